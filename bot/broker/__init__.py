@@ -1,0 +1,1 @@
+"""The one adapter that speaks the MetaTrader5 API."""

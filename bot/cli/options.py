@@ -1,0 +1,29 @@
+"""Options that several commands share."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+if TYPE_CHECKING:
+    from bot.config.settings import Settings
+
+DEFAULT_CONFIG = Path("config/bot.yaml")
+
+Config = Annotated[Path, typer.Option("--config", "-c", help="The settings file.")]
+OptionalConfig = Annotated[
+    Path | None,
+    typer.Option(
+        "--config", "-c", help=f"The settings file. Default: {DEFAULT_CONFIG}, if there is one."
+    ),
+]
+Json = Annotated[bool, typer.Option("--json", help="Print one JSON object and nothing else.")]
+
+
+def settings_or_defaults(config: Path | None) -> "Settings":
+    from bot.config.loading import load_settings
+    from bot.config.settings import DEFAULTS
+
+    if config is None and not DEFAULT_CONFIG.exists():
+        return DEFAULTS
+    return load_settings(config or DEFAULT_CONFIG)

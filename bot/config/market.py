@@ -1,0 +1,158 @@
+"""The settings of one market: what it trades, how it learns and what it risks."""
+
+import hashlib
+import json
+import re
+from functools import cached_property
+from typing import Annotated, Any, ClassVar, Literal, Self
+from urllib.parse import quote
+
+from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
+
+from bot.config.section import Section, Text
+from bot.learning.bayes import BayesLearner
+from bot.learning.learner import Learner
+from bot.learning.sgd import SgdLearner
+from bot.market.timeframes import Timeframe
+from bot.strategy.features import NAMES, NEUTRAL
+from bot.strategy.signals import Strategy
+
+# Raise this when the code changes what a feature or label means: every model then starts afresh.
+MODEL_VERSION = 1
+
+
+def _clock_time(text: str) -> str:
+    if not re.fullmatch(r"([01]?\d|2[0-3]):[0-5]\d", text.strip()):
+        raise ValueError("should be a time of day from 00:00 to 23:59")
+    return text.strip().zfill(5)
+
+
+def _hours(text: str) -> str:
+    if text.count("-") != 1:
+        raise ValueError("should be two times of day, such as 08:00-20:00")
+    start, end = (_clock_time(part.replace("24:00", "00:00")) for part in text.split("-"))
+    return f"{start}-{end}"
+
+
+ClockTime = Annotated[str, AfterValidator(_clock_time)]
+Hours = Annotated[str, AfterValidator(_hours)]
+
+
+class SignalSettings(Section):
+    kind: Literal["ema_cross"] = "ema_cross"
+    fast: int = Field(12, ge=1, le=1000)
+    slow: int = Field(26, ge=2, le=1000)
+
+    @model_validator(mode="after")
+    def _fast_is_faster(self) -> Self:
+        if self.fast >= self.slow:
+            raise ValueError(f"fast ({self.fast}) should be less than slow ({self.slow})")
+        return self
+
+
+class FeatureSettings(Section):
+    align_to_side: bool = True
+    extra: tuple[str, ...] = Field((), max_length=0)
+
+
+class ModelSettings(Section):
+    only_for: ClassVar = dict.fromkeys(("learning_rate", "l2", "decay", "decay_floor"), "sgd")
+
+    kind: Literal["bayes", "sgd"] = "bayes"
+    pretrain_bars: int = Field(20_000, ge=0, le=1_000_000)
+    learning_rate: float = Field(0.05, gt=0, le=1)
+    l2: float = Field(0.0005, ge=0, le=1)
+    decay: float = Field(0.0, ge=0, lt=1)
+    decay_floor: float = Field(0.01, ge=0, le=1)
+
+
+class LabelSettings(Section):
+    kind: Literal["profit"] = "profit"
+
+
+class GateSettings(Section):
+    threshold: float | Literal["break_even"] = "break_even"
+    margin: float = Field(0.0, ge=-1, le=1)
+    min_labels: int = Field(100, ge=0)
+
+    @field_validator("threshold", mode="plain")
+    @classmethod
+    def _probability_or_break_even(cls, value: Any) -> float | str:
+        text = str(value).strip().lower()
+        if text == "break_even":
+            return text
+        if re.fullmatch(r"\d*\.?\d+", text) and float(text) <= 1:
+            return float(text)
+        raise ValueError("should be break_even or a probability from 0 to 1")
+
+
+class RiskSettings(Section):
+    percent: float = Field(0.5, gt=0, le=100)
+    stop_atr: float = Field(1.5, gt=0, le=100)
+    target_atr: float = Field(2.5, gt=0, le=100)
+    max_positions: int = Field(1, ge=1)
+    max_spread_atr: float = Field(0.3, gt=0)
+    max_signal_age_seconds: float = Field(60.0, gt=0)
+    trading_hours: tuple[Hours, ...] = ()
+
+
+class CostSettings(Section):
+    spread_points: float | None = Field(None, ge=0)
+    commission_per_lot: float | None = Field(None, ge=0)
+    swap_points: float | None = Field(None, ge=0)
+    slippage_points: float = Field(0.0, ge=0)
+
+
+class Rules(Section):
+    """The sections that stand at the top of the file and that each market may override."""
+
+    signal: SignalSettings = SignalSettings()
+    features: FeatureSettings = FeatureSettings()
+    model: ModelSettings = ModelSettings()
+    label: LabelSettings = LabelSettings()
+    gate: GateSettings = GateSettings()
+    risk: RiskSettings = RiskSettings()
+    costs: CostSettings = CostSettings()
+
+
+class Market(Rules):
+    symbol: Annotated[Text, Field(max_length=29)]
+    timeframe: Annotated[Timeframe, BeforeValidator(lambda name: str(name).strip().upper())]
+
+    @cached_property
+    def name(self) -> str:
+        return f"{self.symbol} {self.timeframe}"
+
+    @cached_property
+    def strategy(self) -> Strategy:
+        return Strategy(self.signal.fast, self.signal.slow, self.features.align_to_side)
+
+    @property
+    def feature_names(self) -> tuple[str, ...]:
+        return NAMES
+
+    @cached_property
+    def model_id(self) -> str:
+        """Name the model by its market and by all that gives its weights their meaning.
+
+        Stored models are found by this name, so the same settings must always give the same one.
+
+        >>> Market(symbol="EURUSD", timeframe="h1").model_id
+        'EURUSD_H1_v1-a9668278'
+        """
+        meaning = {
+            "signal": [self.signal.kind, self.signal.fast, self.signal.slow],
+            "features": [self.features.align_to_side, *self.feature_names],
+            "label": self.label.model_dump(),
+            "bracket": [self.risk.stop_atr, self.risk.target_atr],
+            "learner": self.model.kind,
+        }
+        digest = hashlib.sha256(json.dumps(meaning, sort_keys=True).encode()).hexdigest()[:8]
+        return f"{quote(self.symbol, safe='#!+')}_{self.timeframe}_v{MODEL_VERSION}-{digest}"
+
+    def new_learner(self) -> Learner:
+        model, risk = self.model, self.risk
+        if model.kind == "sgd":
+            size = len(self.feature_names)
+            return SgdLearner(size, model.learning_rate, model.l2, model.decay, model.decay_floor)
+        return BayesLearner(NEUTRAL, base_rate=risk.stop_atr / (risk.stop_atr + risk.target_atr))

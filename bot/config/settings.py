@@ -1,0 +1,108 @@
+"""The whole settings file."""
+
+from pathlib import Path
+from typing import Annotated, Any
+from zoneinfo import available_timezones
+
+from pydantic import Field, field_validator, model_validator
+
+from bot.config.market import ClockTime, Market, Rules
+from bot.config.section import Section, Text
+from bot.market.timeframes import Timeframe
+
+Percent = Annotated[float, Field(gt=0, le=100)]
+
+
+class TerminalSettings(Section):
+    path: Text | None = None
+    login: int | None = Field(None, gt=0, lt=2**63)
+    server: Text | None = None
+    allow_real_account: bool = False
+    simulated: bool = False
+
+
+class LimitSettings(Section):
+    open_risk_percent: Percent | None = 2.0
+    daily_loss_percent: Percent | None = 3.0
+    drawdown_percent: Percent | None = 20.0
+    reset_time: ClockTime = "00:00"
+    reset_zone: str = "server"
+    close_positions: bool = False
+
+    @field_validator("reset_zone")
+    @classmethod
+    def _known_zone(cls, name: str) -> str:
+        if name.lower() == "server":
+            return "server"
+        zones = {zone.lower(): zone for zone in available_timezones()}
+        if name.lower() not in zones:
+            raise ValueError("should be 'server' or a time zone such as UTC or Europe/Prague")
+        return zones[name.lower()]
+
+
+NO_LIMITS = LimitSettings(open_risk_percent=None, daily_loss_percent=None, drawdown_percent=None)
+
+
+class ServiceSettings(Section):
+    poll_seconds: float = Field(1.0, ge=0.001, le=3600)
+    magic: int = Field(26012, gt=0, lt=2**63)
+    checkpoint_seconds: float = Field(300.0, gt=0)
+    hang_seconds: float = Field(120.0, ge=1, le=86_400)
+
+
+class SimulationSettings(Section):
+    seed: int = Field(1, ge=0, lt=2**32)
+    edge: float = Field(1.0, ge=0, le=10)
+
+
+class Settings(Rules):
+    home: Text = "."
+    terminal: TerminalSettings = TerminalSettings()
+    limits: LimitSettings = LimitSettings()
+    service: ServiceSettings = ServiceSettings()
+    simulation: SimulationSettings = SimulationSettings()
+    markets: tuple[Market, ...] = Field(min_length=1)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _markets_inherit(cls, given: Any) -> Any:
+        if not isinstance(given, dict) or not isinstance(given.get("markets"), list | tuple):
+            return given
+        markets = [_inherit(m, given) if isinstance(m, dict) else m for m in given["markets"]]
+        return {**given, "markets": markets}
+
+    @field_validator("markets")
+    @classmethod
+    def _each_market_once(cls, markets: tuple[Market, ...]) -> tuple[Market, ...]:
+        names = [market.name.upper() for market in markets]
+        for name in names:
+            if names.count(name) > 1:
+                raise ValueError(f"lists {name} twice; keep one")
+        return markets
+
+    @property
+    def home_path(self) -> Path:
+        return Path(self.home)
+
+    def market(self, symbol: str, timeframe: Timeframe) -> Market:
+        """Return the listed market, or one that follows the top-level sections."""
+        for market in self.markets:
+            if (market.symbol.upper(), market.timeframe) == (symbol.upper(), timeframe):
+                return market
+        rules = {section: getattr(self, section) for section in Rules.model_fields}
+        return Market(symbol=symbol, timeframe=timeframe, **rules)
+
+
+def _inherit(market: dict[str, Any], top: dict[str, Any]) -> dict[str, Any]:
+    """Fill in, key by key, what a market does not say itself."""
+    merged = dict(market)
+    for section, field in Rules.model_fields.items():
+        shared, own = top.get(section), market.get(section) or {}
+        if isinstance(shared, dict) and isinstance(own, dict):
+            if "kind" in own:
+                shared = field.default.applicable(shared, str(own["kind"]).lower())
+            merged[section] = {**shared, **own}
+    return merged
+
+
+DEFAULTS = Settings(markets=(Market(symbol="EURUSD", timeframe=Timeframe.H1),))

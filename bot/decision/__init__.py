@@ -1,0 +1,1 @@
+"""From a signal to an order, or to the reason for none. No I/O."""

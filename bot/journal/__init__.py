@@ -1,0 +1,1 @@
+"""The SQLite record of every signal, order and label."""

@@ -1,0 +1,1 @@
+"""The learners, the gate, their scores and the weights file."""

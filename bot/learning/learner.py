@@ -1,0 +1,63 @@
+"""What every learner can do, and the checks they share."""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any, Protocol
+
+import numpy as np
+
+from bot.market.bars import Floats
+
+# No run of labels takes a parameter near this; a saved one beyond it is damaged.
+LARGEST_PARAMETER = 1e4
+
+
+class Learner(Protocol):
+    """An online model of the chance that a signal wins. Bad input raises `ValueError`."""
+
+    def predict(self, features: Sequence[float]) -> float:
+        """Return the probability of a win, changing nothing."""
+
+    def learn(self, features: Sequence[float], label: float) -> None:
+        """Take in one result: 1 for a win, 0 for a loss."""
+
+    @property
+    def learning_rate(self) -> float:
+        """How far the next label would move a weight, per unit of error and feature."""
+
+    @property
+    def weights(self) -> list[float]:
+        """Each feature's effect on the log-odds of a win."""
+
+    def state(self) -> dict[str, Any]:
+        """Return all that was learned, as JSON values."""
+
+    def restore(self, state: Mapping[str, Any]) -> None:
+        """Become exactly the learner that gave `state`, or refuse it and stay as is."""
+
+
+def check_features(features: Sequence[float], count: int) -> None:
+    if len(features) != count or not all(map(math.isfinite, features)):
+        raise ValueError(f"expected {count} finite features, got {list(features)}")
+
+
+def check_label(label: float) -> None:
+    if label not in (0, 1):
+        raise ValueError(f"a label is 0 or 1, not {label}")
+
+
+def saved_array(
+    state: Mapping[str, Any], key: str, shape: tuple[int, ...], largest: float = LARGEST_PARAMETER
+) -> Floats:
+    """Read one entry of a saved state, refusing what no learner could have written."""
+    try:
+        values = np.array(state[key], dtype=np.float64)
+    except (KeyError, TypeError, ValueError, OverflowError):
+        raise ValueError(f"'{key}' is missing or not numeric") from None
+    if values.shape != shape:
+        raise ValueError(f"'{key}' has shape {values.shape}, not {shape}")
+    if not np.isfinite(values).all():
+        raise ValueError(f"'{key}' is not finite")
+    if (np.abs(values) > largest).any():
+        raise ValueError(f"'{key}' is out of range")
+    return values

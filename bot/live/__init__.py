@@ -1,0 +1,1 @@
+"""The service: connection, orders, recovery and a trader per market."""

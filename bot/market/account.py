@@ -1,0 +1,87 @@
+"""An account, its positions and its deals, as the broker reports them."""
+
+from dataclasses import dataclass
+from enum import Enum, auto
+
+from bot.market.symbols import Side
+
+
+@dataclass(frozen=True, slots=True)
+class Account:
+    """Money is in `currency`. `equity` leaves out credit, which is the broker's money."""
+
+    login: int
+    server: str
+    kind: str
+    currency: str
+    netting: bool
+    balance: float
+    equity: float
+    free_margin: float
+    cannot_trade: str | None = None
+
+    @property
+    def key(self) -> str:
+        return f"{self.login}@{self.server}"
+
+    @property
+    def capital(self) -> float:
+        """What risk is a percentage of."""
+        return min(self.balance, self.equity)
+
+
+@dataclass(frozen=True, slots=True)
+class Position:
+    """`id` is for life and is on every deal; `ticket` goes in requests and can change."""
+
+    id: int
+    ticket: int
+    symbol: str
+    side: Side
+    magic: int
+    time: int
+    lots: float
+    price: float
+    stop: float
+    target: float
+
+
+class DealKind(Enum):
+    ENTRY = auto()
+    EXIT = auto()
+    REVERSAL = auto()  # netting: closes a position and opens the other way
+    ROLLOVER = auto()  # either half of the broker closing and reopening a position
+    CANCELLED = auto()
+    TRANSFER = auto()  # deposit, withdrawal or bonus
+    CHARGE = auto()  # any other change of balance: monthly commission, interest, dividends
+
+
+@dataclass(frozen=True, slots=True)
+class Deal:
+    """`net` is the deal's whole effect on the balance; `commission` is the part paid as fees."""
+
+    ticket: int
+    order: int
+    position_id: int
+    symbol: str
+    kind: DealKind
+    side: Side
+    magic: int
+    time: int
+    lots: float
+    price: float
+    net: float
+    commission: float
+    reason: str
+
+
+@dataclass(frozen=True, slots=True)
+class WorkingOrder:
+    """An order that the broker has accepted and not yet finished with."""
+
+    ticket: int
+    symbol: str
+    side: Side
+    magic: int
+    time: int
+    lots: float

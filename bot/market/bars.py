@@ -1,0 +1,32 @@
+"""Bars, in the array layout that the terminal's `copy_rates` calls return."""
+
+from typing import TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats: TypeAlias = NDArray[np.float64]
+
+# Oldest first. `time` is the open on the server's clock, prices are bids, `spread` is in points.
+Bars: TypeAlias = NDArray[np.void]
+
+BAR = np.dtype(
+    [
+        ("time", "<i8"),
+        ("open", "<f8"),
+        ("high", "<f8"),
+        ("low", "<f8"),
+        ("close", "<f8"),
+        ("tick_volume", "<u8"),
+        ("spread", "<i4"),
+        ("real_volume", "<u8"),
+    ]
+)
+
+
+def is_sound(bars: Bars) -> NDArray[np.bool_]:
+    """Mark the bars whose prices are finite and positive, with open and close inside the range."""
+    high, low = bars["high"], bars["low"]
+    top, bottom = np.maximum(bars["open"], bars["close"]), np.minimum(bars["open"], bars["close"])
+    sound: NDArray[np.bool_] = (low > 0) & (low <= bottom) & (top <= high) & (high < np.inf)
+    return sound

@@ -1,0 +1,1 @@
+"""Logs, the home folder and the processes of a running bot."""

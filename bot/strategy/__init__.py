@@ -1,0 +1,1 @@
+"""From bars to signals, features, brackets, outcomes and lots. No I/O."""

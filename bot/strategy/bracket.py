@@ -1,0 +1,65 @@
+"""A trade's stop and target: where they go, and which of them a bar reaches."""
+
+import math
+from typing import NamedTuple
+
+from bot.market.symbols import Quote, Side, SymbolSpec
+
+# Rounding error, in ticks or relative to a price, that must not move a level or miss a touch.
+_TICK_SLACK = 1e-6
+_PRICE_SLACK = 1e-12
+
+
+class Bracket(NamedTuple):
+    side: Side
+    entry: float
+    stop: float
+    target: float
+
+    @property
+    def distance(self) -> float:
+        """The price move from entry to stop: 1 R."""
+        return abs(self.entry - self.stop)
+
+    def exit_within(self, first: float, high: float, low: float) -> tuple[float, bool] | None:
+        """Return the exit price and whether it was the stop, if a bar reaches either level.
+
+        Prices are those the trade closes at: bids for a buy, asks for a sell. A bar that opens
+        beyond the stop fills at its open, a target fills at the target, and otherwise the stop
+        comes first.
+        """
+        side, _, stop, target = self
+        worst, best = (low, high) if side > 0 else (high, low)
+        slack = first * _PRICE_SLACK
+        if side * (first - stop) <= slack:
+            return first, True
+        if side * (target - first) <= slack:
+            return target, False
+        if side * (worst - stop) <= slack:
+            return stop, True
+        if side * (target - best) <= slack:
+            return target, False
+        return None
+
+    def is_allowed(self, quote: Quote, spec: SymbolSpec) -> bool:
+        """Say whether both levels keep the broker's minimum distance from the closing price."""
+        price = quote.closing(self.side)
+        nearest = min(self.side * (price - self.stop), self.side * (self.target - price))
+        points = nearest / spec.point + _TICK_SLACK
+        return min(self.stop, self.target) > 0 and points >= max(spec.stops_level, 1)
+
+
+def place_bracket(
+    side: Side, entry: float, to_stop: float, to_target: float, tick_size: float, digits: int
+) -> Bracket:
+    """Put the levels at the given distances from `entry`, rounded away from it to whole ticks.
+
+    >>> place_bracket(Side.BUY, 13120.0, 39.97, 66.62, tick_size=0.05, digits=2)[2:]
+    (13080.0, 13186.65)
+    """
+
+    def level(direction: int, distance: float) -> float:
+        ticks = math.ceil((direction * entry + distance) / tick_size - _TICK_SLACK)
+        return round(direction * ticks * tick_size, digits)
+
+    return Bracket(side, entry, level(-side, to_stop), level(side, to_target))

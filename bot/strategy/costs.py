@@ -1,0 +1,43 @@
+"""Spread and swap, worked out the same way for shadow trades and the simulated terminal."""
+
+import numpy as np
+
+from bot.market.bars import Bars, Floats
+from bot.market.symbols import Side, SwapUnit, SymbolSpec
+from bot.market.timeframes import DAY, day_of_week
+
+_BASIS_POINT = 1e-4
+
+
+def spreads(bars: Bars, point: float, fixed_points: float | None = None) -> Floats:
+    """Return each bar's spread as a price. A bar that gives none is charged a basis point."""
+    if fixed_points is not None:
+        return np.full(len(bars), fixed_points * point)
+    assumed = np.maximum(np.rint(bars["open"] * (_BASIS_POINT / point)), 1)
+    return np.where(bars["spread"] > 0, bars["spread"], assumed) * point
+
+
+def swap_nights(opened: int, closed: int, triple_day: int) -> int:
+    """Count the swap charges between two server times. Saturday and Sunday nights are free.
+
+    >>> monday = 1425909600
+    >>> swap_nights(monday, monday + 7 * DAY, triple_day=3)
+    7
+    """
+    nights = (day_of_week(day * DAY) for day in range(opened // DAY, closed // DAY))
+    return sum(3 if night == triple_day else 1 for night in nights if 1 <= night <= 5)
+
+
+def nightly_swap(spec: SymbolSpec, side: Side, price: float, lot_value: float) -> float:
+    """Return what a night costs as a price move; negative if it pays.
+
+    `lot_value` is what one lot gains, in account currency, when the price moves by 1.
+    """
+    unit = {
+        SwapUnit.POINTS: spec.point,
+        SwapUnit.BASE_CURRENCY: price / spec.contract_size,
+        SwapUnit.PROFIT_CURRENCY: 1 / spec.contract_size,
+        SwapUnit.ACCOUNT_CURRENCY: 1 / lot_value,
+        SwapUnit.PERCENT_A_YEAR: price / 100 / 360,
+    }[spec.swap_unit]
+    return -unit * (spec.swap_long if side is Side.BUY else spec.swap_short)

@@ -1,0 +1,19 @@
+"""Lots from the money at risk."""
+
+import math
+
+from bot.market.symbols import SymbolSpec
+
+_STEP_SLACK = 1e-9  # 0.29 / 0.01 is 28.999...
+
+
+def lots_for(budget: float, loss_per_lot: float, spec: SymbolSpec) -> float:
+    """Return the most lots that lose no more than `budget`, or 0 if even the minimum would.
+
+    >>> index = SymbolSpec("DE40", 1, 0.1, 1.0, volume_min=0.1, volume_step=0.1)
+    >>> [lots_for(budget, 130.0, index) for budget in (50.0, 39.0, 10.0)]
+    [0.3, 0.3, 0.0]
+    """
+    wanted = min(budget / loss_per_lot, spec.volume_max)
+    lots = round(math.floor(wanted / spec.volume_step + _STEP_SLACK) * spec.volume_step, 8)
+    return lots if lots >= spec.volume_min else 0.0
