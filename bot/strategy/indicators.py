@@ -73,4 +73,5 @@ def macd(close: Floats, fast: int, slow: int, signal: int) -> tuple[Floats, Floa
 
 def ratio(top: Floats, bottom: Floats, otherwise: float) -> Floats:
     """Divide where `bottom` is positive."""
-    return np.divide(top, bottom, out=np.full(len(top), otherwise), where=bottom > 0)
+    ratios: Floats = np.divide(top, bottom, out=np.full(len(top), otherwise), where=bottom > 0)
+    return ratios
