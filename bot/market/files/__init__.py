@@ -1,5 +1,19 @@
-"""Users' bar and tick files."""
+"""Bar and tick files as users save them, and the spec file that lies beside them."""
 
-from bot.market.files.bars import BarFile, read_bars
+from bot.market.files.bars import BarFile, read_bars, write_bars
+from bot.market.files.spec import read_spec, spec_path
+from bot.market.files.ticks import TICK, Ticks, read_ticks, write_ticks
+from bot.market.files.times import DateOrder
 
-__all__ = ["BarFile", "read_bars"]
+__all__ = [
+    "TICK",
+    "BarFile",
+    "DateOrder",
+    "Ticks",
+    "read_bars",
+    "read_spec",
+    "read_ticks",
+    "spec_path",
+    "write_bars",
+    "write_ticks",
+]

@@ -1,18 +1,33 @@
-"""Bars from MT5's bar export."""
+"""Bar files."""
 
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, replace
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
 
 from bot.errors import InputError
-from bot.market.bars import BAR, Bars
+from bot.market.bars import BAR, Bars, is_sound
+from bot.market.files.infer import digits_of, symbol_from_name, timeframe_of
+from bot.market.files.spec import read_spec, spec_path, write_spec
+from bot.market.files.storage import export_lines, read_table, write_lines
+from bot.market.files.table import PRICES, Table
+from bot.market.files.times import DateOrder
 from bot.market.symbols import SymbolSpec, assume_spec
 from bot.market.timeframes import Timeframe
+
+_FIX = "Correct or delete the line."
+_HEADER = "<DATE>\t<TIME>\t<OPEN>\t<HIGH>\t<LOW>\t<CLOSE>\t<TICKVOL>\t<VOL>\t<SPREAD>"
 
 
 @dataclass(frozen=True, slots=True)
 class BarFile:
+    """Sound bars, oldest first. `notes` tell the user what was assumed or left out.
+
+    `lot_value` is the account currency that one lot gains when the price moves by 1.
+    """
+
     bars: Bars
     symbol: str
     timeframe: Timeframe
@@ -22,21 +37,142 @@ class BarFile:
     notes: tuple[str, ...]
 
 
-def read_bars(path: Path, symbol: str | None = None, date_order: str | None = None) -> BarFile:
-    try:
-        rows = path.read_text("utf-8").replace("\t", ",").splitlines()[1:]
-        cells = np.loadtxt(rows, delimiter=",", usecols=range(2, 9))
-    except (OSError, ValueError) as error:
-        raise InputError(f"{path}: not an MT5 bar export ({error})") from error
-    bars = np.zeros(len(rows), BAR)
-    stamps = [row[:19].replace(".", "-").replace(",", "T") for row in rows]
-    bars["time"] = np.array(stamps, "M8[s]").astype(np.int64)
-    digits = next(d for d in range(9) if np.allclose(cells.round(d), cells, rtol=1e-12))
-    names = ("open", "high", "low", "close", "tick_volume", "real_volume", "spread")
-    for name, column in zip(names, cells.T, strict=True):
-        bars[name] = column.round(digits)
-    step = np.median(np.diff(bars["time"]))
-    timeframe = min(Timeframe, key=lambda frame: abs(frame.seconds - step))
-    symbol = symbol or path.stem.split("_")[0]
-    spec = assume_spec(symbol, digits, float(np.median(bars["close"])))
-    return BarFile(bars, symbol, timeframe, spec, True, spec.contract_size, ())
+def read_bars(
+    path: Path, symbol: str | None = None, date_order: DateOrder | None = None
+) -> BarFile:
+    """Read a bar file and the spec beside it. What is broken or ambiguous is an `InputError`."""
+    table, symbol = read_table(path, PRICES, symbol, date_order)
+    _check_prices(table)
+    if given := read_spec(path):
+        spec, lot_value = replace(given[0], name=symbol or given[0].name), given[1]
+        if (digits := _digits(table)) > spec.digits:
+            raise InputError(
+                f"{spec_path(path)}: digits is {spec.digits}, but the prices have {digits} "
+                "decimals. Correct the file, or delete it to use assumed terms."
+            )
+    else:
+        spec = _assume_spec(table, symbol or symbol_from_name(path.stem))
+        lot_value = spec.contract_size
+    _round_prices(table, spec.digits)
+    _fill_volumes(table)
+    _fill_spread(table, spec, assumed=not given)
+    _drop_repeats(table)
+    bars = np.zeros(len(table.lines), BAR)
+    for name, column in table.columns.items():
+        bars[name] = column // 1000 if name == "time" else column
+    table.refuse(
+        ~is_sound(bars),
+        "open {open} and close {close} must lie between low {low} and high {high}, "
+        f"all above zero. {_FIX}",
+    )
+    timeframe = timeframe_of(table)
+    return BarFile(bars, spec.name, timeframe, spec, not given, lot_value, tuple(table.notes))
+
+
+def write_bars(path: Path, bars: Bars, spec: SymbolSpec, lot_value: float) -> None:
+    """Save bars in the layout of MT5's Bars export, with their spec file."""
+    rows = bars[[*PRICES, "tick_volume", "real_volume", "spread"]]
+    form = f"%.{spec.digits}f\t" * 4 + "%d\t%d\t%d"
+    write_lines(path, chain([_HEADER], export_lines(bars["time"].astype("M8[s]"), form, rows)))
+    write_spec(path, spec, lot_value)
+
+
+def _check_prices(table: Table) -> None:
+    empty = np.logical_and.reduce([np.isnan(table.columns[name]) for name in PRICES])
+    if empty.any() and not empty.all():
+        table.note(empty, "Rows with no prices are left out")
+        table.keep(~empty)
+    for name in PRICES:
+        price = table.columns[name]
+        table.refuse(np.isnan(price), f"{name} has no value. {_FIX}")
+        table.refuse((price < 1e-8) | (price > 1e12), f"{name} {{{name}}} is not a price. {_FIX}")
+
+
+def _digits(table: Table) -> int:
+    every = len(table.lines) // 100_000 + 1
+    return digits_of(np.concatenate([table.columns[name][::every] for name in PRICES]))
+
+
+def _assume_spec(table: Table, symbol: str) -> SymbolSpec:
+    spec = assume_spec(symbol, _digits(table), float(np.median(table.columns["close"])))
+    table.notes.append(
+        f"No {spec_path(table.path).name}: assumed {spec.digits} digits, "
+        f"{spec.contract_size:,.10g} units a lot and no swap."
+    )
+    if not spec.digits:
+        table.notes.append("Prices are whole numbers, perhaps points; they are used as they are.")
+    return spec
+
+
+def _round_prices(table: Table, digits: int) -> None:
+    moved = np.zeros(len(table.lines), np.bool_)
+    for name in PRICES:
+        price = table.columns[name]
+        table.columns[name] = price.round(digits)
+        moved |= np.abs(table.columns[name] - price) > 1e-7 * price
+    table.note(moved, f"Prices are rounded to {digits} decimals")
+    table.refuse(
+        table.columns["high"] < table.columns["low"], f"high {{high}} is below low {{low}}. {_FIX}"
+    )
+
+
+def _fill_volumes(table: Table) -> None:
+    """The features need tick volume only as a ratio, so any volume at any scale can stand in."""
+    columns = table.columns
+    for name in ("tick_volume", "real_volume"):
+        if name in columns:
+            bad = (columns[name] < 0) | (columns[name] > 1e18)
+            table.refuse(bad, f"{name} {{{name}}} is not a volume. {_FIX}")
+            if name == "tick_volume" or "tick_volume" not in columns:
+                table.note(np.isnan(columns[name]), "An empty volume is read as 0")
+            columns[name] = np.nan_to_num(columns[name])
+    if "tick_volume" not in columns:
+        columns["tick_volume"] = columns.pop("real_volume", np.zeros(len(table.lines)))
+    volume = columns["tick_volume"]
+    if not volume.any():
+        table.notes.append("The file has no volume, so the volume feature stays constant.")
+    elif (volume % 1).any() and (typical := np.median(volume[volume > 0])) < 100:
+        scale = 10 ** math.ceil(2 - math.log10(max(typical, 1e-8)))
+        table.notes.append(f"Volumes are multiplied by {scale:,} to keep their fractions.")
+        volume = np.minimum(volume * scale, 1e18)
+    columns["tick_volume"] = volume.round()
+
+
+def _fill_spread(table: Table, spec: SymbolSpec, assumed: bool) -> None:
+    spread = table.columns["spread"] = np.nan_to_num(
+        table.columns.get("spread", np.zeros(len(table.lines))), posinf=np.inf, neginf=-np.inf
+    )
+    table.refuse(
+        (spread < 0) | (spread >= 2**31) | (spread != spread.round()),
+        "spread {spread} is not a whole number of points "
+        f"({spec.point:.{spec.digits}f} each). Give it in points, or remove the column.",
+    )
+    if not spread.any():
+        table.notes.append("The file has no spread.")
+        return
+    table.note(spread == 0, "The spread is empty or 0")
+    if assumed:
+        # Prices that all end in 0 hide a digit, which would make each point ten times too large.
+        points = round(float(np.median(spread[spread > 0])))
+        table.notes.append(
+            f"The typical spread of {points} points is taken as "
+            f"{points * spec.point:.{spec.digits}f} in price. If that is wrong, set digits in a spec file."
+        )
+
+
+def _drop_repeats(table: Table) -> None:
+    times = table.columns["time"]
+    repeat = np.append(False, times[1:] == times[:-1])
+    if repeat.any():
+        for name, column in table.columns.items():
+            if (conflict := repeat[1:] & (column[1:] != column[:-1])).any():
+                row = int(conflict.argmax())
+                raise table.error(
+                    row + 1,
+                    f"the same time as {table.unit} {table.lines[row]}, but another {name}. "
+                    "Delete the wrong one.",
+                )
+        table.note(repeat, "Repeated bars are left out")
+        table.keep(~repeat)
+    if len(table.lines) < 2:
+        raise InputError(f"{table.path}: there is only one bar. Export a longer period.")

@@ -1,0 +1,98 @@
+"""A file's rows as named columns, each row remembering where it came from."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bot.errors import InputError
+
+Ints: TypeAlias = NDArray[np.int64]
+
+PRICES = ("open", "high", "low", "close")
+SIDES = ("bid", "ask")
+TEXT_COLUMNS = ("date", "time", "symbol")
+
+# Each column's headings, without case or punctuation. The first one that a file has is used.
+_HEADINGS = {
+    "date": "date dtyyyymmdd day",
+    "time": "timemsc time datetime timestamp gmttime localtime timeutc utc opentime unix",
+    "symbol": "symbol ticker",
+    "open": "open bidopen openbid o",
+    "high": "high bidhigh highbid h",
+    "low": "low bidlow lowbid l",
+    "close": "close bidclose closebid c closelast adjclose last price",
+    "tick_volume": "tickvolume tickvol ticks",
+    "real_volume": "realvolume volume vol v",
+    "spread": "spread spreadpoints",
+    "bid": "bid bidprice",
+    "ask": "ask askprice",
+}
+
+
+@dataclass(slots=True)
+class Table:
+    """`TEXT_COLUMNS` hold bytes, or times if the file types them; the rest floats, NaN if empty."""
+
+    path: Path
+    unit: str = "line"
+    lines: Ints = field(default_factory=lambda: np.zeros(0, np.int64))
+    columns: dict[str, NDArray[Any]] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+
+    def keep(self, rows: NDArray[Any]) -> None:
+        self.lines = self.lines[rows]
+        for name, column in self.columns.items():
+            self.columns[name] = column[rows]
+
+    def error(self, row: int, cause: str) -> InputError:
+        return InputError(f"{self.path}, {self.unit} {self.lines[row]}: {cause}")
+
+    def refuse(self, bad: NDArray[np.bool_], cause: str) -> None:
+        """Raise for the first bad row. `cause` may name that row's values, as in `{high}`."""
+        if bad.any():
+            row = int(bad.argmax())
+            values = {name: column[row] for name, column in self.columns.items()}
+            raise self.error(row, cause.format_map(values))
+
+    def note(self, rows: NDArray[np.bool_], what: str) -> None:
+        if rows.any():
+            first = f"first at {self.unit} {self.lines[rows].min()}"
+            self.notes.append(f"{what} ({rows.sum():,} of {len(rows):,} rows, {first}).")
+
+
+def match_headings(headings: Sequence[str]) -> dict[str, list[int]]:
+    """Find the positions of every known column.
+
+    >>> match_headings(["<DATE>", "Adj Close", "Close ", "ATR"])
+    {'date': [0], 'close': [2]}
+    """
+    plain = [re.sub(r"[\W_]", "", heading.lower()) for heading in headings]
+    found = {}
+    for name, spellings in _HEADINGS.items():
+        if best := next((word for word in spellings.split() if word in plain), None):
+            found[name] = [at for at, heading in enumerate(plain) if heading == best]
+    return found
+
+
+def pick_columns(headings: Sequence[str], needed: Sequence[str], where: str) -> dict[str, int]:
+    """Choose the columns to read. With no heading for time, the first column is the time."""
+    found = match_headings(headings)
+    if "date" not in found:
+        found.setdefault("time", [0])
+    if missing := [name for name in needed if name not in found]:
+        has = ", ".join(filter(None, headings))
+        raise InputError(
+            f"{where}: no {' or '.join(missing)} column among {has!r:.150}. "
+            f"A {'bar' if needed == PRICES else 'tick'} file needs time, {', '.join(needed)}."
+        )
+    extras = ("tick_volume", "real_volume", "spread") if needed == PRICES else ()
+    picked = {name: found[name] for name in (*TEXT_COLUMNS, *needed, *extras) if name in found}
+    for name, positions in picked.items():
+        if len(positions) > 1:
+            raise InputError(f"{where}: more than one column is headed {name}. Keep only one.")
+    return {name: positions[0] for name, positions in picked.items()}
