@@ -6,39 +6,34 @@ from typing import Any
 
 import numpy as np
 
-from bot.learning.learner import check_features, check_label, saved_array
+from bot.learning.learner import check_label, saved_array, usable_features
 from bot.market.bars import Floats
 
 POOL = 12
 RENEW_EVERY = 10
 CHANGE_PER_LABEL = 0.001
+RECENT_LABELS = 100
 _NO_EDGE_BIAS_VARIANCE = 0.03
 _SOME_EDGE_VARIANCE = 0.5
 _LEAST_LIKELIHOOD = 1e-12  # so that one wild feature cannot rule out every hypothesis
 
 
-class BayesLearner:
+class HypothesisPool:
     """A weighted pool of hypotheses, each a Gaussian over the weights and the bias.
 
-    Hypotheses enter in pairs, "no edge" and "some edge", both expecting `base_rate` wins. A new
-    pair replaces the two weakest every ten labels: the chance that the market has just changed.
-    Features count from their `neutral` values.
-
-    >>> learner = BayesLearner(neutral=[0.0], base_rate=0.375)
-    >>> for value in [1.0, -1.0] * 20:
-    ...     learner.learn([value], label=value > 0)
-    >>> learner.predict([1.0]) > 0.8 > 0.2 > learner.predict([-1.0])
-    True
+    Hypotheses enter in pairs, "no edge" and "some edge", both expecting `bias`. A new pair
+    replaces the two weakest every ten labels: the chance that the market has just changed.
+    Features count from their `neutral` values. `scale` is one unit of log-odds in the units
+    of the weights.
     """
 
-    def __init__(self, neutral: Sequence[float], base_rate: float = 0.375) -> None:
+    def __init__(self, neutral: Sequence[float], bias: float, scale: float = 1.0) -> None:
         size = len(neutral) + 1
         self._origin = np.array([*neutral, 0.0])
-        self._first_mean = np.array([0.0] * len(neutral) + [math.log(base_rate / (1 - base_rate))])
-        self._first_covariances = np.array(
-            [np.diag([0.0] * len(neutral) + [_NO_EDGE_BIAS_VARIANCE]), np.eye(size)]
-        )
-        self._first_covariances[1] *= _SOME_EDGE_VARIANCE
+        self._first_mean = np.array([0.0] * len(neutral) + [bias])
+        no_edge = np.diag([0.0] * len(neutral) + [_NO_EDGE_BIAS_VARIANCE])
+        self._first_covariances = np.array([no_edge, np.eye(size) * _SOME_EDGE_VARIANCE]) * scale**2
+        self._labels = 0
         self._shares = np.zeros(POOL)  # a place not yet used has no share
         self._means = np.zeros((POOL, size))
         self._covariances = np.zeros((POOL, size, size))
@@ -56,28 +51,34 @@ class BayesLearner:
         weights: list[float] = np.einsum("h,hi->i", self._shares, self._means)[:-1].tolist()
         return weights
 
-    def predict(self, features: Sequence[float]) -> float:
-        return float((self._shares * self._opinions(features)[0]).sum())
+    @property
+    def edge_probability(self) -> float:
+        """The belief that the features bear on the result at all. It says nothing of profit."""
+        some_edge = self._covariances[:, :-1, :-1].any(axis=(1, 2))
+        return min(float(self._shares[some_edge].sum()), 1.0)
 
-    def learn(self, features: Sequence[float], label: float) -> None:
-        check_label(label)
-        p, pull = self._opinions(features)
-        self._shares *= np.maximum(p if label else 1 - p, _LEAST_LIKELIHOOD)
-        self._shares /= self._shares.sum()
-        self._means += pull * (label - p)[:, None]
-        self._covariances -= pull[:, :, None] * pull[:, None, :] * (p * (1 - p))[:, None, None]
-        self._ages += 1
-        if self._ages.min() >= RENEW_EVERY:
-            self._admit_pair(1 - (1 - CHANGE_PER_LABEL) ** RENEW_EVERY)
+    @property
+    def change_probability(self) -> float:
+        """The belief that the market changed within the last `RECENT_LABELS` labels."""
+        recent = (self._ages <= RECENT_LABELS) & (self._ages < self._labels)
+        return min(float(self._shares[recent].sum()), 1.0)
 
-    def _opinions(self, features: Sequence[float]) -> tuple[Floats, Floats]:
-        """Return each hypothesis's probability, and the direction in which a label moves it."""
-        check_features(features, len(self._origin) - 1)
-        x = np.array([*features, 1.0]) - self._origin
+    def _project(self, features: Sequence[float]) -> tuple[Floats, Floats, Floats]:
+        """Return each hypothesis's score, its variance, and its covariance with the weights."""
+        x = np.array([*usable_features(features, len(self._origin) - 1), 1.0]) - self._origin
         spread = np.einsum("hij,j->hi", self._covariances, x)
-        shrink = 1 / np.sqrt(1 + math.pi / 8 * np.einsum("hi,i->h", spread, x))
-        p = 0.5 + 0.5 * np.tanh(shrink * np.einsum("hi,i->h", self._means, x) / 2)
-        return p, spread * shrink[:, None]
+        return np.einsum("hi,i->h", self._means, x), np.einsum("hi,i->h", spread, x), spread
+
+    def _update(self, likelihood: Floats, pull: Floats, error: Floats, precision: Floats) -> None:
+        """Reweigh the hypotheses, then move and narrow each along its `pull`."""
+        self._shares *= np.maximum(likelihood, _LEAST_LIKELIHOOD)
+        self._shares /= self._shares.sum()
+        self._means += pull * error[:, None]
+        self._covariances -= pull[:, :, None] * pull[:, None, :] * precision[:, None, None]
+        self._ages += 1
+        self._labels += 1
+        if self._labels % RENEW_EVERY == 0:
+            self._admit_pair(1 - (1 - CHANGE_PER_LABEL) ** RENEW_EVERY)
 
     def _admit_pair(self, share: float) -> None:
         weakest = np.argsort(self._shares, kind="stable")[:2]
@@ -91,6 +92,7 @@ class BayesLearner:
 
     def state(self) -> dict[str, Any]:
         return {
+            "labels": self._labels,
             "shares": self._shares.tolist(),
             "ages": self._ages.astype(int).tolist(),
             "means": self._means.tolist(),
@@ -98,12 +100,44 @@ class BayesLearner:
         }
 
     def restore(self, state: Mapping[str, Any]) -> None:
+        labels = int(saved_array(state, "labels", (), largest=math.inf))
         shares = saved_array(state, "shares", self._shares.shape)
         ages = saved_array(state, "ages", self._ages.shape, largest=math.inf)
         means = saved_array(state, "means", self._means.shape)
         covariances = saved_array(state, "covariances", self._covariances.shape)
         if shares.min() < 0 or not math.isclose(shares.sum(), 1):
             raise ValueError("'shares' are not probabilities")
+        if ages.min() < 0 or ages.max() > labels:
+            raise ValueError("'ages' do not fit 'labels'")
         if np.linalg.eigvalsh(covariances).min() < -1e-9:
             raise ValueError("'covariances' hold a negative variance")
         self._shares, self._ages, self._means, self._covariances = shares, ages, means, covariances
+        self._labels = labels
+
+
+class BayesLearner(HypothesisPool):
+    """Logistic regression on a pool whose hypotheses start out expecting `base_rate` wins.
+
+    >>> learner = BayesLearner(neutral=[0.0], base_rate=0.375)
+    >>> for value in [1.0, -1.0] * 20:
+    ...     learner.learn([value], label=value > 0)
+    >>> learner.predict([1.0]) > 0.8 > 0.2 > learner.predict([-1.0])
+    True
+    """
+
+    def __init__(self, neutral: Sequence[float], base_rate: float = 0.375) -> None:
+        super().__init__(neutral, bias=math.log(base_rate / (1 - base_rate)))
+
+    def predict(self, features: Sequence[float]) -> float:
+        return min(float((self._shares * self._opinions(features)[0]).sum()), 1.0)
+
+    def learn(self, features: Sequence[float], label: float) -> None:
+        check_label(label)
+        p, pull = self._opinions(features)
+        self._update(p if label else 1 - p, pull, label - p, p * (1 - p))
+
+    def _opinions(self, features: Sequence[float]) -> tuple[Floats, Floats]:
+        """Return each hypothesis's probability, and the direction in which a label moves it."""
+        log_odds, variance, spread = self._project(features)
+        shrink = 1 / np.sqrt(1 + math.pi / 8 * variance)
+        return 0.5 + 0.5 * np.tanh(shrink * log_odds / 2), spread * shrink[:, None]

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from typing import Any, Protocol
+from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 
@@ -10,6 +10,8 @@ from bot.market.bars import Floats
 
 # No run of labels takes a parameter near this; a saved one beyond it is damaged.
 LARGEST_PARAMETER = 1e4
+# Features are of the order of 1. One beyond this counts as this, so it cannot overflow a model.
+LARGEST_FEATURE = 1e3
 
 
 class Learner(Protocol):
@@ -36,9 +38,25 @@ class Learner(Protocol):
         """Become exactly the learner that gave `state`, or refuse it and stay as is."""
 
 
+@runtime_checkable
+class Regressor(Learner, Protocol):
+    """A learner of R itself: `learn` takes a result in R, and `weights` are effects on R."""
+
+    def expected_r(self, features: Sequence[float]) -> float:
+        """Return the mean result to expect, in R, changing nothing."""
+
+
 def check_features(features: Sequence[float], count: int) -> None:
     if len(features) != count or not all(map(math.isfinite, features)):
         raise ValueError(f"expected {count} finite features, got {list(features)}")
+
+
+def usable_features(features: Sequence[float], count: int) -> Sequence[float]:
+    """Return checked features, with any wild one drawn in to `LARGEST_FEATURE`."""
+    if len(features) == count and math.hypot(*features) <= LARGEST_FEATURE:
+        return features
+    check_features(features, count)
+    return [max(-LARGEST_FEATURE, min(value, LARGEST_FEATURE)) for value in features]
 
 
 def check_label(label: float) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from operator import mul
 from typing import Any
 
-from bot.learning.learner import check_features, check_label, saved_array
+from bot.learning.learner import check_label, saved_array, usable_features
 
 
 class SgdLearner:
@@ -42,13 +42,18 @@ class SgdLearner:
         return list(self._weights)
 
     def predict(self, features: Sequence[float]) -> float:
-        check_features(features, len(self._weights))
-        log_odds = math.fsum(map(mul, self._weights, features)) + self._bias
-        return 0.5 + 0.5 * math.tanh(log_odds / 2)  # the logistic function, with no overflow
+        return _logistic(self._score(usable_features(features, len(self._weights))))
 
     def learn(self, features: Sequence[float], label: float) -> None:
         check_label(label)
-        error, rate = label - self.predict(features), self.learning_rate
+        features = usable_features(features, len(self._weights))
+        self._step(features, label - _logistic(self._score(features)))
+
+    def _score(self, features: Sequence[float]) -> float:
+        return math.fsum(map(mul, self._weights, features)) + self._bias
+
+    def _step(self, features: Sequence[float], error: float) -> None:
+        rate = self.learning_rate
         self._weights = [
             weight + rate * (error * value - self._l2 * weight)
             for weight, value in zip(self._weights, features, strict=True)
@@ -66,3 +71,7 @@ class SgdLearner:
         if not 0 <= decayed_to <= 1:
             raise ValueError("'decayed_to' is out of range")
         self._weights, self._bias, self._decayed_to = weights, bias, decayed_to
+
+
+def _logistic(log_odds: float) -> float:
+    return 0.5 + 0.5 * math.tanh(log_odds / 2)  # this form cannot overflow

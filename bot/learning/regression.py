@@ -1,0 +1,90 @@
+"""Learners of a trade's result in R, for the `r_multiple` label."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from bot.learning.bayes import HypothesisPool
+from bot.learning.learner import usable_features
+from bot.learning.sgd import SgdLearner
+
+# A result beyond this, such as a gap through a tiny stop, counts as this.
+LARGEST_R = 100.0
+
+
+def implied_probability(expected_r: float, base_rate: float) -> float:
+    """Return the win rate at which a bracket that breaks even at `base_rate` earns `expected_r`.
+
+    So it passes `base_rate` just where the expected result passes zero. It is kept off 0 and 1.
+
+    >>> implied_probability(0.0, base_rate=0.375), implied_probability(1.0, base_rate=0.375)
+    (0.375, 0.75)
+    """
+    return max(base_rate / 100, min(base_rate * (1 + expected_r), 1 - (1 - base_rate) / 100))
+
+
+class SgdRegressor(SgdLearner):
+    """Least squares by one gradient step per result, cut short where it would overshoot.
+
+    `base_rate` is stop / (stop + target), with no allowance for costs: R is already net.
+    Rates are scaled by the logistic curve's slope there, so that the same `learning_rate` moves
+    the probability as far as it does in `SgdLearner`.
+    """
+
+    def __init__(
+        self,
+        size: int,
+        learning_rate: float = 0.05,
+        l2: float = 0.0005,
+        decay: float = 0.0,
+        decay_floor: float = 0.01,
+        base_rate: float = 0.375,
+    ) -> None:
+        slope = base_rate * (1 - base_rate)
+        super().__init__(size, learning_rate * slope, l2, decay, decay_floor * slope)
+        self._base_rate = base_rate
+
+    def expected_r(self, features: Sequence[float]) -> float:
+        return self._score(usable_features(features, len(self._weights)))
+
+    def predict(self, features: Sequence[float]) -> float:
+        return implied_probability(self.expected_r(features), self._base_rate)
+
+    def learn(self, features: Sequence[float], label: float) -> None:
+        features = usable_features(features, len(self._weights))
+        error = _usable_r(label) - self._score(features)
+        # A step that corrects more than the whole error can grow without bound.
+        corrected = self.learning_rate * (1 + math.fsum(value * value for value in features))
+        self._step(features, error / max(corrected, 1.0))
+
+
+class BayesRegressor(HypothesisPool):
+    """Linear regression on a pool of hypotheses, each a Kalman filter that starts at 0 R.
+
+    `base_rate` is stop / (stop + target). A result is taken to be as noisy as that of such a
+    bracket at break-even, where one unit of log-odds is worth `1 - base_rate` R.
+    """
+
+    def __init__(self, neutral: Sequence[float], base_rate: float = 0.375) -> None:
+        super().__init__(neutral, bias=0.0, scale=1 - base_rate)
+        self._base_rate = base_rate
+        self._noise_variance = (1 - base_rate) / base_rate
+
+    def expected_r(self, features: Sequence[float]) -> float:
+        return float((self._shares * self._project(features)[0]).sum())
+
+    def predict(self, features: Sequence[float]) -> float:
+        return implied_probability(self.expected_r(features), self._base_rate)
+
+    def learn(self, features: Sequence[float], label: float) -> None:
+        expected, variance, spread = self._project(features)
+        error, precision = _usable_r(label) - expected, 1 / (variance + self._noise_variance)
+        likelihood = np.sqrt(precision) * np.exp(-precision * error**2 / 2)
+        self._update(likelihood, spread, precision * error, precision)
+
+
+def _usable_r(r: float) -> float:
+    if not math.isfinite(r):
+        raise ValueError(f"a result in R is a finite number, not {r}")
+    return max(-LARGEST_R, min(float(r), LARGEST_R))

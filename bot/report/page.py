@@ -1,0 +1,40 @@
+"""Fill in a template, and save the page."""
+
+from pathlib import Path
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from bot.errors import InputError
+
+_TEMPLATES = Environment(
+    loader=PackageLoader("bot.report"),
+    autoescape=True,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+
+
+def render(template: str, **values: Any) -> str:
+    """Fill in a template that extends `base.html`. Every value but a chart stays text."""
+    return _TEMPLATES.get_template(template).render(values)
+
+
+def check_destination(path: Path) -> None:
+    """Refuse, before any long work, a name that is a folder or may be some other kind of file."""
+    if path.is_dir() or path.suffix.lower() not in (".html", ".htm"):
+        raise InputError(f"{path} is not an HTML file; give a file name that ends in .html.")
+    if blocker := next((parent for parent in path.parents if parent.is_file()), None):
+        raise InputError(f"{blocker} is a file, not a folder; choose another place for the page.")
+
+
+def write_page(path: Path, html: str) -> None:
+    """Replace the page in one step, so that a browser never loads half of it."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(f".{path.name}.tmp")
+    try:
+        draft.write_text(html, encoding="utf-8", newline="\n")
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)

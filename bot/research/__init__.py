@@ -1,0 +1,1 @@
+"""Backtests, validation and the synthetic experiments."""

@@ -1,0 +1,1 @@
+"""The synthetic experiments, run on the learners that trade."""

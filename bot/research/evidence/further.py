@@ -1,0 +1,176 @@
+"""The experiments that the article does not report."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bot.learning.health import alarms
+from bot.learning.metrics import auc, brier, calibration_error
+from bot.market.bars import Floats
+from bot.research.evidence.figures import (
+    Estimate,
+    Experiment,
+    Runs,
+    Table,
+    both,
+    mean,
+    pooled,
+    regret,
+    row,
+    separation_at,
+)
+from bot.research.evidence.published import ONLINE
+from bot.research.evidence.runs import SNAPSHOT_EVERY, Run, Setup
+from bot.research.evidence.world import SHIFT, TRADES
+
+CHECKPOINTS = (100, 800, 900, 1000, 1200, 1600)
+
+_NO_EDGE = {"no edge": both(edge=False)}
+_INVERTED_AFTER = 400
+_DECAY = (("decay", 0.001), ("decay_floor", 0.01))
+
+
+def _snapshot(run: Run, field: str, trade: int) -> Estimate:
+    return mean(getattr(run, field)[:, trade // SNAPSHOT_EVERY - 1])
+
+
+def _regret(runs: Runs) -> list[Table]:
+    rows = [row(f"separation at {at}", runs["online"], separation_at, at) for at in CHECKPOINTS]
+    rows.append(row("regret", runs["online"], regret, digits=4))
+    return [Table("Through the regime shift", rows)]
+
+
+def _no_edge(runs: Runs) -> list[Table]:
+    def confident(run: Run) -> Estimate:
+        return mean((run.probabilities >= 0.55).mean(axis=1))
+
+    rows = [
+        row("separation at 1600", runs["no edge"], separation_at, TRADES),
+        row("share scored 0.55 or more", runs["no edge"], confident),
+        row("regret", runs["no edge"], regret, digits=4),
+    ]
+    return [Table("With no edge", rows)]
+
+
+def _decay(runs: Runs) -> list[Table]:
+    def wander(run: Run) -> Estimate:
+        settled = run.weights[:, 600 // SNAPSHOT_EVERY : SHIFT // SNAPSHOT_EVERY]
+        return mean(settled.std(axis=1).mean(axis=1))
+
+    tables = []
+    for name, rate in (("off", None), ("on", 0.018)):
+        run = runs[name]
+        rows = [
+            row("learning rate at 1000", run, _snapshot, "learning_rate", 1000, article=rate),
+            row("weight wander, 600 to 800", run, wander),
+            *(row(f"separation at {at}", run, separation_at, at) for at in CHECKPOINTS[1:4]),
+            row("regret", run, regret, digits=4),
+        ]
+        tables.append(Table(f"Decay {name}", rows, compared=False))
+    return tables
+
+
+def _beliefs(runs: Runs) -> list[Table]:
+    return [
+        Table(
+            title,
+            [
+                *(row(f"trade {at}", runs["online"], _snapshot, field, at) for at in moments),
+                row("no edge, trade 1600", runs["no edge"], _snapshot, field, TRADES),
+            ],
+        )
+        for title, field, moments in (
+            ("Probability of an edge", "edge_probability", (10, 50, 100, 800, 1600)),
+            ("Probability of a recent change", "change_probability", (800, 820, 850, 880, 1000)),
+        )
+    ]
+
+
+def _alarm(runs: Runs) -> list[Table]:
+    def share(given: Floats, won: NDArray[np.bool_]) -> Estimate:
+        return mean(alarms(given, won).any(axis=1).astype(float))
+
+    def raised(run: Run, by: int) -> Estimate:
+        return share(run.probabilities[:, :by], run.won[:, :by])
+
+    def inverted(run: Run, within: int) -> Estimate:
+        given = np.where(
+            np.arange(TRADES) < _INVERTED_AFTER, run.probabilities, 1 - run.probabilities
+        )
+        return raised(run._replace(probabilities=given), _INVERTED_AFTER + within)
+
+    false = [
+        row("no edge", runs["no edge"], raised, TRADES),
+        row("learning through the shift", runs["online"], raised, TRADES),
+    ]
+    true = [
+        *(row(f"frozen, within {n}", runs["frozen"], raised, SHIFT + n) for n in (200, 400, 800)),
+        *(row(f"inverted, within {n}", runs["online"], inverted, n) for n in (100, 200)),
+    ]
+    return [
+        Table("Share of runs with an alarm in 1,600 labels", false),
+        Table("Share of broken models caught, by labels since", true),
+    ]
+
+
+def _r_multiple(runs: Runs) -> list[Table]:
+    rows = [
+        row("AUC", runs["online"], pooled, auc),
+        row("Brier", runs["online"], pooled, brier),
+        row("calibration error", runs["online"], pooled, calibration_error),
+        row("separation at 900", runs["online"], separation_at, 900),
+        row("regret", runs["online"], regret, digits=4),
+        row("regret, no edge", runs["no edge"], regret, digits=4),
+    ]
+    return [Table("Implied probability", rows)]
+
+
+EXPERIMENTS = (
+    Experiment(
+        "regret",
+        "Regret",
+        "Regret is the log-loss above that of the true probability, over all 1,600 trades.",
+        200,
+        ONLINE,
+        _regret,
+    ),
+    Experiment(
+        "no_edge",
+        "A world with no edge",
+        "36% of trades win, whatever their features.",
+        200,
+        _NO_EDGE,
+        _no_edge,
+    ),
+    Experiment(
+        "decay",
+        "Learning-rate decay",
+        "The rate shrinks by 0.001 a trade, down to 0.01. Wander is a weight's standard deviation.",
+        200,
+        {"off": both(), "on": [Setup("sgd", sgd_options=_DECAY)]},
+        _decay,
+    ),
+    Experiment(
+        "beliefs",
+        "What bayes believes",
+        "The market changes after trade 800. Recent means within the last 100 labels.",
+        200,
+        {"online": [Setup("bayes")], "no edge": [Setup("bayes", edge=False)]},
+        _beliefs,
+    ),
+    Experiment(
+        "alarm",
+        "The health alarm",
+        "A frozen model meets the regime shift. An inverted one answers 1 - p after trade 400.",
+        200,
+        ONLINE | _NO_EDGE | {"frozen": both(policy="frozen")},
+        _alarm,
+    ),
+    Experiment(
+        "r_multiple",
+        "Learning R",
+        "The regressors see the same trades, with a win worth 1.67 R and a loss -1 R.",
+        20,
+        {"online": both(learns_r=True), "no edge": both(learns_r=True, edge=False)},
+        _r_multiple,
+    ),
+)

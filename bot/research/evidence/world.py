@@ -1,0 +1,51 @@
+"""Synthetic trades whose true chance of winning is known."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bot.market.bars import Floats
+
+TRADES = 1600
+SHIFT = 800
+NO_EDGE_WIN_RATE = 0.36
+
+# The article's weights and biases, before and after the shift.
+WEIGHTS = (0.9, 1.3, -0.4, 0.6, 1.1, 0.3)
+_SHIFTED_WEIGHTS = (0.9, -1.1, -0.4, -0.7, 1.1, 0.3)
+_BIAS, _SHIFTED_BIAS = -0.6, 0.1
+# The article does not give these: they were fitted to its figures.
+_MEANS = (0.5, 0.0, 0.8, 0.0, 0.0, 1.0)
+_DEVIATIONS = (0.15, 1.0, 0.2, 0.7, 0.85, 0.3)
+_NOISE = 1.3
+
+_NODES, _MASSES = np.polynomial.hermite_e.hermegauss(24)
+
+
+class Trades(NamedTuple):
+    """`chances` are the best probabilities that the features allow, with the noise averaged out."""
+
+    features: Floats
+    won: NDArray[np.bool_]
+    chances: Floats
+
+
+def generate(seed: int, edge: bool = True) -> Trades:
+    """Draw `TRADES` trades. With an edge, its direction changes after `SHIFT` of them."""
+    random = np.random.RandomState(seed)  # unlike `Generator`, the same in every numpy version
+    features = random.normal(_MEANS, _DEVIATIONS, (TRADES, len(WEIGHTS)))
+    noise, luck = random.normal(0, _NOISE, TRADES), random.random_sample(TRADES)
+    if not edge:
+        return Trades(features, luck < NO_EDGE_WIN_RATE, np.full(TRADES, NO_EDGE_WIN_RATE))
+    log_odds = np.where(
+        np.arange(TRADES) < SHIFT,
+        (features * WEIGHTS).sum(axis=1) + _BIAS,
+        (features * _SHIFTED_WEIGHTS).sum(axis=1) + _SHIFTED_BIAS,
+    )
+    chances = np.average(_logistic(log_odds[:, None] + _NOISE * _NODES), axis=1, weights=_MASSES)
+    return Trades(features, luck < _logistic(log_odds + noise), chances)
+
+
+def _logistic(log_odds: Floats) -> Floats:
+    return 0.5 + 0.5 * np.tanh(log_odds / 2)
