@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from bot.errors import InputError
-from bot.market.bars import BAR, Bars, is_sound
+from bot.market.bars import BAR, Bars, Floats, is_sound
 from bot.market.files.infer import digits_of, symbol_from_name, timeframe_of
 from bot.market.files.spec import read_spec, spec_path, write_spec
 from bot.market.files.storage import export_lines, read_table, write_lines
@@ -86,6 +86,13 @@ def _check_prices(table: Table) -> None:
         price = table.columns[name]
         table.refuse(np.isnan(price), f"{name} has no value. {_FIX}")
         table.refuse((price < 1e-8) | (price > 1e12), f"{name} {{{name}}} is not a price. {_FIX}")
+    inverted = table.columns["high"] < table.columns["low"] * (1 - 1e-12)
+    table.refuse(inverted, f"high {{high}} is below low {{low}}. {_FIX}")
+
+
+def _median(values: Floats) -> float:
+    """`np.median` imports `numpy.ma`, which would slow every command's start."""
+    return float(np.partition(values, len(values) // 2)[len(values) // 2])
 
 
 def _digits(table: Table) -> int:
@@ -94,7 +101,7 @@ def _digits(table: Table) -> int:
 
 
 def _assume_spec(table: Table, symbol: str) -> SymbolSpec:
-    spec = assume_spec(symbol, _digits(table), float(np.median(table.columns["close"])))
+    spec = assume_spec(symbol, _digits(table), _median(table.columns["close"]))
     table.notes.append(
         f"No {spec_path(table.path).name}: assumed {spec.digits} digits, "
         f"{spec.contract_size:,.10g} units a lot and no swap."
@@ -111,9 +118,6 @@ def _round_prices(table: Table, digits: int) -> None:
         table.columns[name] = price.round(digits)
         moved |= np.abs(table.columns[name] - price) > 1e-7 * price
     table.note(moved, f"Prices are rounded to {digits} decimals")
-    table.refuse(
-        table.columns["high"] < table.columns["low"], f"high {{high}} is below low {{low}}. {_FIX}"
-    )
 
 
 def _fill_volumes(table: Table) -> None:
@@ -123,15 +127,12 @@ def _fill_volumes(table: Table) -> None:
         if name in columns:
             bad = (columns[name] < 0) | (columns[name] > 1e18)
             table.refuse(bad, f"{name} {{{name}}} is not a volume. {_FIX}")
-            if name == "tick_volume" or "tick_volume" not in columns:
-                table.note(np.isnan(columns[name]), "An empty volume is read as 0")
+            table.note(np.isnan(columns[name]), f"An empty {name} is read as 0")
             columns[name] = np.nan_to_num(columns[name])
-    if "tick_volume" not in columns:
-        columns["tick_volume"] = columns.pop("real_volume", np.zeros(len(table.lines)))
-    volume = columns["tick_volume"]
+    volume = columns.get("tick_volume", np.zeros(len(table.lines)))
     if not volume.any():
         table.notes.append("The file has no volume, so the volume feature stays constant.")
-    elif (volume % 1).any() and (typical := np.median(volume[volume > 0])) < 100:
+    elif (volume % 1).any() and (typical := _median(volume[volume > 0])) < 100:
         scale = 10 ** math.ceil(2 - math.log10(max(typical, 1e-8)))
         table.notes.append(f"Volumes are multiplied by {scale:,} to keep their fractions.")
         volume = np.minimum(volume * scale, 1e18)
@@ -153,10 +154,11 @@ def _fill_spread(table: Table, spec: SymbolSpec, assumed: bool) -> None:
     table.note(spread == 0, "The spread is empty or 0")
     if assumed:
         # Prices that all end in 0 hide a digit, which would make each point ten times too large.
-        points = round(float(np.median(spread[spread > 0])))
+        points = round(_median(spread[spread > 0]))
         table.notes.append(
             f"The typical spread of {points} points is taken as "
-            f"{points * spec.point:.{spec.digits}f} in price. If that is wrong, set digits in a spec file."
+            f"{points * spec.point:.{spec.digits}f} in price. "
+            "If that is wrong, set digits in a spec file."
         )
 
 

@@ -74,14 +74,14 @@ def _find_headings(
     most, header = 1, None
     for at, line in enumerate(lines):
         for separator in _SEPARATORS:
-            cells = split(line, separator)
+            cells = split(line[:10_000], separator)
             numeric = sum(cell[:1].isdigit() for cell in cells)
             if numeric > len(needed) and _STARTS_WITH_DATE.match(cells[0]):
                 # A title such as "Date and time of export" is no header.
                 if header and (header[0] == separator or most > len(needed)):
                     return header
                 return separator, at, _by_position(table, cells, needed)
-            if (known := len(match_headings(cells))) > most:
+            if (known := len({at[0] for at in match_headings(cells).values()})) > most:
                 most, header = known, (separator, at + 1, cells)
     if header:
         return header

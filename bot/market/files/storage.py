@@ -44,7 +44,7 @@ def read_table(
 def _keep_one_symbol(table: Table, symbol: str | None) -> str | None:
     if (cells := table.columns.pop("symbol", None)) is None:
         return None
-    if (cells == cells[0]).all():
+    if (cells == cells[0]).all() or (np.char.upper(cells) == cells[0].upper()).all():
         return str(cells[0].decode(errors="replace"))
     rows = np.char.upper(cells) == (symbol or "").encode().upper()
     if not symbol or not rows.any():

@@ -26,8 +26,8 @@ _HEADINGS = {
     "high": "high bidhigh highbid h",
     "low": "low bidlow lowbid l",
     "close": "close bidclose closebid c closelast adjclose last price",
-    "tick_volume": "tickvolume tickvol ticks",
-    "real_volume": "realvolume volume vol v",
+    "tick_volume": "tickvolume tickvol ticks volume vol v realvolume",
+    "real_volume": "realvolume volume vol",
     "spread": "spread spreadpoints",
     "bid": "bid bidprice",
     "ask": "ask askprice",
@@ -82,9 +82,13 @@ def match_headings(headings: Sequence[str]) -> dict[str, list[int]]:
 def pick_columns(headings: Sequence[str], needed: Sequence[str], where: str) -> dict[str, int]:
     """Choose the columns to read. With no heading for time, the first column is the time."""
     found = match_headings(headings)
-    if "date" not in found:
-        found.setdefault("time", [0])
-    if missing := [name for name in needed if name not in found]:
+    if found.get("real_volume") == found.get("tick_volume"):
+        found.pop("real_volume", None)
+    missing = [name for name in needed if name not in found]
+    if "date" not in found and "time" not in found:
+        missing += ["time"] if [0] in found.values() else []
+        found["time"] = [0]
+    if missing:
         has = ", ".join(filter(None, headings))
         raise InputError(
             f"{where}: no {' or '.join(missing)} column among {has!r:.150}. "

@@ -68,7 +68,7 @@ def _read_clean(lines: list[str], layout: Layout) -> NDArray[np.void] | None:
     fields = [(f"unused{at}", "U1") for at in range(layout.width)]
     for name, at in layout.columns.items():
         fields[at] = (name, _kind(name))
-    if layout.decimal == "." and lines and all(lines):
+    if layout.decimal == "." and lines and all(lines) and all(map(str.isascii, lines)):
         with suppress(ValueError):
             rows = np.loadtxt(
                 lines, fields, comments=None, delimiter=layout.separator, quotechar='"', ndmin=1
@@ -111,7 +111,10 @@ def _row(cells: list[str], layout: Layout) -> tuple[bytes | float, ...]:
     for name, at in layout.columns.items():
         cell = cells[at]
         try:
-            row.append(cell.encode() if name in TEXT_COLUMNS else number(cell, layout.decimal))
+            if name in TEXT_COLUMNS:
+                row.append(" ".join(cell.split()).encode())
+            else:
+                row.append(number(cell, layout.decimal))
         except ValueError:
             raise ValueError(f"{name} is {cell!r:.40}, which is not a number") from None
     return tuple(row)

@@ -15,10 +15,14 @@ from bot.market.timeframes import DAY
 
 CLOCK = re.compile(r"\d\d?:\d\d.*|([01]\d|2[0-3])[0-5]\d[0-5]\d")
 
+_MONTHS = ("JAN", "FEB", "MAR", "APR", "MAY", "JUN", "JUL", "AUG", "SEP", "OCT", "NOV", "DEC")
+_NAMED = f"(?P<name>{'|'.join(_MONTHS)})[A-Z]*"
 _DATES = (
     r"(?P<year>0000)[-./](?P<month>00?)[-./](?P<day>00?)",
     r"(?P<year>0000)(?P<month>00)(?P<day>00)",
     r"(?P<day>00?)(?P<mark>[-./])(?P<month>00?)(?P=mark)(?P<year>0000|00)",
+    rf"(?P<day>00?)[- ]{_NAMED}[- ](?P<year>0000|00)",
+    rf"{_NAMED} (?P<day>00?),? (?P<year>0000)",
 )
 _TIMES = (
     r"(?:(?:T|,? +)(?P<hour>00?):(?P<minute>00)(?::(?P<second>00)(?:[.,:](?P<ms>0{1,3})0*)?)?)?",
@@ -84,7 +88,7 @@ def _parse(table: Table, stamps: NDArray[np.generic], order: DateOrder | None) -
             if mark := match.groupdict().get("mark"):
                 marks.add(mark if len(match["year"]) == 4 else "short year")
         else:
-            return np.where(rows, -1, np.zeros_like(day_first))
+            return np.where(rows, -1, 0)
     if shifted:
         table.notes.append("Times carry an offset and are converted to UTC.")
     if marks and order is None:
@@ -110,6 +114,8 @@ def _from_fields(chars: NDArray[np.uint8], match: re.Match[str]) -> tuple[Ints, 
 
     found = {name: text for name, text in match.groupdict().items() if text}
     year, month, day, hour = field("year"), field("month"), field("day"), field("hour")
+    if "name" in found:
+        month += _MONTHS.index(found["name"]) + 1
     if len(found["year"]) == 2:
         year += np.where(year < 70, 2000, 1900)
     valid = (hour < 24) & (field("minute") < 60) & (field("second") < 60)
