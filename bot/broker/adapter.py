@@ -1,0 +1,209 @@
+"""Every call the bot makes to the terminal.
+
+The package reports a failure as None, which must never be read as "nothing there": here it
+becomes a `TerminalError`.
+"""
+
+import difflib
+import math
+from typing import Any
+
+from bot.broker import convert
+from bot.broker.replies import Reply, reply_for
+from bot.config.settings import TerminalSettings
+from bot.errors import InputError, TerminalError
+from bot.market.account import Account, Deal, Position, WorkingOrder
+from bot.market.bars import Bars
+from bot.market.symbols import Quote, Side, SymbolSpec
+from bot.market.timeframes import Timeframe
+from bot.strategy.bracket import Bracket
+
+_CONNECT_TIMEOUT_MS = 30_000
+_LAST_DATE = 2**31 - 1  # the package keeps dates in 32 bits
+_FOK_BIT, _IOC_BIT = 1, 2
+_CLOSE_DEVIATION_POINTS = 100
+
+
+class Broker:
+    def __init__(self, mt5: Any, settings: TerminalSettings, password: str | None = None) -> None:
+        """`mt5` is the `MetaTrader5` module, or anything with its API."""
+        self._mt5, self._settings, self._password = mt5, settings, password
+        self._selected: set[str] = set()
+        self.is_linked = False
+        self.most_bars = 0
+
+    def connect(self) -> None:
+        settings = self._settings
+        login = {"login": settings.login, "server": settings.server, "password": self._password}
+        given = {key: value for key, value in login.items() if value} if settings.login else {}
+        path = [settings.path] if settings.path else []
+        self.disconnect()
+        if not self._mt5.initialize(*path, timeout=_CONNECT_TIMEOUT_MS, **given):
+            code, text = self._mt5.last_error()
+            fix = "Start MetaTrader 5 and log in, or set terminal.path to its terminal64.exe."
+            if code == self._mt5.RES_E_AUTH_FAILED:
+                fix = "Log in from the terminal, or check terminal.login, .server and MT5_PASSWORD."
+            raise TerminalError(f"Cannot reach the MetaTrader 5 terminal: {text} ({code}).\n{fix}")
+        self.is_linked = True
+
+    def disconnect(self) -> None:
+        self._mt5.shutdown()
+        self._selected.clear()
+        self.is_linked = False
+
+    def account(self) -> Account:
+        """Return the account, provided that the terminal is in touch with its broker."""
+        terminal = self._mt5.terminal_info()
+        self.is_linked = terminal is not None
+        self._answer(terminal, "its own state")
+        if not terminal.connected:
+            raise TerminalError(
+                "The terminal has no connection to the broker, or is not logged in."
+            )
+        self.most_bars = terminal.maxbars - 1
+        return convert.account(self._answer(self._mt5.account_info(), "the account"), terminal)
+
+    def spec(self, symbol: str) -> SymbolSpec:
+        spec = convert.spec(self._symbol_info(symbol))
+        if min(spec.tick_size, spec.contract_size, spec.volume_step, spec.volume_max) <= 0:
+            raise TerminalError(f"The terminal has not loaded the terms of {symbol} yet.")
+        return spec
+
+    def quote(self, symbol: str) -> Quote:
+        """Return the last known quote, however old."""
+        self._select(symbol)
+        tick = self._mt5.symbol_info_tick(symbol)
+        if tick is None:
+            self._selected.discard(symbol)
+        self._answer(tick, f"a quote for {symbol}")
+        if not (0 < tick.bid < math.inf and 0 < tick.ask < math.inf):
+            raise TerminalError(f"The terminal has no price for {symbol} yet.")
+        return Quote(tick.time_msc / 1000 or tick.time, float(tick.bid), float(tick.ask))
+
+    def bars(self, symbol: str, timeframe: Timeframe, count: int) -> Bars:
+        """Return up to `count` of the newest bars. The last is still forming; the rest closed."""
+        code = getattr(self._mt5, f"TIMEFRAME_{timeframe}")
+        found = self._mt5.copy_rates_from_pos(symbol, code, 0, min(count, self.most_bars))
+        bars: Bars = self._answer(found, f"{symbol} {timeframe} bars")
+        if not len(bars):
+            raise TerminalError(f"The terminal has no {symbol} {timeframe} bars yet.")
+        return bars
+
+    def loss(self, symbol: str, side: Side, lots: float, entry: float, stop: float) -> float | None:
+        """Return the money lost from `entry` to `stop`, or None if the terminal cannot tell."""
+        profit = self._mt5.order_calc_profit(self._order_type(side), symbol, lots, entry, stop)
+        return None if profit is None or not math.isfinite(profit) else -float(profit)
+
+    def lot_value(self, spec: SymbolSpec, bracket: Bracket) -> float | None:
+        """Return what one lot loses per unit of price on the way to the bracket's stop."""
+        lots = float(spec.volume_max)  # the answer is in whole cents, so ask about many lots
+        loss = self.loss(spec.name, bracket.side, lots, bracket.entry, bracket.stop)
+        return loss / lots / bracket.distance if loss and loss > 0 else None
+
+    def margin(self, symbol: str, side: Side, lots: float, price: float) -> float | None:
+        margin = self._mt5.order_calc_margin(self._order_type(side), symbol, lots, price)
+        return None if margin is None else float(margin)
+
+    def positions(self) -> list[Position]:
+        return list(map(convert.position, self._answer(self._mt5.positions_get(), "positions")))
+
+    def working_orders(self) -> list[WorkingOrder]:
+        return list(map(convert.working_order, self._answer(self._mt5.orders_get(), "orders")))
+
+    def deals_of(self, position_id: int) -> list[Deal]:
+        return self._deals(self._mt5.history_deals_get(position=position_id))
+
+    def deals_since(self, server_time: float) -> list[Deal]:
+        """Return the account's deals, oldest first. The window stays open at its end."""
+        return self._deals(self._mt5.history_deals_get(max(int(server_time), 1), _LAST_DATE))
+
+    def open(self, symbol: str, bracket: Bracket, lots: float, magic: int) -> Reply:
+        info = self._symbol_info(symbol)
+        request = self._market_order(info, bracket.side, lots, bracket.entry, magic)
+        return self._send(request | {"sl": float(bracket.stop), "tp": float(bracket.target)})
+
+    def close(self, position: Position, magic: int) -> Reply:
+        info, price = self._symbol_info(position.symbol), self.quote(position.symbol)
+        side = position.side.opposite
+        request = self._market_order(info, side, position.lots, price.opening(side), magic)
+        return self._send(
+            request | {"position": position.ticket, "deviation": _CLOSE_DEVIATION_POINTS}
+        )
+
+    def protect(self, position: Position, stop: float, target: float) -> Reply:
+        """Set both levels: the server erases one that is left out."""
+        return self._send(
+            {
+                "action": self._mt5.TRADE_ACTION_SLTP,
+                "symbol": position.symbol,
+                "position": position.ticket,
+                "magic": position.magic,
+                "sl": float(stop),
+                "tp": float(target),
+            }
+        )
+
+    def _market_order(
+        self, info: Any, side: Side, lots: float, price: float, magic: int
+    ) -> dict[str, Any]:
+        return {
+            "action": self._mt5.TRADE_ACTION_DEAL,
+            "symbol": info.name,
+            "type": self._order_type(side),
+            "volume": float(lots),
+            "price": float(price),
+            "deviation": 0,  # a moved price is requoted, and the order is then sized again
+            "type_filling": self._filling(info),
+            "type_time": self._mt5.ORDER_TIME_GTC,
+            "magic": magic,
+            "comment": "tradesieve",
+        }
+
+    def _filling(self, info: Any) -> Any:
+        """Choose from the symbol's mask, whose bits are not the values that a request takes."""
+        if info.filling_mode & _FOK_BIT:
+            return self._mt5.ORDER_FILLING_FOK
+        if info.filling_mode & _IOC_BIT:
+            return self._mt5.ORDER_FILLING_IOC
+        return self._mt5.ORDER_FILLING_RETURN
+
+    def _send(self, request: dict[str, Any]) -> Reply:
+        result = self._mt5.order_send(request)  # any keyword, even **{}, makes the package refuse
+        if result is None:
+            return reply_for(self._mt5.last_error()[0])
+        return reply_for(result.retcode, result.order)
+
+    def _order_type(self, side: Side) -> Any:
+        return self._mt5.ORDER_TYPE_BUY if side is Side.BUY else self._mt5.ORDER_TYPE_SELL
+
+    def _symbol_info(self, symbol: str) -> Any:
+        self._select(symbol)
+        return self._answer(self._mt5.symbol_info(symbol), f"the terms of {symbol}")
+
+    def _select(self, symbol: str) -> None:
+        if symbol in self._selected:
+            return
+        if self._mt5.symbol_select(symbol, True):
+            self._selected.add(symbol)
+            return
+        names = [info.name for info in self._answer(self._mt5.symbols_get(), "its symbols")]
+        if not names or symbol in names:
+            raise TerminalError(f"The terminal cannot add {symbol} to Market Watch.")
+        similar = [name for name in names if symbol.upper() in name.upper()][:5]
+        similar = similar or difflib.get_close_matches(symbol.upper(), names)
+        hint = f"Did you mean {' or '.join(similar)}? " if similar else ""
+        raise InputError(
+            f"This broker has no symbol {symbol}.\n"
+            f"{hint}In 'markets', write it exactly as Market Watch does."
+        )
+
+    def _deals(self, found: Any) -> list[Deal]:
+        raw = self._answer(found, "the deal history")
+        unique = {deal.ticket: deal for deal in raw if deal.type != convert.CREDIT_DEAL}
+        return sorted(map(convert.deal, unique.values()), key=lambda deal: (deal.time, deal.ticket))
+
+    def _answer(self, result: Any, what: str) -> Any:
+        if result is None:
+            code, text = self._mt5.last_error()
+            raise TerminalError(f"The terminal did not give {what}: {text} ({code}).")
+        return result

@@ -1,0 +1,123 @@
+"""From the package's structs to the bot's own values."""
+
+from typing import Any
+
+from bot.market.account import Account, Deal, DealKind, Position, WorkingOrder
+from bot.market.symbols import Side, SwapUnit, SymbolSpec
+
+_SIDES = (Side.BUY, Side.SELL)  # by the type of an order, position or deal
+_ACCOUNT_KINDS = {0: "demo", 1: "contest"}
+_HEDGING = 2
+_ALLOWED_SIDES = {1: (Side.BUY,), 2: (Side.SELL,), 4: _SIDES}
+_SWAP_UNITS = {
+    1: SwapUnit.POINTS,
+    2: SwapUnit.BASE_CURRENCY,
+    3: SwapUnit.PROFIT_CURRENCY,
+    4: SwapUnit.ACCOUNT_CURRENCY,
+    5: SwapUnit.PERCENT_A_YEAR,
+    6: SwapUnit.PERCENT_A_YEAR,
+    7: SwapUnit.POINTS,
+    8: SwapUnit.POINTS,
+}
+_SWAP_IN_MARGIN_CURRENCY = 3
+CREDIT_DEAL = 3
+_OTHER_DEALS = {
+    2: DealKind.TRANSFER,
+    6: DealKind.TRANSFER,
+    13: DealKind.CANCELLED,
+    14: DealKind.CANCELLED,
+}
+_TRADE_DEALS = {0: DealKind.ENTRY, 2: DealKind.REVERSAL}
+_REOPENING_REASONS = (7, 8, 9)
+_REASONS = {0: "hand", 1: "hand", 2: "hand", 3: "program", 4: "stop", 5: "target", 6: "stop_out"}
+
+
+def account(info: Any, terminal: Any) -> Account:
+    obstacles = {
+        "Algo Trading is off: press the Algo Trading button in the terminal": (
+            not terminal.trade_allowed
+        ),
+        "trading from Python is disabled: allow it in Tools > Options > Expert Advisors": (
+            terminal.tradeapi_disabled
+        ),
+        "this login cannot trade: use the main password, not the investor one": (
+            not info.trade_allowed
+        ),
+        "the broker does not allow algo trading on this account": not info.trade_expert,
+    }
+    return Account(
+        login=info.login,
+        server=info.server,
+        kind=_ACCOUNT_KINDS.get(info.trade_mode, "real"),
+        currency=info.currency,
+        netting=info.margin_mode != _HEDGING,
+        balance=info.balance,
+        equity=info.equity - info.credit,
+        free_margin=info.margin_free,
+        cannot_trade=next((reason for reason, holds in obstacles.items() if holds), None),
+    )
+
+
+def spec(info: Any) -> SymbolSpec:
+    unit = _SWAP_UNITS.get(info.swap_mode, SwapUnit.PROFIT_CURRENCY)
+    if info.swap_mode == _SWAP_IN_MARGIN_CURRENCY and info.currency_margin != info.currency_profit:
+        unit = SwapUnit.BASE_CURRENCY
+    return SymbolSpec(
+        name=info.name,
+        digits=info.digits,
+        tick_size=info.trade_tick_size or info.point,
+        contract_size=info.trade_contract_size,
+        volume_min=info.volume_min,
+        volume_max=min(info.volume_max, info.volume_limit or info.volume_max),
+        volume_step=info.volume_step,
+        stops_level=info.trade_stops_level,
+        swap_long=info.swap_long if info.swap_mode else 0.0,
+        swap_short=info.swap_short if info.swap_mode else 0.0,
+        swap_unit=unit,
+        triple_swap_day=info.swap_rollover3days,
+        sides=_ALLOWED_SIDES.get(info.trade_mode, ()),
+    )
+
+
+def position(raw: Any) -> Position:
+    return Position(
+        id=raw.identifier,
+        ticket=raw.ticket,
+        symbol=raw.symbol,
+        side=_SIDES[raw.type],
+        magic=raw.magic,
+        time=raw.time,
+        lots=raw.volume,
+        price=raw.price_open,
+        stop=raw.sl,
+        target=raw.tp,
+    )
+
+
+def working_order(raw: Any) -> WorkingOrder:
+    side = _SIDES[raw.type % 2]
+    return WorkingOrder(raw.ticket, raw.symbol, side, raw.magic, raw.time_setup, raw.volume_initial)
+
+
+def deal(raw: Any) -> Deal:
+    if raw.type >= len(_SIDES):
+        kind = _OTHER_DEALS.get(raw.type, DealKind.CHARGE)
+    elif raw.reason in _REOPENING_REASONS:
+        kind = DealKind.ROLLOVER
+    else:
+        kind = _TRADE_DEALS.get(raw.entry, DealKind.EXIT)
+    return Deal(
+        ticket=raw.ticket,
+        order=raw.order,
+        position_id=raw.position_id,
+        symbol=raw.symbol,
+        kind=kind,
+        side=_SIDES[raw.type % 2],
+        magic=raw.magic,
+        time=raw.time,
+        lots=raw.volume,
+        price=raw.price,
+        net=raw.profit + raw.commission + raw.swap + raw.fee,
+        commission=-(raw.commission + raw.fee),
+        reason=_REASONS.get(raw.reason, "broker"),
+    )

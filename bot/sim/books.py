@@ -1,0 +1,217 @@
+"""One account at the simulated broker: its positions, its deals and its money."""
+
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+from bot.market.symbols import Side
+from bot.sim import constants as mt5
+from bot.sim.structs import TradeDeal, make
+from bot.strategy.bracket import Bracket
+from bot.strategy.costs import nightly_swap, swap_nights
+
+if TYPE_CHECKING:
+    from bot.sim.exchange import Exchange
+
+STOP_OUT_PERCENT = 50.0
+_FAR = 1e30
+
+
+@dataclass
+class Holding:
+    """An open position."""
+
+    id: int
+    ticket: int
+    symbol: str
+    side: Side
+    magic: int
+    time: int
+    lots: float
+    price: float
+    stop: float = 0.0
+    target: float = 0.0
+
+
+@dataclass
+class Fill:
+    """A trade to book. A `position` ticket makes it a close on a hedging account."""
+
+    symbol: str
+    side: Side
+    lots: float
+    price: float
+    magic: int = 0
+    reason: int = mt5.DEAL_REASON_CLIENT
+    stop: float = 0.0
+    target: float = 0.0
+    position: int = 0
+    order: int = 0
+
+
+@dataclass
+class Books:
+    exchange: "Exchange"
+    login: int = 1_000_001
+    server: str = "Simulated"
+    netting: bool = False
+    trade_mode: int = mt5.ACCOUNT_TRADE_MODE_DEMO
+    leverage: int = 100
+    balance: float = 0.0
+    positions: dict[int, Holding] = field(default_factory=dict)
+    deals: list[Any] = field(default_factory=list)
+    _by_position: dict[int, list[Any]] = field(default_factory=dict)
+
+    def deals_of(self, position_id: int) -> list[Any]:
+        return self._by_position.get(position_id, [])
+
+    def by_ticket(self, ticket: int) -> Holding | None:
+        return next((held for held in self.positions.values() if held.ticket == ticket), None)
+
+    def closing_price(self, held: Holding) -> float:
+        feed = self.exchange.feeds[held.symbol]
+        return feed.bid if held.side is Side.BUY else feed.ask
+
+    def profit(self, symbol: str, side: Side, lots: float, opened: float, closed: float) -> float:
+        lot_value = self.exchange.feeds[symbol].listing.lot_value
+        return round(side * (closed - opened) * lots * lot_value, 2)
+
+    def floating(self, held: Holding) -> float:
+        return self.profit(held.symbol, held.side, held.lots, held.price, self.closing_price(held))
+
+    def swap(self, held: Holding, lots: float) -> float:
+        listing = self.exchange.feeds[held.symbol].listing
+        nights = swap_nights(held.time, int(self.exchange.now), listing.spec.triple_swap_day)
+        if not nights:
+            return 0.0
+        nightly = nightly_swap(listing.spec, held.side, held.price, listing.lot_value)
+        return round(-nights * nightly * lots * listing.lot_value, 2)
+
+    def margin_for(self, symbol: str, lots: float, price: float) -> float:
+        lot_value = self.exchange.feeds[symbol].listing.lot_value
+        return round(lots * price * lot_value / self.leverage, 2)
+
+    @property
+    def margin(self) -> float:
+        return sum(self.margin_for(p.symbol, p.lots, p.price) for p in self.positions.values())
+
+    @property
+    def equity(self) -> float:
+        floating = sum(self.floating(p) + self.swap(p, p.lots) for p in self.positions.values())
+        return round(self.balance + floating, 2)
+
+    def transfer(self, amount: float, kind: int = mt5.DEAL_TYPE_BALANCE) -> None:
+        self._book(type=kind, profit=float(amount))
+
+    def trade(self, fill: Fill) -> None:
+        """Open, add to, reduce, close or reverse a position, as the account's mode has it."""
+        fill.order = fill.order or self.exchange.next_ticket()
+        held = self.by_ticket(fill.position)
+        if self.netting:
+            held = next((p for p in self.positions.values() if p.symbol == fill.symbol), None)
+        if held is not None and held.side is not fill.side:
+            self._reduce(held, fill)
+            return
+        if held is None:
+            order, now = fill.order, int(self.exchange.now)
+            held = Holding(order, order, fill.symbol, fill.side, fill.magic, now, 0.0, fill.price)
+            self.positions[held.id] = held
+        held.price += (fill.price - held.price) * fill.lots / (held.lots + fill.lots)
+        held.lots = round(held.lots + fill.lots, 8)
+        held.magic, held.stop, held.target = fill.magic, fill.stop, fill.target
+        self._book_trade(held, fill, mt5.DEAL_ENTRY_IN)
+
+    def _reduce(self, held: Holding, fill: Fill, entry: int = mt5.DEAL_ENTRY_OUT) -> None:
+        lots = min(fill.lots, held.lots)
+        profit = self.profit(held.symbol, held.side, lots, held.price, fill.price)
+        swap = self.swap(held, lots)
+        held.lots = round(held.lots - fill.lots, 8)
+        if held.lots < 0:
+            entry = mt5.DEAL_ENTRY_INOUT
+            held.ticket, held.side, held.lots = fill.order, fill.side, -held.lots
+            held.price, held.time, held.magic = fill.price, int(self.exchange.now), fill.magic
+            held.stop, held.target = fill.stop, fill.target
+        elif held.lots == 0:
+            del self.positions[held.id]
+        self._book_trade(held, fill, entry, profit=profit, swap=swap)
+
+    def close(
+        self,
+        held: Holding,
+        lots: float | None = None,
+        reason: int = mt5.DEAL_REASON_CLIENT,
+        price: float | None = None,
+    ) -> None:
+        """Close all or part of a position. A close by hand carries no magic number."""
+        magic = held.magic if reason >= mt5.DEAL_REASON_SL else 0
+        price = price or self.closing_price(held)
+        fill = Fill(held.symbol, held.side.opposite, lots or held.lots, price, magic, reason)
+        fill.order = self.exchange.next_ticket()
+        self._reduce(held, fill)
+
+    def close_by(self, first: Holding, second: Holding) -> None:
+        """Cancel two opposite positions against each other. The first gets the whole profit."""
+        lots, order = min(first.lots, second.lots), self.exchange.next_ticket()
+        for held in (first, second):
+            fill = Fill(held.symbol, held.side.opposite, lots, second.price, order=order)
+            self._reduce(held, fill, mt5.DEAL_ENTRY_OUT_BY)
+
+    def roll_over(self, held: Holding) -> None:
+        """Close and reopen a position under a new ticket, as some brokers do each night."""
+        lots, price = held.lots, self.closing_price(held)
+        self.close(held, reason=mt5.DEAL_REASON_ROLLOVER)
+        held.lots, held.price, held.time = lots, price, int(self.exchange.now)
+        held.ticket = self.exchange.next_ticket()
+        self.positions[held.id] = held
+        fill = Fill(held.symbol, held.side, lots, price, held.magic, mt5.DEAL_REASON_ROLLOVER)
+        fill.order = held.ticket
+        self._book_trade(held, fill, mt5.DEAL_ENTRY_IN)
+
+    def trigger_stops(
+        self, symbol: str, high: float | None = None, low: float | None = None
+    ) -> None:
+        """Fire stops and targets at the current quote, then over the bids `low` to `high`."""
+        feed = self.exchange.feeds[symbol]
+        for held in [held for held in self.positions.values() if held.symbol == symbol]:
+            side, first = held.side, self.closing_price(held)
+            lift = first - feed.bid
+            levels = Bracket(
+                side, held.price, held.stop or -side * _FAR, held.target or side * _FAR
+            )
+            hit = levels.exit_within(first, (high or feed.bid) + lift, (low or feed.bid) + lift)
+            if hit:
+                price, stopped = hit
+                slip = stopped * side * feed.listing.slippage_points * feed.listing.spec.point
+                reason = mt5.DEAL_REASON_SL if stopped else mt5.DEAL_REASON_TP
+                self.close(held, reason=reason, price=price - slip)
+
+    def stop_out(self) -> None:
+        while self.positions and 100 * self.equity <= STOP_OUT_PERCENT * self.margin:
+            self.close(min(self.positions.values(), key=self.floating), reason=mt5.DEAL_REASON_SO)
+
+    def _book_trade(self, held: Holding, fill: Fill, entry: int, **money: float) -> None:
+        rate = self.exchange.feeds[fill.symbol].listing.commission_per_lot / 2
+        is_free = fill.reason == mt5.DEAL_REASON_ROLLOVER or entry == mt5.DEAL_ENTRY_OUT_BY
+        self._book(
+            order=fill.order,
+            type=mt5.DEAL_TYPE_BUY if fill.side is Side.BUY else mt5.DEAL_TYPE_SELL,
+            entry=entry,
+            magic=fill.magic,
+            position_id=held.id,
+            reason=fill.reason,
+            volume=fill.lots,
+            price=fill.price,
+            commission=0.0 if is_free else -round(rate * fill.lots, 2),
+            symbol=fill.symbol,
+            **money,
+        )
+
+    def _book(self, **fields: Any) -> None:
+        now, ticket = self.exchange.now, self.exchange.next_ticket()
+        self.enter(
+            make(TradeDeal, ticket=ticket, time=int(now), time_msc=int(now * 1000), **fields)
+        )
+
+    def enter(self, deal: Any) -> None:
+        self.deals.append(deal)
+        self._by_position.setdefault(deal.position_id, []).append(deal)
+        self.balance = round(self.balance + deal.profit + deal.commission + deal.swap + deal.fee, 2)

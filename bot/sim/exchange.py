@@ -1,0 +1,89 @@
+"""The simulated broker's server: it keeps the time, moves the prices and fires the stops."""
+
+import heapq
+import math
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from bot.market.timeframes import HOUR
+from bot.sim.books import Books
+from bot.sim.feed import Feed
+
+
+class Exchange:
+    """Also a clock for the service, so that a run depends on nothing but its data."""
+
+    def __init__(self, feeds: Iterable[Feed], now: float) -> None:
+        self.feeds = {feed.listing.spec.name: feed for feed in feeds}
+        self.now = now
+        self.utc_offset = 2 * HOUR
+        self.last_ticket = 1000
+        self.accounts: list[Books] = []
+        self._due: list[tuple[float, int, Callable[[], None]]] = []
+        for feed in self.feeds.values():
+            feed.seek(now)
+
+    def utc(self) -> float:
+        return self.now - self.utc_offset
+
+    def monotonic(self) -> float:
+        return self.utc()
+
+    def next_ticket(self) -> int:
+        self.last_ticket += 1
+        return self.last_ticket
+
+    def open_account(self, balance: float = 10_000.0, **terms: Any) -> Books:
+        books = Books(self, **terms)
+        self.accounts.append(books)
+        if balance:
+            books.transfer(balance)
+        return books
+
+    def later(self, seconds: float, action: Callable[[], None]) -> None:
+        heapq.heappush(self._due, (self.now + seconds, self.next_ticket(), action))
+
+    def next_bar(self) -> bool:
+        """Move on to the next open of a bar, on any symbol. Return False if the bars have ended."""
+        opens = min(feed.next_open for feed in self.feeds.values())
+        if opens == math.inf:
+            return False
+        self.wait(opens - self.now)
+        return True
+
+    def wait(self, seconds: float) -> None:
+        until = self.now + seconds
+        while True:
+            change = min(feed.next_change for feed in self.feeds.values())
+            if self._due and self._due[0][0] <= min(change - 1, until):
+                when, _, action = heapq.heappop(self._due)
+                self.now = max(self.now, when)
+                action()
+            elif change <= until:
+                self._change_prices(change)
+            else:
+                self.now = until
+                return
+
+    def _change_prices(self, when: float) -> None:
+        self.now = max(self.now, when - 1)  # a bar's range plays out in its last second
+        for symbol, feed in self.feeds.items():
+            if feed.is_open and feed.next_change == when:
+                self._mark(symbol, feed.high, feed.low)
+                feed.change()
+        self.now = when
+        for symbol, feed in self.feeds.items():
+            if feed.next_change == when:
+                feed.change()
+                self._mark(symbol)
+
+    def set_price(self, symbol: str, bid: float, ask: float | None = None) -> None:
+        """Quote a price of the caller's choosing until the bar ends."""
+        self.feeds[symbol].set_price(bid, ask)
+        self._mark(symbol)
+
+    def _mark(self, symbol: str, high: float | None = None, low: float | None = None) -> None:
+        for books in self.accounts:
+            if books.positions:
+                books.trigger_stops(symbol, high, low)
+                books.stop_out()

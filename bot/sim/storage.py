@@ -1,0 +1,58 @@
+"""Keeps a simulated account on disk, so that it outlives the bot as a real broker's does."""
+
+import json
+import sqlite3
+from dataclasses import astuple
+from pathlib import Path
+
+from bot.market.symbols import Side
+from bot.sim.books import Books, Holding
+from bot.sim.exchange import Exchange
+from bot.sim.structs import TradeDeal
+
+_SCHEMA = """
+PRAGMA journal_mode = WAL;
+PRAGMA synchronous = NORMAL;
+CREATE TABLE IF NOT EXISTS state (key TEXT PRIMARY KEY, value TEXT NOT NULL);
+CREATE TABLE IF NOT EXISTS deals (number INTEGER PRIMARY KEY, deal TEXT NOT NULL);
+"""
+
+
+class BooksFile:
+    def __init__(self, path: Path) -> None:
+        self._db = sqlite3.connect(path, check_same_thread=False)
+        self._db.executescript(_SCHEMA)
+        rows = self._db.execute("SELECT key, value FROM state")
+        self.state = {key: json.loads(value) for key, value in rows}
+        self._deals_saved = 0
+
+    def load(self, exchange: Exchange) -> Books:
+        """Open the stored account at `exchange`, or a new one."""
+        if not self.state:
+            return exchange.open_account()
+        books = exchange.open_account(balance=0)
+        exchange.last_ticket = self.state["last_ticket"]
+        for (deal,) in self._db.execute("SELECT deal FROM deals ORDER BY number"):
+            books.enter(TradeDeal(json.loads(deal)))
+        for values in self.state["positions"]:
+            held = books.positions[values[0]] = Holding(*values)
+            held.side = Side(held.side)
+        self._deals_saved = len(books.deals)
+        return books
+
+    def save(self, books: Books) -> None:
+        state = {
+            "now": books.exchange.now,
+            "last_ticket": books.exchange.last_ticket,
+            "timeframes": {name: feed.timeframe for name, feed in books.exchange.feeds.items()},
+            "positions": [astuple(held) for held in books.positions.values()],
+        }
+        with self._db:
+            rows = [(key, json.dumps(value)) for key, value in state.items()]
+            self._db.executemany("REPLACE INTO state VALUES (?, ?)", rows)
+            new_deals = [(json.dumps(deal),) for deal in books.deals[self._deals_saved :]]
+            self._db.executemany("INSERT INTO deals (deal) VALUES (?)", new_deals)
+        self._deals_saved = len(books.deals)
+
+    def close(self) -> None:
+        self._db.close()

@@ -1,0 +1,136 @@
+"""The simulated broker's state, dressed as the structs that the package returns."""
+
+from typing import Any
+
+from bot.market.symbols import Quote, Side, SwapUnit
+from bot.sim import constants as mt5
+from bot.sim import structs
+from bot.sim.books import STOP_OUT_PERCENT, Books, Holding
+from bot.sim.feed import Listing
+from bot.sim.structs import make
+
+_SWAP_MODES = {
+    SwapUnit.POINTS: mt5.SYMBOL_SWAP_MODE_POINTS,
+    SwapUnit.BASE_CURRENCY: mt5.SYMBOL_SWAP_MODE_CURRENCY_SYMBOL,
+    SwapUnit.PROFIT_CURRENCY: mt5.SYMBOL_SWAP_MODE_CURRENCY_MARGIN,
+    SwapUnit.ACCOUNT_CURRENCY: mt5.SYMBOL_SWAP_MODE_CURRENCY_DEPOSIT,
+    SwapUnit.PERCENT_A_YEAR: mt5.SYMBOL_SWAP_MODE_INTEREST_OPEN,
+}
+_TRADE_MODES = {
+    (): mt5.SYMBOL_TRADE_MODE_CLOSEONLY,
+    (Side.BUY,): mt5.SYMBOL_TRADE_MODE_LONGONLY,
+    (Side.SELL,): mt5.SYMBOL_TRADE_MODE_SHORTONLY,
+}
+
+
+def account(books: Books) -> Any:
+    equity, margin = books.equity, books.margin
+    hedging, netting = (
+        mt5.ACCOUNT_MARGIN_MODE_RETAIL_HEDGING,
+        mt5.ACCOUNT_MARGIN_MODE_RETAIL_NETTING,
+    )
+    return make(
+        structs.AccountInfo,
+        login=books.login,
+        server=books.server,
+        trade_mode=books.trade_mode,
+        margin_mode=netting if books.netting else hedging,
+        leverage=books.leverage,
+        trade_allowed=True,
+        trade_expert=True,
+        currency="USD",
+        currency_digits=2,
+        balance=books.balance,
+        equity=equity,
+        profit=round(equity - books.balance, 2),
+        margin=margin,
+        margin_free=round(equity - margin, 2),
+        margin_level=100 * equity / margin if margin else 0.0,
+        margin_so_so=STOP_OUT_PERCENT,
+        company="Simulated broker",
+    )
+
+
+def symbol(listing: Listing, quote: Quote, selected: bool) -> Any:
+    spec = listing.spec
+    return make(
+        structs.SymbolInfo,
+        name=spec.name,
+        select=selected,
+        visible=selected,
+        time=int(quote.time),
+        bid=quote.bid,
+        ask=quote.ask,
+        spread=round((quote.ask - quote.bid) / spec.point),
+        digits=spec.digits,
+        point=spec.point,
+        trade_tick_size=spec.tick_size,
+        trade_tick_value=spec.tick_size * listing.lot_value * listing.tick_value_error,
+        trade_contract_size=spec.contract_size,
+        trade_mode=_TRADE_MODES.get(spec.sides, mt5.SYMBOL_TRADE_MODE_FULL),
+        trade_exemode=listing.execution,
+        trade_stops_level=spec.stops_level,
+        filling_mode=listing.filling_mask,
+        volume_min=spec.volume_min,
+        volume_max=spec.volume_max,
+        volume_step=spec.volume_step,
+        swap_mode=_SWAP_MODES[spec.swap_unit],
+        swap_long=spec.swap_long,
+        swap_short=spec.swap_short,
+        swap_rollover3days=spec.triple_swap_day,
+        currency_base=spec.name[:3],
+        currency_profit="USD",
+        currency_margin="USD",
+    )
+
+
+def tick(quote: Quote) -> Any:
+    flags = mt5.TICK_FLAG_BID | mt5.TICK_FLAG_ASK
+    time, time_msc = int(quote.time), int(quote.time * 1000)
+    return structs.Tick((time, quote.bid, quote.ask, 0.0, 0, time_msc, flags, 0.0))
+
+
+def position(books: Books, held: Holding) -> Any:
+    return make(
+        structs.TradePosition,
+        ticket=held.ticket,
+        identifier=held.id,
+        symbol=held.symbol,
+        type=mt5.POSITION_TYPE_BUY if held.side is Side.BUY else mt5.POSITION_TYPE_SELL,
+        magic=held.magic,
+        time=held.time,
+        time_msc=held.time * 1000,
+        volume=held.lots,
+        price_open=held.price,
+        sl=held.stop,
+        tp=held.target,
+        price_current=books.closing_price(held),
+        profit=books.floating(held),
+        swap=books.swap(held, held.lots),
+    )
+
+
+def working_order(request: Any, ticket: int, now: float) -> Any:
+    same = ("symbol", "type", "type_filling", "magic", "sl", "tp")
+    return make(
+        structs.TradeOrder,
+        ticket=ticket,
+        time_setup=int(now),
+        state=mt5.ORDER_STATE_PLACED,
+        volume_initial=request.volume,
+        volume_current=request.volume,
+        **{name: getattr(request, name) for name in same},
+    )
+
+
+def filled_order(deal: Any) -> Any:
+    same = ("symbol", "type", "magic", "position_id", "reason")
+    return make(
+        structs.TradeOrder,
+        ticket=deal.order,
+        time_setup=deal.time,
+        time_done=deal.time,
+        state=mt5.ORDER_STATE_FILLED,
+        volume_initial=deal.volume,
+        **{name: getattr(deal, name) for name in same},
+    )
