@@ -28,6 +28,7 @@ _OTHER_DEALS = {
     14: DealKind.CANCELLED,
 }
 _TRADE_DEALS = {0: DealKind.ENTRY, 2: DealKind.REVERSAL}
+_OUT_BY = 3
 _REOPENING_REASONS = (7, 8, 9)
 _REASONS = {0: "hand", 1: "hand", 2: "hand", 3: "program", 4: "stop", 5: "target", 6: "stop_out"}
 
@@ -119,5 +120,5 @@ def deal(raw: Any) -> Deal:
         price=raw.price,
         net=raw.profit + raw.commission + raw.swap + raw.fee,
         commission=-(raw.commission + raw.fee),
-        reason=_REASONS.get(raw.reason, "broker"),
+        reason="opposite" if raw.entry == _OUT_BY else _REASONS.get(raw.reason, "broker"),
     )

@@ -3,11 +3,12 @@
 A command imports what it needs when it runs, so that `--help` stays quick.
 """
 
-import io
 import sys
 
 import typer
 
+from bot.cli import demo, evidence, init, run, steer
+from bot.cli.output import forgive_encoding, report_failure
 from bot.errors import BotError
 
 app = typer.Typer(
@@ -18,16 +19,13 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 
+for command in (demo.demo, init.init, run.run, steer.resume, evidence.evidence):
+    app.command()(command)
+
 
 def main() -> None:
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="replace")
+    forgive_encoding()
     try:
         app(prog_name="tradesieve")
-    except BotError as error:
-        typer.echo(str(error), err=True)
-        sys.exit(error.exit_code)
-    except OSError as error:
-        typer.echo(f"{error.filename or 'tradesieve'}: {error.strerror or error}", err=True)
-        sys.exit(1)
+    except (BotError, OSError) as error:
+        sys.exit(report_failure(error))

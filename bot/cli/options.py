@@ -1,7 +1,7 @@
 """Options that several commands share."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
@@ -18,6 +18,10 @@ OptionalConfig = Annotated[
     ),
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object and nothing else.")]
+Symbol = Annotated[str | None, typer.Option(help="The file's symbol. Default: from its name.")]
+DateOrder = Annotated[
+    Literal["dmy", "mdy"] | None, typer.Option(help="For dates such as 01/02/2024.")
+]
 
 
 def settings_or_defaults(config: Path | None) -> "Settings":

@@ -1,0 +1,130 @@
+"""`tradesieve demo`."""
+
+import json
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from bot.cli.options import DateOrder, Json, OptionalConfig, Symbol, settings_or_defaults
+from bot.cli.output import figure
+from bot.errors import InputError
+
+if TYPE_CHECKING:
+    from bot.cli.replay import Series
+    from bot.config.settings import Settings
+
+GENERATED_BARS = 24_000
+GENERATED_SYMBOL = "SYNTHETIC"
+
+
+def demo(
+    bars: Annotated[
+        Path | None, typer.Argument(help="A bar file. Default: a generated, synthetic market.")
+    ] = None,
+    out: Annotated[Path, typer.Option(help="Folder for its logs, weights and state.")] = Path(
+        "demo-output"
+    ),
+    seed: Annotated[
+        int | None, typer.Option(min=0, max=2**32 - 1, help="Seed of the generated market.")
+    ] = None,
+    edge: Annotated[
+        float | None, typer.Option(min=0, max=10, help="Strength of its edge; 0 for none.")
+    ] = None,
+    symbol: Symbol = None,
+    date_order: DateOrder = None,
+    config: OptionalConfig = None,
+    as_json: Json = False,
+) -> None:
+    """Run the service on the simulated terminal, at full speed."""
+    from bot.cli.progress import progress_bar
+    from bot.cli.replay import replay
+
+    settings = settings_or_defaults(config)
+    if bars is None:
+        series, notes = _generated(settings, seed, edge)
+    elif seed is not None or edge is not None:
+        raise InputError(
+            "--seed and --edge shape the generated market; a bar file has no use for them."
+        )
+    else:
+        series, notes = _from_file(settings, bars, symbol, date_order)
+    with progress_bar(f"Trading {series.market.name}", len(series.bars)) as advance:
+        result = replay(settings, series, out.resolve(), advance) | {"notes": notes}
+    if as_json:
+        typer.echo(json.dumps(result, indent=2))
+    else:
+        typer.echo(_summary(result))
+        typer.echo(f"\nLogs, weights and journal: {out}")
+
+
+def _generated(
+    settings: "Settings", seed: int | None, edge: float | None
+) -> tuple["Series", list[str]]:
+    from bot.cli.replay import Series
+    from bot.market.timeframes import Timeframe
+    from bot.sim.generated import Edge, generate, generated_spec, weekday_times
+
+    seed = settings.simulation.seed if seed is None else seed
+    edge = settings.simulation.edge if edge is None else edge
+    market, spec = settings.market(GENERATED_SYMBOL, Timeframe.H1), generated_spec(GENERATED_SYMBOL)
+    times = weekday_times(market.timeframe, 0, GENERATED_BARS)
+    bars = generate(times, seed, Edge(edge, changes_at=GENERATED_BARS // 2))
+    planted = (
+        "an edge planted in volume_ratio and body; body's reverses half-way" if edge else "no edge"
+    )
+    notes = [
+        f"Synthetic prices (seed {seed}) with {planted}.",
+        "They say nothing of a real market.",
+    ]
+    return Series(market, spec, spec.contract_size, bars, synthetic=True), notes
+
+
+def _from_file(
+    settings: "Settings", path: Path, symbol: str | None, date_order: Any
+) -> tuple["Series", list[str]]:
+    from bot.cli.replay import Series
+    from bot.cli.series import read_series
+
+    file, market, notes = read_series(settings, path, symbol, date_order)
+    return Series(market, file.spec, file.lot_value, file.bars, synthetic=False), notes
+
+
+def _summary(result: dict[str, Any]) -> str:
+    traded, refused, model = result["filtered"], result["refused"], result["model"]
+    others = {why: count for why, count in result["skipped"].items() if why != "below_threshold"}
+    weights = sorted(model["weights"].items(), key=lambda item: -abs(item[1]))
+    lines = [
+        f"{result['symbol']} {result['timeframe']} on the simulated terminal: {result['bars']:,} bars, "
+        f"{result['from'][:10]} to {result['to'][:10]}, {result['signals']:,} signals",
+        *(f"  {note}" for note in result["notes"]),
+        "",
+        f"Traded    {_trades(traded)}",
+        f"          profit factor {figure(traded['profit_factor'], '.2f')}, "
+        f"deepest drawdown {traded['max_drawdown_percent']:.1f}%",
+        f"Refused   {_trades(refused)}, had they been traded",
+        f"Skipped   {', '.join(f'{count:,} {why}' for why, count in others.items()) or 'none'}",
+        "",
+        f"Learned   {model['labels']:,} labels ({model['kind']}), each signal scored before its label",
+        f"          AUC {figure(model['auc'], '.3f')} (0.5 is chance), log-loss "
+        f"{figure(model['log_loss'], '.4f')} against {figure(model['base_rate_log_loss'], '.4f')} "
+        "for a constant",
+        f"          weights {', '.join(f'{name} {value:+.2f}' for name, value in weights[:3])}",
+        f"          {_verdict(model)}",
+    ]
+    return "\n".join(lines)
+
+
+def _trades(score: dict[str, Any]) -> str:
+    return (
+        f"{score['trades']:,}: won {figure(score['win_rate'], '.1%')}, "
+        f"{figure(score['mean_r'], '+.2f')} R each, {score['total_r']:+.1f} R in all"
+    )
+
+
+def _verdict(model: dict[str, Any]) -> str:
+    if model["auc"] is None:
+        return "Too few labels to judge the model."
+    if model["log_loss"] < model["base_rate_log_loss"]:
+        return "On these bars the model predicted better than a constant."
+    return "The model predicted no better than a constant: any profit here is not its doing."

@@ -1,0 +1,122 @@
+"""Daily loss and drawdown, measured on equity."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime, time, timedelta
+from zoneinfo import ZoneInfo
+
+from bot.config.settings import LimitSettings
+from bot.learning.gate import Skip
+from bot.market.account import Account, Deal, DealKind
+
+
+@dataclass(frozen=True, slots=True)
+class Day:
+    name: str  # its date in the reset zone
+    began: int  # server time
+
+
+def trading_day(now: float, utc_offset: int, limits: LimitSettings) -> Day:
+    """Find the day that the server time `now` falls in.
+
+    >>> noon = 1425902400
+    >>> prague = LimitSettings(reset_zone="Europe/Prague")
+    >>> (noon - trading_day(noon, utc_offset=3 * 3600, limits=prague).began) / 3600
+    10.0
+    """
+    on_server = limits.reset_zone == "server"
+    zone, offset = (UTC, 0) if on_server else (ZoneInfo(limits.reset_zone), utc_offset)
+    reset = time.fromisoformat(limits.reset_time)
+    began = datetime.combine(datetime.fromtimestamp(now - offset, zone).date(), reset, zone)
+    if began.timestamp() > now - offset:
+        began -= timedelta(days=1)
+    return Day(began.date().isoformat(), int(began.timestamp()) + offset)
+
+
+@dataclass(frozen=True, slots=True)
+class Ledger:
+    """The marks that an account's losses are measured from, and the halts they have led to.
+
+    A deposit or withdrawal scales both marks as it scales equity, so it moves neither percentage.
+    """
+
+    balance: float  # once the deals up to `last_deal` are booked
+    last_deal: int
+    last_deal_time: int
+    day: str
+    day_start: float
+    peak: float
+    daily_halt: bool = False
+    drawdown_halt: bool = False
+
+    def daily_loss_percent(self, equity: float) -> float:
+        return _fall_percent(self.day_start, equity)
+
+    def drawdown_percent(self, equity: float) -> float:
+        return _fall_percent(self.peak, equity)
+
+    def halt(self, limits: LimitSettings) -> Skip | None:
+        if self.drawdown_halt and limits.drawdown_percent is not None:
+            return Skip("drawdown_limit", "no entries until you run 'tradesieve resume'")
+        if self.daily_halt and limits.daily_loss_percent is not None:
+            return Skip("daily_loss_limit", "no entries until the day's reset")
+        return None
+
+
+def _fall_percent(mark: float, equity: float) -> float:
+    return max(round(100 * (1 - equity / mark), 9), 0.0) if mark > 0 else 0.0
+
+
+def first_ledger(account: Account, todays_deals: Sequence[Deal], day: Day) -> Ledger:
+    """Return the ledger as the day began, working back from the balance."""
+    balance = account.balance - sum(deal.net for deal in todays_deals)
+    return Ledger(balance, last_deal=0, last_deal_time=day.began, day="", day_start=0.0, peak=0.0)
+
+
+def explains(ledger: Ledger, account: Account, deals: Sequence[Deal]) -> bool:
+    """Say whether `deals` add up to the change of balance; if not, the history is lagging."""
+    return abs(ledger.balance + sum(deal.net for deal in deals) - account.balance) < 0.015
+
+
+def advance(
+    ledger: Ledger, account: Account, deals: Sequence[Deal], day: Day, limits: LimitSettings
+) -> Ledger:
+    """Book the new `deals`, start a new day if one has begun, and check equity."""
+    floating = account.equity - account.balance
+    for deal in deals:
+        if deal.time >= day.began and ledger.day < day.name:
+            ledger = replace(ledger, day=day.name, day_start=ledger.balance, daily_halt=False)
+        ledger = _book(ledger, deal, floating)
+    if ledger.day < day.name:
+        start = max(account.balance, account.equity)
+        ledger = replace(ledger, day=day.name, day_start=start, daily_halt=False)
+    daily, drawdown = limits.daily_loss_percent, limits.drawdown_percent
+    return replace(
+        ledger,
+        balance=account.balance,
+        peak=max(ledger.peak, account.equity),
+        daily_halt=ledger.daily_halt or _reached(ledger.daily_loss_percent(account.equity), daily),
+        drawdown_halt=ledger.drawdown_halt
+        or _reached(ledger.drawdown_percent(account.equity), drawdown),
+    )
+
+
+def _reached(percent: float, limit: float | None) -> bool:
+    return limit is not None and percent >= limit
+
+
+def _book(ledger: Ledger, deal: Deal, floating: float) -> Ledger:
+    if deal.kind is DealKind.TRANSFER:
+        before = ledger.balance + floating
+        after = before + deal.net
+        day_start, peak = (
+            mark * after / before if before > 0 and mark > 0 else after
+            for mark in (ledger.day_start, ledger.peak)
+        )
+        ledger = replace(ledger, day_start=day_start, peak=peak)
+    return replace(
+        ledger,
+        balance=ledger.balance + deal.net,
+        last_deal=max(ledger.last_deal, deal.ticket),
+        last_deal_time=deal.time,
+    )

@@ -1,0 +1,166 @@
+"""The questions that the service asks of its journal, and the facts it adds."""
+
+import json
+from typing import Any
+
+import numpy as np
+
+from bot.journal.database import Database
+from bot.journal.records import (
+    LabelRecord,
+    ModelRecord,
+    OrderRecord,
+    OrderState,
+    SignalRecord,
+    StartRecord,
+)
+from bot.market.bars import BAR, Bars
+
+BARS_KEPT = 100_000
+
+
+class Journal(Database):
+    def note(self, key: str) -> Any:
+        rows = self.query("SELECT value FROM notes WHERE key = ?", key)
+        return json.loads(rows[0][0]) if rows else None
+
+    def set_note(self, key: str, value: Any) -> None:
+        self.query("REPLACE INTO notes VALUES (?, ?)", key, json.dumps(value))
+
+    # Models
+
+    def model(self, model: str) -> ModelRecord | None:
+        return next(iter(self.select(ModelRecord, "models WHERE id = ?", model)), None)
+
+    def starts(self, model: str) -> list[StartRecord]:
+        return self.select(StartRecord, "starts WHERE model = ? ORDER BY number", model)
+
+    def add_model(self, start: StartRecord, last_bar: int) -> None:
+        self.insert("models", ModelRecord(start.model, last_bar))
+        self.add_start(start)
+
+    def add_start(self, start: StartRecord) -> None:
+        self.insert("starts", start)
+
+    def set_last_bar(self, model: str, bar_time: int) -> None:
+        self.query("UPDATE models SET last_bar = ? WHERE id = ?", bar_time, model)
+
+    def models_with_pending_signals(self) -> list[str]:
+        return [row[0] for row in self.query("SELECT DISTINCT model FROM signals WHERE pending")]
+
+    # Signals and labels
+
+    def add_signal(self, signal: SignalRecord) -> None:
+        self.insert("signals", signal)
+
+    def signal(self, signal: str) -> SignalRecord:
+        return self.select(SignalRecord, "signals WHERE id = ?", signal)[0]
+
+    def signals(self, model: str, last: int = -1) -> list[SignalRecord]:
+        """Return a model's signals, or its `last` few, oldest first."""
+        source = "signals WHERE model = ? ORDER BY bar_time DESC LIMIT ?"
+        return self.select(SignalRecord, source, model, last)[::-1]
+
+    def shadowed_signals(self, model: str) -> list[SignalRecord]:
+        """Return the unlabelled signals that have no position of their own, oldest first."""
+        source = """signals INDEXED BY pending_signals WHERE model = ? AND pending AND NOT EXISTS
+            (SELECT 1 FROM orders WHERE signal = id AND state NOT IN ('failed', 'void'))
+            ORDER BY bar_time"""
+        return self.select(SignalRecord, source, model)
+
+    def end_signal(self, signal: str) -> None:
+        self.query("UPDATE signals SET pending = 0 WHERE id = ?", signal)
+
+    def add_label(self, label: LabelRecord) -> None:
+        self.insert("labels", label)
+        self.end_signal(label.signal)
+        sql = "UPDATE orders SET state = ? WHERE signal = ? AND +state = ?"
+        self.query(sql, OrderState.LABELLED, label.signal, OrderState.CLOSED)
+
+    def labels(self, model: str, last: int = -1) -> list[LabelRecord]:
+        """Return a model's labels, or its `last` few, in the order learned."""
+        source = "labels WHERE model = ? ORDER BY start DESC, number DESC LIMIT ?"
+        return self.select(LabelRecord, source, model, last)[::-1]
+
+    def lessons(self, start: StartRecord, after: int) -> list[tuple[str, list[float], float]]:
+        """Return signal, features and label for each label of `start` numbered above `after`."""
+        sql = """SELECT signal, features, label FROM labels JOIN signals ON id = signal
+            WHERE labels.model = ? AND start = ? AND number > ? ORDER BY number"""
+        rows = self.query(sql, start.model, start.number, after)
+        return [(signal, [*json.loads(row).values()], label) for signal, row, label in rows]
+
+    def labelled_signal(self, start: StartRecord, number: int) -> str | None:
+        sql = "SELECT signal FROM labels WHERE model = ? AND start = ? AND number = ?"
+        rows = self.query(sql, start.model, start.number, number)
+        return rows[0][0] if rows else None
+
+    # Orders
+
+    def add_order(self, order: OrderRecord) -> None:
+        self.insert("orders", order)
+
+    def update_order(self, order: OrderRecord) -> None:
+        self.update("orders", order, key=("signal", "attempt"))
+
+    def orders(self, model: str) -> list[OrderRecord]:
+        return self.select(OrderRecord, "orders WHERE model = ? ORDER BY bar_time, attempt", model)
+
+    def live_orders(self, account: str) -> list[OrderRecord]:
+        """Return the orders on `account` that may hold a position."""
+        source = """orders INDEXED BY orders_by_state
+            WHERE state IN ('sent', 'accepted', 'open') AND account = ?"""
+        return self.select(OrderRecord, source, account)
+
+    def closed_orders(self) -> list[OrderRecord]:
+        return self.select(OrderRecord, "orders WHERE state = ?", OrderState.CLOSED)
+
+    def knows_position(self, account: str, position_id: int) -> bool:
+        sql = "SELECT 1 FROM orders WHERE account = ? AND position_id = ?"
+        return bool(self.query(sql, account, position_id))
+
+    def has_traded(self, signal: SignalRecord) -> bool:
+        sql = """SELECT 1 FROM orders
+            WHERE symbol = ? AND timeframe = ? AND bar_time = ? AND state != 'failed'"""
+        return bool(self.query(sql, signal.symbol, signal.timeframe, signal.bar_time))
+
+    def last_commission_per_lot(self, account: str, symbol: str) -> float | None:
+        sql = """SELECT commission / filled_lots FROM orders
+            WHERE account = ? AND symbol = ? AND exit_time > 0 AND exit_reason != 'opposite'
+            ORDER BY exit_time DESC LIMIT 1"""
+        rows = self.query(sql, account, symbol)
+        return rows[0][0] if rows else None
+
+    # Bars
+
+    def add_bars(self, market: str, bars: Bars) -> None:
+        rows = ((market, *bar) for bar in bars.tolist())
+        self.write_many("REPLACE INTO bars VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", rows)
+
+    def bars(self, market: str) -> Bars:
+        rows = self.query("SELECT * FROM bars WHERE market = ? ORDER BY time", market)
+        return np.array([row[1:] for row in rows], BAR)
+
+    def drop_old_bars(self, market: str) -> None:
+        sql = """DELETE FROM bars WHERE market = ?1 AND time <=
+            (SELECT time FROM bars WHERE market = ?1 ORDER BY time DESC LIMIT 1 OFFSET ?2)"""
+        self.query(sql, market, BARS_KEPT)
+
+    # Messages out and in
+
+    def add_event(self, line: str) -> None:
+        self.query("INSERT INTO outbox (line) VALUES (?)", line)
+
+    def unpublished_events(self) -> dict[int, str]:
+        return dict(self.query("SELECT number, line FROM outbox ORDER BY number"))
+
+    def mark_published(self, number: int) -> None:
+        self.query("DELETE FROM outbox WHERE number <= ?", number)
+
+    def add_request(self, action: str, model: str | None = None) -> None:
+        self.query("INSERT INTO requests (action, model) VALUES (?, ?)", action, model)
+
+    def requests(self) -> list[tuple[int, str, str | None]]:
+        return self.query("SELECT number, action, model FROM requests ORDER BY number")
+
+    def end_request(self, number: int) -> None:
+        self.query("DELETE FROM requests WHERE number = ?", number)

@@ -1,0 +1,101 @@
+CREATE TABLE notes (key TEXT PRIMARY KEY, value TEXT NOT NULL);
+
+CREATE TABLE models (id TEXT PRIMARY KEY, last_bar INTEGER NOT NULL);
+
+CREATE TABLE starts (
+    model TEXT NOT NULL REFERENCES models,
+    number INTEGER NOT NULL,
+    labels INTEGER NOT NULL,
+    settings TEXT NOT NULL,
+    learner TEXT NOT NULL,
+    PRIMARY KEY (model, number)
+);
+
+CREATE TABLE signals (
+    id TEXT PRIMARY KEY,
+    model TEXT NOT NULL REFERENCES models,
+    symbol TEXT NOT NULL,
+    timeframe TEXT NOT NULL,
+    bar_time INTEGER NOT NULL,
+    side INTEGER NOT NULL,
+    atr REAL NOT NULL,
+    features TEXT NOT NULL,
+    probability REAL NOT NULL,
+    threshold REAL NOT NULL,
+    reason TEXT NOT NULL,
+    detail TEXT NOT NULL,
+    plan TEXT NOT NULL,
+    pending INTEGER NOT NULL,
+    UNIQUE (model, bar_time)
+);
+CREATE INDEX pending_signals ON signals (model, bar_time) WHERE pending;
+
+CREATE TABLE orders (
+    signal TEXT NOT NULL REFERENCES signals,
+    attempt INTEGER NOT NULL,
+    model TEXT NOT NULL REFERENCES models,
+    account TEXT NOT NULL,
+    symbol TEXT NOT NULL,
+    timeframe TEXT NOT NULL,
+    bar_time INTEGER NOT NULL,
+    side INTEGER NOT NULL,
+    magic INTEGER NOT NULL,
+    time INTEGER NOT NULL,
+    lots REAL NOT NULL,
+    price REAL NOT NULL,
+    stop REAL NOT NULL,
+    target REAL NOT NULL,
+    lot_value REAL NOT NULL,
+    planned_loss REAL NOT NULL,
+    state TEXT NOT NULL,
+    retcode INTEGER,
+    ticket INTEGER,
+    position_id INTEGER,
+    filled_lots REAL,
+    filled_price REAL,
+    exit_time INTEGER,
+    exit_reason TEXT,
+    profit REAL,
+    commission REAL,
+    r REAL,
+    PRIMARY KEY (signal, attempt)
+);
+-- A cross has one order that did not fail, whichever model saw it.
+CREATE UNIQUE INDEX one_order_per_cross ON orders (symbol, timeframe, bar_time)
+    WHERE state != 'failed';
+CREATE UNIQUE INDEX one_order_per_position ON orders (account, position_id);
+CREATE INDEX orders_by_state ON orders (state, account);
+CREATE INDEX orders_by_exit ON orders (account, symbol, exit_time);
+
+CREATE TABLE labels (
+    model TEXT NOT NULL,
+    start INTEGER NOT NULL,
+    number INTEGER NOT NULL,
+    signal TEXT NOT NULL UNIQUE REFERENCES signals,
+    label REAL NOT NULL,
+    source TEXT NOT NULL,
+    r REAL NOT NULL,
+    exit_time INTEGER NOT NULL,
+    PRIMARY KEY (model, start, number),
+    FOREIGN KEY (model, start) REFERENCES starts
+);
+
+-- The newest closed bars of each market, for the report.
+CREATE TABLE bars (
+    market TEXT NOT NULL,
+    time INTEGER NOT NULL,
+    open REAL NOT NULL,
+    high REAL NOT NULL,
+    low REAL NOT NULL,
+    close REAL NOT NULL,
+    tick_volume INTEGER NOT NULL,
+    spread INTEGER NOT NULL,
+    real_volume INTEGER NOT NULL,
+    PRIMARY KEY (market, time)
+) WITHOUT ROWID;
+
+-- Trade events that are committed but may not be in the trade log yet.
+CREATE TABLE outbox (number INTEGER PRIMARY KEY AUTOINCREMENT, line TEXT NOT NULL);
+
+-- What the user has asked for from a second shell, until the service has done it.
+CREATE TABLE requests (number INTEGER PRIMARY KEY AUTOINCREMENT, action TEXT NOT NULL, model TEXT);

@@ -1,0 +1,65 @@
+"""The weights file: one model after a given label, as readable JSON."""
+
+import hashlib
+import json
+import os
+from dataclasses import asdict, dataclass
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+from pydantic import TypeAdapter, ValidationError
+
+FORMAT = 1
+LARGEST_FILE = 4 * 1024 * 1024
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    model: str  # its market, version and settings hash
+    simulated: bool
+    start: int  # which of the model's starting states it grew from
+    labels: int
+    last_signal: str | None  # the one whose label was learned last
+    last_bar: int  # no later signal has been learned
+    weights: dict[str, float]  # for reading only; `state` is what is loaded
+    state: dict[str, Any]
+
+
+def save_checkpoint(path: Path, checkpoint: Checkpoint) -> None:
+    """Replace `path` in one step, so that a crash leaves the old file or the new."""
+    content = {"format": FORMAT, "checksum": checksum(checkpoint), **asdict(checkpoint)}
+    draft = path.with_suffix(".tmp")
+    with draft.open("w", encoding="utf-8", newline="\n") as file:
+        file.write(json.dumps(content, indent=1, allow_nan=False) + "\n")
+        file.flush()
+        os.fsync(file.fileno())
+    draft.replace(path)
+
+
+def load_checkpoint(path: Path) -> tuple[Checkpoint, str]:
+    """Return the checkpoint and the checksum it was saved with, or raise `ValueError`."""
+    if path.stat().st_size > LARGEST_FILE:
+        raise ValueError("it is far too large")
+    try:
+        content = json.loads(path.read_bytes())
+    except (ValueError, RecursionError):
+        raise ValueError("it is cut short or not JSON") from None
+    if not isinstance(content, dict) or content.get("format") != FORMAT:
+        raise ValueError(f"it is not in format {FORMAT}")
+    try:
+        return TypeAdapter(Checkpoint).validate_python(content), str(content.get("checksum"))
+    except ValidationError as error:
+        raise ValueError(f"'{error.errors()[0]['loc'][0]}' is missing or wrong") from None
+
+
+def checksum(checkpoint: Checkpoint) -> str:
+    """Digest the values, however a JSON tool may have spelt or ordered them since."""
+    values = json.loads(json.dumps(asdict(checkpoint)), parse_int=float)
+    return hashlib.sha256(json.dumps(values, sort_keys=True).encode()).hexdigest()[:16]
+
+
+def set_aside(path: Path) -> Path:
+    """Rename a file that cannot be used, never over another, and return its new name."""
+    names = (path.with_name(f"{path.name}.set-aside-{number}") for number in count(1))
+    return path.rename(next(name for name in names if not name.exists()))

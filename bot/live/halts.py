@@ -1,0 +1,98 @@
+"""What stops all entries: the loss limits and the user's own word. Both outlast a restart."""
+
+from dataclasses import asdict, replace
+
+from bot.decision import limits
+from bot.decision.limits import Ledger
+from bot.errors import TerminalError
+from bot.learning.gate import Skip
+from bot.live.context import Context
+from bot.market.account import Account
+from bot.market.timeframes import DAY
+
+# How long the balance may differ from the deals before the gap counts as a trading result.
+LAGGING_HISTORY_SECONDS = 600
+
+PAUSED = "paused"
+FLATTENING = "flattening"
+
+
+def ledger_key(account: str) -> str:
+    return f"ledger {account}"
+
+
+class Halts:
+    def __init__(self, context: Context) -> None:
+        self._context, self._limits = context, context.settings.limits
+        self._ledgers: dict[str, Ledger | None] = {}
+        self._lagging_since: float | None = None
+        self.pause: str | None = context.journal.note("pause")
+
+    def limit_reached(self, account: Account) -> Skip | None:
+        ledger = self._ledger(account)
+        return ledger.halt(self._limits) if ledger else None
+
+    def refusal(self, account: Account) -> Skip | None:
+        if self.pause:
+            return Skip("paused", "no entries until you run 'tradesieve resume'")
+        return self.limit_reached(account)
+
+    def close_because(self, account: Account) -> str | None:
+        """Say why the bot's positions are to be closed now, if they are."""
+        if self.pause == FLATTENING:
+            return "you asked to flatten"
+        if self._limits.close_positions and self.limit_reached(account):
+            return "a loss limit was reached"
+        return None
+
+    def set_pause(self, pause: str | None) -> None:
+        self._context.journal.set_note("pause", pause)
+        self.pause = pause
+
+    def resume(self, account: Account) -> None:
+        """End a pause and a drawdown halt, which starts a new peak. A daily halt stays."""
+        ledger = self._ledger(account)
+        if ledger and ledger.drawdown_halt:
+            self._store(account, replace(ledger, drawdown_halt=False, peak=0.0))
+        self.set_pause(None)
+
+    def measure(self, account: Account) -> None:
+        """Hold equity against the limits. Raises `TerminalError` while the loss is unknown."""
+        clock, broker = self._context.session.clock, self._context.broker
+        is_off = self._limits.daily_loss_percent is None and self._limits.drawdown_percent is None
+        if is_off or not clock.is_live:
+            return
+        day = limits.trading_day(clock.now, clock.utc_offset, self._limits)
+        ledger, deals = self._ledger(account), []
+        if ledger is None:
+            deals = broker.deals_since(day.began)
+            ledger = limits.first_ledger(account, deals, day)
+        elif ledger.balance != account.balance or ledger.day < day.name:
+            recent = broker.deals_since(ledger.last_deal_time - (DAY if ledger.last_deal else 0))
+            deals = [d for d in recent if d.ticket > ledger.last_deal]
+        if not limits.explains(ledger, account, deals):
+            self._lagging_since = self._lagging_since or clock.now
+            if clock.now - self._lagging_since < LAGGING_HISTORY_SECONDS:
+                raise TerminalError("The deal history has not caught up with the balance yet.")
+        self._lagging_since = None
+        self._store(account, limits.advance(ledger, account, deals, day, self._limits))
+        self._announce(account)
+
+    def _announce(self, account: Account) -> None:
+        logs, halt = self._context.logs, self.limit_reached(account)
+        if halt:
+            what = halt.reason.replace("_", " ")
+            logs.trouble("halted", "", f"The {what} is reached: {halt.detail}.", reason=halt.reason)
+        else:
+            logs.trouble_over("halted", "", "The loss limits allow entries again.")
+
+    def _ledger(self, account: Account) -> Ledger | None:
+        if account.key not in self._ledgers:
+            stored = self._context.journal.note(ledger_key(account.key))
+            self._ledgers[account.key] = Ledger(**stored) if stored else None
+        return self._ledgers[account.key]
+
+    def _store(self, account: Account, ledger: Ledger) -> None:
+        if ledger != self._ledgers[account.key]:
+            self._context.journal.set_note(ledger_key(account.key), asdict(ledger))
+            self._ledgers[account.key] = ledger

@@ -1,0 +1,30 @@
+"""What trading a symbol costs on this account right now."""
+
+from bot.broker.adapter import Broker
+from bot.config.market import Market
+from bot.decision.planning import Terms
+from bot.journal.journal import Journal
+from bot.live.matching import commission_per_lot
+from bot.market.account import Account
+from bot.market.symbols import Quote, Side
+from bot.market.timeframes import DAY
+from bot.strategy.bracket import place_bracket
+
+_COMMISSION_HISTORY = 365 * DAY
+
+
+def current_terms(
+    broker: Broker, journal: Journal, market: Market, account: Account, quote: Quote
+) -> Terms:
+    """Return terms good enough to plan with. An order is sized on its own bracket's lot value."""
+    spec = broker.spec(market.symbol)
+    move = max(quote.bid / 1000, spec.tick_size)
+    probe = place_bracket(Side.SELL, quote.bid, move, move, spec.tick_size, spec.digits)
+    lot_value = broker.lot_value(spec, probe) or spec.contract_size
+    commission = market.costs.commission_per_lot
+    if commission is None:
+        commission = journal.last_commission_per_lot(account.key, market.symbol)
+    if commission is None:
+        deals = broker.deals_since(quote.time - _COMMISSION_HISTORY)
+        commission = commission_per_lot([deal for deal in deals if deal.symbol == market.symbol])
+    return Terms(spec, lot_value, max(commission, 0.0))

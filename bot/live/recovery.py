@@ -1,0 +1,98 @@
+"""Bringing a model back at start-up, from its weights file and the journal."""
+
+from bot.config.market import Market
+from bot.journal.records import StartRecord
+from bot.learning.weights_file import (
+    Checkpoint,
+    checksum,
+    load_checkpoint,
+    save_checkpoint,
+    set_aside,
+)
+from bot.live.context import Context
+from bot.live.model import Model, restored, starting_point
+
+
+def recover_model(context: Context, market: Market) -> Model | None:
+    """Return the market's model, or None if it has none yet."""
+    journal = context.journal
+    record, starts = journal.model(market.model_id), journal.starts(market.model_id)
+    checkpoint = _usable_checkpoint(context, market, starts[-1] if starts else None)
+    if record is None:
+        return _adopt(context, market, checkpoint) if checkpoint else None
+    model = Model(starts[-1], record.last_bar)
+    if checkpoint:
+        model.skip_to(checkpoint)
+    model.catch_up(journal)
+    if model.market.model_dump() != market.model_dump():
+        # New settings, such as a learning rate, apply from here on, in a replay too.
+        start = starting_point(market, model.start.number + 1, model.labels, model.learner.state())
+        journal.add_start(start)
+        return Model(start, record.last_bar)
+    return model
+
+
+def save_model(context: Context, model: Model) -> bool:
+    path = context.home.weights(model.start.model)
+    try:
+        save_checkpoint(path, model.checkpoint(context.simulated))
+    except OSError as error:
+        message = f"Could not save {path.name}: {error.strerror}. The journal holds its labels."
+        context.logs.trouble("weights_not_saved", path.name, message)
+        return False
+    context.logs.trouble_over("weights_not_saved", path.name)
+    return True
+
+
+def _adopt(context: Context, market: Market, checkpoint: Checkpoint) -> Model:
+    start = starting_point(market, checkpoint.start, checkpoint.labels, checkpoint.state)
+    with context.journal.transaction():
+        context.journal.add_model(start, checkpoint.last_bar)
+    context.logs.info(
+        "model_adopted",
+        f"{market.name}: the journal does not know this model, so it starts from its weights "
+        f"file, with {checkpoint.labels} labels.",
+        model=market.model_id,
+    )
+    return Model(start, checkpoint.last_bar)
+
+
+def _usable_checkpoint(
+    context: Context, market: Market, start: StartRecord | None
+) -> Checkpoint | None:
+    path = context.home.weights(market.model_id)
+    if not path.exists():
+        return None
+    try:
+        checkpoint, saved_checksum = load_checkpoint(path)
+        if checkpoint.model != market.model_id:
+            raise ValueError("it is for another market, version or settings")
+        if checkpoint.simulated != context.simulated:
+            raise ValueError("one of it and this home is simulated, and the other live")
+        restored(market, checkpoint.state)
+        if saved_checksum != checksum(checkpoint):
+            raise ValueError("it was changed after it was saved")
+        return checkpoint if start is None or _grew_from(context, start, checkpoint) else None
+    except ValueError as problem:
+        kept = set_aside(path)
+        context.logs.warning(
+            "weights_set_aside",
+            f"{market.name}: the weights file cannot be used, as {problem}. It is kept as "
+            f"{kept.name}, and the model is rebuilt from {'the journal' if start else 'history'}.",
+            model=market.model_id,
+        )
+        return None
+
+
+def _grew_from(context: Context, start: StartRecord, checkpoint: Checkpoint) -> bool:
+    """Say whether the checkpoint is further on than `start`; raise if it tells another story."""
+    if (checkpoint.start, checkpoint.labels) <= (start.number, start.labels):
+        return False
+    journalled = context.journal.labelled_signal(start, checkpoint.labels)
+    if (
+        checkpoint.start != start.number
+        or journalled is None
+        or checkpoint.last_signal != journalled
+    ):
+        raise ValueError("it has learned labels that the journal does not hold")
+    return True

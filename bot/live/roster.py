@@ -1,0 +1,90 @@
+"""The service's traders: starting each one, and saving its model."""
+
+from dataclasses import asdict
+
+from bot.config.market import Market
+from bot.journal.records import OrderRecord
+from bot.live.context import Context
+from bot.live.entries import Entries
+from bot.live.history import History
+from bot.live.model import Model
+from bot.live.outlook import outlook
+from bot.live.pretraining import pretrain
+from bot.live.pricing import current_terms
+from bot.live.recovery import recover_model, save_model
+from bot.live.trader import Trader
+from bot.market.account import Account
+from bot.market.symbols import Quote
+
+
+class Roster:
+    """`markets` also holds those that have left the settings with labels still to come."""
+
+    def __init__(self, context: Context, entries: Entries) -> None:
+        self._context, self._entries = context, entries
+        self.markets = {market.model_id: market for market in context.settings.markets}
+        self._retired = set(context.journal.models_with_pending_signals()) - set(self.markets)
+        for model in sorted(self._retired):
+            self.markets[model] = Market.model_validate(context.journal.starts(model)[-1].settings)
+        self._histories = {model: History(context, m) for model, m in self.markets.items()}
+        self.traders: dict[str, Trader] = {}
+        self._saved: dict[str, tuple[int, int]] = {}
+
+    def is_retired(self, market: Market) -> bool:
+        return market.model_id in self._retired
+
+    def poll(
+        self, market: Market, account: Account, quote: Quote, closed: list[OrderRecord]
+    ) -> None:
+        trader = self.traders.get(market.model_id) or self._start(market, account, quote)
+        if trader:
+            trader.poll(
+                account, quote, [order for order in closed if order.model == market.model_id]
+            )
+
+    def _start(self, market: Market, account: Account, quote: Quote) -> Trader | None:
+        context, history = self._context, self._histories[market.model_id]
+        terms = current_terms(context.broker, context.journal, market, account, quote)
+        model = recover_model(context, market)
+        if model is None:
+            closed = history.newest(max(market.model.pretrain_bars, 1) + 1)
+            if closed is None:
+                return None
+            model = pretrain(context, market, terms, closed)
+        entries = None if self.is_retired(market) else self._entries
+        if entries:
+            expected = outlook(context.journal, model, terms, quote.bid)
+            context.logs.info(
+                "market_ready",
+                f"{market.name}: {expected.describe(market.gate.min_labels)}",
+                symbol=market.symbol,
+                timeframe=market.timeframe,
+                model=market.model_id,
+                **asdict(expected),
+            )
+        self.traders[market.model_id] = Trader(context, model, history, entries)
+        self._save(model)
+        return self.traders[market.model_id]
+
+    def checkpoint(self) -> None:
+        """Save the models that have changed, and let go of retired ones that are finished."""
+        for trader in self.traders.values():
+            if self._saved.get(trader.market.model_id) != _progress(trader.model):
+                self._save(trader.model)
+                self._context.journal.drop_old_bars(trader.market.name)
+        for model in self._retired - set(self._context.journal.models_with_pending_signals()):
+            self._retired.remove(model)
+            self.markets.pop(model)
+            self.traders.pop(model, None)
+
+    def save_all(self) -> None:
+        for trader in self.traders.values():
+            self._save(trader.model)
+
+    def _save(self, model: Model) -> None:
+        if save_model(self._context, model):
+            self._saved[model.start.model] = _progress(model)
+
+
+def _progress(model: Model) -> tuple[int, int]:
+    return model.start.number, model.labels

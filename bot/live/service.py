@@ -1,0 +1,126 @@
+"""The service: one `step()` for each poll, on whatever terminal and clock it is given."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from bot.errors import InputError, StorageError, TerminalError
+from bot.live.context import Context
+from bot.live.entries import Entries
+from bot.live.halts import FLATTENING, PAUSED, Halts
+from bot.live.roster import Roster
+from bot.live.tracker import Tracker
+from bot.market.account import Account
+from bot.market.symbols import Quote
+
+
+class Service:
+    """Start-up is recovery: all that a step needs to know is in the journal or at the broker.
+
+    At first, a missing terminal, a wrong account or an unknown symbol raises, as the user is
+    there to put it right. From then on, or if `patient`, it is logged and waited out.
+    """
+
+    def __init__(self, context: Context, patient: bool = False) -> None:
+        self.context, self._patient = context, patient
+        self._tracker, self._halts = Tracker(context), Halts(context)
+        self.roster = Roster(context, Entries(context, self._tracker, self._halts))
+        self._announced: str | None = None
+        self._checkpoint_at = context.session.host.monotonic()
+        if not patient:
+            context.broker.connect()
+
+    def step(self) -> None:
+        with self._attempt("connection"):
+            self._poll(self.context.session.account())
+        with self._attempt("records"):
+            self._publish()
+            now = self.context.session.host.monotonic()
+            if now - self._checkpoint_at >= self.context.settings.service.checkpoint_seconds:
+                self._checkpoint_at = now
+                self.roster.checkpoint()
+
+    def stop(self) -> None:
+        with self._attempt("records"):
+            self._publish()
+        self.roster.save_all()
+        if self._announced:
+            self.context.logs.info("stopped", "Stopped. Open positions keep their stops.")
+        self.context.broker.disconnect()
+
+    def _poll(self, account: Account) -> None:
+        self._announce(account)
+        quotes = self._quotes()
+        self._patient = True
+        with self._attempt("requests"):
+            self._obey_requests(account)
+        with self._attempt("limits"):
+            self._halts.measure(account)
+        with self._attempt("positions"):
+            exposure = self._tracker.reconcile(account, self._halts.close_because(account))
+            if self._halts.pause == FLATTENING and not exposure.orders:
+                self._halts.set_pause(PAUSED)
+                self.context.logs.info("flattened", "All the bot's positions are closed.")
+        for market in self.roster.markets.values():
+            if market.symbol in quotes:
+                with self._attempt(market.name):
+                    closed = self.context.journal.closed_orders()
+                    self.roster.poll(market, account, quotes[market.symbol], closed)
+
+    def _quotes(self) -> dict[str, Quote]:
+        quotes: dict[str, Quote] = {}
+        for market in self.roster.markets.values():
+            self._patient |= self.roster.is_retired(market)  # these come last, and are not vital
+            if market.symbol not in quotes:
+                with self._attempt(market.symbol):
+                    quotes[market.symbol] = self.context.session.quote(market.symbol)
+        return quotes
+
+    def _announce(self, account: Account) -> None:
+        logs = self.context.logs
+        if self._announced != account.key:
+            self._announced = account.key
+            logs.info(
+                "account",
+                f"Account {account.login} at {account.server}: {account.kind}, "
+                f"{'netting' if account.netting else 'hedging'}, "
+                f"balance {account.balance:,.2f} {account.currency}.",
+                login=account.login,
+                server=account.server,
+                kind=account.kind,
+                balance=account.balance,
+            )
+        if account.cannot_trade:
+            logs.trouble("trading_disabled", "", f"No orders can be sent. {account.cannot_trade}.")
+        else:
+            logs.trouble_over("trading_disabled", "", "Orders can be sent again.")
+
+    def _obey_requests(self, account: Account) -> None:
+        journal = self.context.journal
+        for number, action, _ in journal.requests():
+            if action == "resume":
+                self._halts.resume(account)
+                self.context.logs.info("resumed", "Resumed, as you asked.")
+            journal.end_request(number)
+
+    def _publish(self) -> None:
+        if events := self.context.journal.unpublished_events():
+            try:
+                self.context.logs.publish(list(events.values()))
+            except OSError as error:
+                raise StorageError(f"The trade log cannot be written: {error.strerror}.") from None
+            self.context.journal.mark_published(max(events))
+
+    @contextmanager
+    def _attempt(self, subject: str) -> Iterator[None]:
+        """Keep one part's failure from stopping the others, and log it once while it lasts."""
+        logs = self.context.logs
+        try:
+            yield
+        except (TerminalError, StorageError, InputError) as error:
+            if isinstance(error, InputError) and not self._patient:
+                raise
+            kind = "storage_failed" if isinstance(error, StorageError) else "waiting"
+            logs.trouble(kind, subject, str(error).replace("\n", " "), part=subject)
+        else:
+            logs.trouble_over("waiting", subject, f"Back to normal: {subject}.")
+            logs.trouble_over("storage_failed", subject)

@@ -1,0 +1,162 @@
+"""Follows each journalled order through the broker's books, from intent to close."""
+
+from dataclasses import dataclass, replace
+
+from bot.errors import TerminalError
+from bot.journal.records import OrderRecord, OrderState
+from bot.live import matching
+from bot.live.context import Context
+from bot.live.exits import Exits
+from bot.market.account import Account, Deal, DealKind, Position
+
+# How long the terminal must show no trace of an order, without a break, before it is given up.
+SEARCH_SECONDS = 600
+
+
+@dataclass(frozen=True)
+class Exposure:
+    """The account at one moment."""
+
+    account: Account
+    positions: list[Position]  # anyone's
+    orders: list[OrderRecord]  # the bot's that are unsettled, or not yet proven closed
+    strangers: list[Position]  # with the bot's magic number, but not from any order of its own
+
+
+class Tracker:
+    def __init__(self, context: Context) -> None:
+        self._context = context
+        self._exits = Exits(context)
+        self._missing_since: dict[tuple[str, int], tuple[int, float]] = {}
+        self._reported: set[int] = set()
+
+    def reconcile(self, account: Account, close_because: str | None = None) -> Exposure:
+        """Bring the journal up to date, and see that every position has its stop or is closed."""
+        context = self._context
+        positions = context.broker.positions()
+        changes, failure = [], None
+        for before in context.journal.live_orders(account.key):
+            try:
+                changes.append((before, self._follow(before, account, positions, close_because)))
+            except TerminalError as error:
+                failure = error  # the other positions still get their stops
+        changed = [(before, after) for before, after in changes if after != before]
+        if changed and context.session.check().key == account.key:
+            with context.journal.transaction():
+                for before, after in changed:
+                    self._record(before, after)
+        if failure:
+            raise failure
+        orders = [o for _, o in changes if o.is_unsettled or o.state is OrderState.OPEN]
+        return Exposure(account, positions, orders, self._strangers(account, positions, orders))
+
+    def _follow(
+        self, order: OrderRecord, account: Account, positions: list[Position], close: str | None
+    ) -> OrderRecord:
+        if order.is_unsettled:
+            order = self._look_for(order, positions)
+        if order.state is not OrderState.OPEN or order.position_id is None:
+            return order
+        position = next((p for p in positions if p.id == order.position_id), None)
+        if position is None or (account.netting and not matching.looks_untouched(order, position)):
+            deals = self._context.broker.deals_of(order.position_id)
+            if why := matching.why_void(order, deals):
+                return replace(order, state=OrderState.VOID, exit_reason=why)
+            if position is None:
+                return self._closed(order, deals) or order
+            if matching.lots_held(deals) != position.lots:
+                return order  # somebody may have joined it: hands off until the deals are in
+        self._exits.tend(order, position, close)
+        return order
+
+    def _look_for(self, order: OrderRecord, positions: list[Position]) -> OrderRecord:
+        broker, journal = self._context.broker, self._context.journal
+        for position in positions:
+            is_match = matching.came_from(order, position.id, position)
+            is_match &= position.lots <= order.lots
+            if is_match and not journal.knows_position(order.account, position.id):
+                return matching.opened_as(order, position)
+        key = (order.signal, order.attempt)
+        breaks, now = self._context.session.breaks, self._context.session.clock.now
+        earlier = self._missing_since.pop(key, None)  # a failed call below restarts the search
+        is_working = self._is_working(order)
+        fills = [
+            deal
+            for deal in broker.deals_since(order.time - 1)
+            if deal.position_id
+            and deal.kind is not DealKind.ROLLOVER
+            and matching.came_from(order, deal.order, deal)
+            and not journal.knows_position(order.account, deal.position_id)
+        ]
+        if fills:
+            return matching.opened_by(order, [d for d in fills if d.order == fills[0].order])
+        if is_working or order.state is OrderState.ACCEPTED:
+            return order
+        if self._context.session.clock.is_live:
+            since = earlier[1] if earlier and earlier[0] == breaks else now
+            if now - since >= SEARCH_SECONDS:
+                return replace(order, state=OrderState.FAILED)
+            self._missing_since[key] = (breaks, since)
+        return order
+
+    def _is_working(self, order: OrderRecord) -> bool:
+        working = self._context.broker.working_orders()
+        return any(matching.came_from(order, seen.ticket, seen) for seen in working)
+
+    def _closed(self, order: OrderRecord, deals: list[Deal]) -> OrderRecord | None:
+        closed = matching.closed_by(order, deals)
+        return None if closed is None or self._is_working(order) else closed
+
+    def _record(self, before: OrderRecord, order: OrderRecord) -> None:
+        context = self._context
+        context.journal.update_order(order)
+        context.logs.trouble_over("order_unknown", order.signal)
+        if order.state is OrderState.FAILED:
+            reason = f"no trace of it in {SEARCH_SECONDS // 60} minutes"
+            context.trade_event("order_failed", order, retcode=order.retcode, reason=reason)
+        elif before.is_unsettled:
+            context.trade_event(
+                "opened",
+                order,
+                position_id=order.position_id,
+                lots=order.filled_lots,
+                price=order.filled_price,
+                stop=order.stop,
+                target=order.target,
+            )
+        if order.state is OrderState.VOID:
+            context.logs.warning(
+                "position_void",
+                f"{order.symbol} #{order.position_id}: {order.exit_reason}. The bot leaves it to "
+                "you, stop included, and learns from the signal's shadow trade.",
+                symbol=order.symbol,
+                position_id=order.position_id,
+            )
+        if order.position_id and order.state is not OrderState.OPEN:
+            self._exits.forget(order.position_id)
+
+    def _strangers(
+        self, account: Account, positions: list[Position], orders: list[OrderRecord]
+    ) -> list[Position]:
+        context, ours = self._context, {order.position_id for order in orders}
+        strangers = [
+            position
+            for position in positions
+            if position.magic == context.settings.service.magic
+            and position.id not in ours
+            and not context.journal.knows_position(account.key, position.id)
+        ]
+        for position in strangers:
+            context.logs.trouble(
+                "unknown_position",
+                str(position.id),
+                f"{position.symbol} #{position.id} has this bot's magic number but is not in its "
+                f"journal. It is left alone, and nothing opens on {position.symbol} until it closes.",
+                symbol=position.symbol,
+                position_id=position.id,
+            )
+        present = {position.id for position in strangers}
+        for gone in self._reported - present:
+            context.logs.trouble_over("unknown_position", str(gone), f"#{gone} has closed.")
+        self._reported = present
+        return strangers

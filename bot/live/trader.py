@@ -1,0 +1,176 @@
+"""One market, bar by bar: learn what has closed, then weigh the bar's signal."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from bot.config.market import Market
+from bot.decision.guards import age_guard
+from bot.decision.planning import consult, plan_trade
+from bot.journal.records import ACCEPTED, OrderRecord, SignalRecord
+from bot.learning.gate import Skip
+from bot.live.context import Context
+from bot.live.entries import Chance, Entries
+from bot.live.history import Closed, History
+from bot.live.labelling import Result, learn, position_results, shadow_results
+from bot.live.model import Model
+from bot.live.pretraining import signal_record
+from bot.live.pricing import current_terms
+from bot.market.account import Account
+from bot.market.bars import Bars
+from bot.market.symbols import Quote
+from bot.market.timeframes import iso
+from bot.strategy.signals import Signal
+
+BARS_PER_POLL = 500  # a long catch-up is spread out, so that open positions stay watched
+
+
+class Trader:
+    """With no `entries`, the model is no longer in the settings and only finishes its labels."""
+
+    def __init__(
+        self, context: Context, model: Model, history: History, entries: Entries | None
+    ) -> None:
+        self._context, self.model, self._history, self._entries = context, model, history, entries
+        self._caught_up_to: int | None = None
+        self._retry: Chance | None = None
+
+    @property
+    def market(self) -> Market:
+        return self.model.market
+
+    def poll(self, account: Account, quote: Quote, closed_orders: Sequence[OrderRecord]) -> None:
+        forming = self._history.forming()
+        ends = forming + self.market.timeframe.seconds
+        if quote.time >= ends:
+            return  # the bars have not caught up with the quotes
+        results = position_results(self._context, closed_orders)
+        if forming != self._caught_up_to and not self._catch_up(account, quote, forming, results):
+            return
+        self._learn_before(ends, results)
+        self._try_again()
+
+    def _catch_up(
+        self, account: Account, quote: Quote, forming: int, results: list[Result]
+    ) -> bool:
+        """Handle the bars that have closed since the last one. Return whether all are done."""
+        model, self._retry = self.model, None
+        shadowed = self._context.journal.shadowed_signals(self.market.model_id)
+        closed = self._history.since(
+            min([model.last_bar, *(s.bar_time for s in shadowed)]), forming
+        )
+        if closed is None:
+            return False
+        first = int(closed.bars["time"].searchsorted(model.last_bar, "right"))
+        bars = closed.bars[: first + BARS_PER_POLL]
+        results += shadow_results(model, self._within_reach(shadowed, closed), bars)
+        try:
+            for index in range(first, len(bars)):
+                opens = int(closed.next_opens[index])
+                self._learn_before(opens, results)
+                if self._entries and (signal := self.market.strategy.latest(bars[: index + 1])):
+                    chance = self._score(signal, float(bars["close"][index]), opens, account, quote)
+                    if not self._decide(self._entries, chance, quote, closed.forming):
+                        return False
+                    results += shadow_results(model, [chance.signal], bars)
+                model.last_bar = int(bars["time"][index])
+        finally:
+            self._record_bars(bars[first : bars["time"].searchsorted(model.last_bar, "right")])
+        if len(bars) == len(closed.bars):
+            self._caught_up_to = closed.forming
+        return len(bars) == len(closed.bars)
+
+    def _record_bars(self, bars: Bars) -> None:
+        context, market = self._context, self.market
+        with context.journal.transaction():
+            context.journal.add_bars(market.name, bars)
+            context.journal.set_last_bar(market.model_id, self.model.last_bar)
+        for time, _, _, _, close, *_ in bars.tolist() if self._entries else ():
+            context.logs.info(
+                "bar_closed",
+                f"{market.name} {iso(time)[:16].replace('T', ' ')} closed at {close:.10g}",
+                symbol=market.symbol,
+                timeframe=market.timeframe,
+                bar_time=iso(time),
+            )
+
+    def _within_reach(self, shadowed: list[SignalRecord], closed: Closed) -> list[SignalRecord]:
+        oldest = closed.bars["time"][0] if len(closed.bars) else closed.forming
+        for signal in shadowed:
+            if signal.bar_time < oldest and closed.is_capped:
+                self._context.journal.end_signal(signal.id)
+                message = f"{signal.id} gets no label: the terminal no longer has its bars."
+                self._context.logs.warning("shadow_dropped", message, signal_id=signal.id)
+        return [signal for signal in shadowed if signal.bar_time >= oldest]
+
+    def _learn_before(self, moment: int, results: list[Result]) -> None:
+        """Learn, and take out of `results`, those that ended before a bar that opens at `moment`."""
+
+        def exit_bar_then_signal_bar(result: Result) -> tuple[int, int]:
+            exit_bar = (result.exit_time - moment) // self.market.timeframe.seconds
+            return exit_bar, result.signal.bar_time
+
+        due = [result for result in results if result.exit_time < moment]
+        for result in sorted(due, key=exit_bar_then_signal_bar):
+            learn(self._context, self.model, result)
+            results.remove(result)
+
+    def _score(
+        self, signal: Signal, price: float, opens: int, account: Account, quote: Quote
+    ) -> Chance:
+        context, market, model = self._context, self.market, self.model
+        terms = current_terms(context.broker, context.journal, market, account, quote)
+        plan = plan_trade(market, terms, signal, price)
+        opinion = consult(market, model.learner, model.labels, signal, plan)
+        record = signal_record(market, signal, plan, opinion, opinion.refusal or Skip(ACCEPTED, ""))
+        return Chance(market, terms, record, opens)
+
+    def _decide(self, entries: Entries, chance: Chance, quote: Quote, forming: int) -> bool:
+        """Journal the signal, and trade it if it may be. False means: ask again at the next poll."""
+        context, signal, verdict = self._context, chance.signal, None
+        if signal.reason == ACCEPTED:
+            age = max(context.session.clock.now, quote.time, forming) - chance.opens
+            late = age_guard(age, self.market.risk)
+            if not late and chance.opens != forming:
+                late = Skip("late", "another bar has closed since")
+            if not late and not context.session.clock.is_live:
+                return False
+            verdict = late or entries.prepare(chance)
+        if isinstance(verdict, Skip):
+            signal = replace(signal, reason=verdict.reason, detail=verdict.detail)
+        with context.journal.transaction():
+            context.journal.add_signal(signal)
+            context.journal.set_last_bar(signal.model, signal.bar_time)
+            if isinstance(verdict, OrderRecord):
+                context.journal.add_order(verdict)
+            context.trade_event(
+                "signal",
+                signal,
+                features=signal.features,
+                probability=signal.probability,
+                threshold=signal.threshold,
+                taken=signal.reason == ACCEPTED,
+                reason=signal.reason,
+                detail=signal.detail,
+            )
+        self.model.last_bar = signal.bar_time
+        if isinstance(verdict, OrderRecord):
+            self._retry = entries.send(chance, verdict)
+        return True
+
+    def _try_again(self) -> None:
+        """Repeat an order that was certainly not filled, priced and sized afresh."""
+        context = self._context
+        while self._entries and self._retry and context.session.clock.now >= self._retry.not_before:
+            if not context.session.clock.is_live:
+                return
+            chance = self._retry
+            verdict = self._entries.prepare(chance)
+            self._retry = None
+            if isinstance(verdict, Skip):
+                message = f"{self.market.name}: the order is not tried again ({verdict.detail})."
+                context.logs.info(
+                    "retry_dropped", message, signal_id=chance.signal.id, reason=verdict.reason
+                )
+                return
+            context.journal.add_order(verdict)
+            self._retry = self._entries.send(chance, verdict)

@@ -1,0 +1,102 @@
+"""The folder that holds a bot's weights, logs and state."""
+
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from enum import StrEnum
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from bot.errors import BotError, InputError
+
+_FOLDERS = ("weights", "logs", "state")
+_LOCK_WAIT_SECONDS = 0.5  # lets a worker whose parent was just killed finish stopping
+
+
+class HomeKind(StrEnum):
+    LIVE = "live"
+    SIMULATED = "simulated"
+    DEMO = "demo"
+
+
+class HomeInUseError(BotError):
+    pass
+
+
+@dataclass(frozen=True)
+class Home:
+    path: Path
+
+    @property
+    def journal(self) -> Path:
+        return self.path / "state" / "journal.db"
+
+    @property
+    def simulated_books(self) -> Path:
+        return self.path / "state" / "simulated-broker.db"
+
+    @property
+    def trade_log(self) -> Path:
+        return self.path / "logs" / "trades.jsonl"
+
+    @property
+    def bot_log(self) -> Path:
+        return self.path / "logs" / "bot.jsonl"
+
+    def weights(self, model: str) -> Path:
+        return self.path / "weights" / f"{model}.json"
+
+    @property
+    def _marker(self) -> Path:
+        return self.path / "NOT-LIVE.txt"
+
+    @property
+    def _lock(self) -> Path:
+        return self.path / "state" / "bot.lock"
+
+    @property
+    def kind(self) -> HomeKind | None:
+        """A home with no marker is live as soon as it holds anything, and else of no kind yet."""
+        if self._marker.exists():
+            is_demo = self._marker.read_bytes().startswith(HomeKind.DEMO.encode())
+            return HomeKind.DEMO if is_demo else HomeKind.SIMULATED
+        return HomeKind.LIVE if self._contents() else None
+
+    def _contents(self) -> list[Path]:
+        paths = (path for folder in _FOLDERS for path in (self.path / folder).glob("*"))
+        return [path for path in paths if path != self._lock and path.name != ".gitkeep"]
+
+    @contextmanager
+    def claim(self, kind: HomeKind) -> Iterator[None]:
+        """Hold the home for one process of one kind. A demo replaces an earlier demo's files."""
+        if self.kind not in (None, kind):
+            option = "--out" if kind is HomeKind.DEMO else "'home'"
+            raise InputError(
+                f"{self.path} holds the files of a {self.kind} run, and this is a {kind} one.\n"
+                f"Point {option} at another folder."
+            )
+        for folder in _FOLDERS:
+            (self.path / folder).mkdir(parents=True, exist_ok=True)
+        lock = FileLock(self._lock, timeout=_LOCK_WAIT_SECONDS, thread_local=False)
+        try:
+            lock.acquire()
+        except Timeout:
+            raise HomeInUseError(
+                f"Another tradesieve is already running on {self.path}.\n"
+                "Stop it first, or give this one its own home and service.magic."
+            ) from None
+        try:
+            self._prepare(kind)
+            yield
+        finally:
+            lock.release()
+
+    def _prepare(self, kind: HomeKind) -> None:
+        if kind is HomeKind.DEMO:
+            for path in self._contents():
+                shutil.rmtree(path) if path.is_dir() else path.unlink()
+        if kind is not HomeKind.LIVE and not self._marker.exists():
+            text = f"{kind} run: all in this folder comes from a simulated terminal.\n"
+            self._marker.write_text(text, encoding="utf-8")

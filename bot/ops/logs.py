@@ -1,0 +1,121 @@
+"""The two logs: trade events in one file, all else in a rotated one, and both on the console."""
+
+import json
+import logging
+import os
+import shutil
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from datetime import UTC, datetime
+from logging.handlers import RotatingFileHandler
+from pathlib import Path
+from typing import Any
+
+import structlog
+from structlog.typing import EventDict
+
+from bot.ops.home import Home
+
+Listener = Callable[[Mapping[str, Any]], None]
+
+ROTATE_BYTES = 10 * 1024 * 1024
+ROTATED_FILES = 5
+
+
+class _BotLogFile(RotatingFileHandler):
+    def rotate(self, source: str, dest: str) -> None:
+        """Copy and empty the file, as Windows cannot rename one that somebody is tailing."""
+        shutil.copyfile(source, dest)
+        os.truncate(source, 0)
+
+    def handleError(self, record: logging.LogRecord) -> None:
+        """Go on with a full disk: the console still gets the line."""
+
+
+class Logs:
+    """`tags` go on every event, and every event goes to each of `listeners`."""
+
+    def __init__(
+        self,
+        home: Home,
+        utc: Callable[[], float],
+        tags: Mapping[str, Any],
+        listeners: Sequence[Listener] = (),
+        durable: bool = True,
+    ) -> None:
+        self._trade_log, self._utc, self._tags = home.trade_log, utc, tags
+        self._listeners, self._durable = listeners, durable
+        self._troubles: dict[str, str] = {}
+        self._file = _BotLogFile(
+            home.bot_log, maxBytes=ROTATE_BYTES, backupCount=ROTATED_FILES, encoding="utf-8"
+        )
+        logger = logging.Logger("tradesieve")
+        logger.addHandler(self._file)
+        processors: list[Any] = [
+            structlog.processors.add_log_level,
+            self._announce,
+            structlog.processors.JSONRenderer(),
+        ]
+        self._log = structlog.wrap_logger(logger, processors, structlog.BoundLogger).bind()
+
+    def close(self) -> None:
+        with suppress(OSError):
+            self._file.close()
+
+    def info(self, event: str, message: str, **fields: Any) -> None:
+        self._log.info(event, message=message, **fields)
+
+    def warning(self, event: str, message: str, **fields: Any) -> None:
+        self._log.warning(event, message=message, **fields)
+
+    def trouble(self, event: str, subject: str, message: str, **fields: Any) -> None:
+        """Warn of something that lasts, once, rather than at every poll."""
+        if self._troubles.get(f"{event} {subject}") != message:
+            self._troubles[f"{event} {subject}"] = message
+            self.warning(event, message, **fields)
+
+    def trouble_over(self, event: str, subject: str, message: str | None = None) -> None:
+        if self._troubles.pop(f"{event} {subject}", None) and message:
+            self.info(f"{event}_over", message)
+
+    @property
+    def troubles(self) -> list[str]:
+        return list(self._troubles.values())
+
+    def trade_line(self, event: str, **fields: Any) -> str:
+        return json.dumps(self._stamped(event, fields), allow_nan=False)
+
+    def publish(self, lines: Sequence[str]) -> None:
+        """Append trade events. Repeating a call that was cut short writes no line twice."""
+        _append_once(self._trade_log, [f"{line}\n".encode() for line in lines], self._durable)
+        for listener in self._listeners:
+            for line in lines:
+                listener(json.loads(line))
+
+    def _stamped(self, event: str, fields: Mapping[str, Any]) -> dict[str, Any]:
+        now = datetime.fromtimestamp(self._utc(), UTC).isoformat(timespec="milliseconds")
+        return {"event": event, "timestamp": now.replace("+00:00", "Z"), **fields, **self._tags}
+
+    def _announce(self, logger: Any, method: str, fields: EventDict) -> EventDict:
+        event = self._stamped(fields.pop("event"), fields)
+        for listener in self._listeners:
+            listener(event)
+        return event
+
+
+def _append_once(path: Path, lines: list[bytes], durable: bool) -> None:
+    """Append whatever part of `lines` the file does not already end with."""
+    text = b"".join(lines)
+    with path.open("a+b") as file:
+        file.seek(max(file.seek(0, os.SEEK_END) - len(text) - 1, 0))
+        tail = file.read()
+        start = tail.rfind(lines[0])
+        written = tail[start if start >= 0 else tail.rfind(b"\n") + 1 :]
+        if text.startswith(written):
+            text = text[len(written) :]
+        elif not tail.endswith(b"\n"):
+            text = b"\n" + text
+        file.write(text)
+        file.flush()
+        if durable:
+            os.fsync(file.fileno())

@@ -1,0 +1,82 @@
+"""The parent process, which starts the worker again if it hangs or dies.
+
+A terminal call can block for ever while holding the GIL, so nothing in the worker's own
+interpreter can be relied on to notice.
+"""
+
+import multiprocessing
+import signal
+import sys
+import time
+from collections.abc import Callable
+from multiprocessing.connection import Connection
+from types import FrameType
+
+STOP_SIGNALS = [
+    getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGBREAK") if hasattr(signal, name)
+]
+CHECK_SECONDS = 0.05
+
+_FINAL = 100  # added to the exit code of a worker that must not be started again
+_GRACE_SECONDS = 20
+_LONGEST_PAUSE_SECONDS = 60
+
+# Gets a function that says when to stop, and the number of restarts; returns an exit code.
+Work = Callable[[Callable[[], bool], int], int]
+
+
+class _StopRequest:
+    def __init__(self) -> None:
+        self.made = False
+        for number in STOP_SIGNALS:
+            signal.signal(number, self._receive)
+
+    def _receive(self, number: int, frame: FrameType | None) -> None:
+        self.made = True
+
+    def wait(self, seconds: float) -> None:
+        until = time.monotonic() + seconds
+        while not self.made and time.monotonic() < until:
+            time.sleep(CHECK_SECONDS)
+
+
+def supervise(work: Work) -> int:
+    """Run `work` in a child process until it returns, or until a signal asks it to."""
+    stop, context = _StopRequest(), multiprocessing.get_context("spawn")
+    restarts, pause = 0, 0.5
+    while not stop.made:
+        lifeline, held = context.Pipe(duplex=False)
+        worker = context.Process(target=_work_until_let_go, args=(work, lifeline, restarts))
+        started = time.monotonic()
+        worker.start()
+        lifeline.close()
+        while worker.is_alive() and not stop.made:
+            worker.join(CHECK_SECONDS)
+        held.close()
+        worker.join(_GRACE_SECONDS)
+        worker.kill()
+        worker.join()
+        if _FINAL <= (worker.exitcode or 0) <= _FINAL + 2:
+            return (worker.exitcode or 0) - _FINAL
+        if not stop.made:
+            ran_long = time.monotonic() - started > _LONGEST_PAUSE_SECONDS
+            restarts, pause = (
+                restarts + 1,
+                1 if ran_long else min(2 * pause, _LONGEST_PAUSE_SECONDS),
+            )
+            print(f"The worker hung or died. Starting it again in {pause:g} s.", file=sys.stderr)
+            stop.wait(pause)
+    return 0
+
+
+def _work_until_let_go(work: Work, lifeline: Connection, restarts: int) -> None:
+    """The lifeline closes when the parent wants a stop, and also when it is killed."""
+    stop = _StopRequest()
+
+    def should_stop() -> bool:
+        try:
+            return stop.made or lifeline.poll()
+        except OSError:
+            return True
+
+    sys.exit(_FINAL + work(should_stop, restarts))
