@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from bot.cli.replay import Series
     from bot.config.settings import Settings
 
-GENERATED_BARS = 24_000
+GENERATED_BARS = 16_000
 GENERATED_SYMBOL = "SYNTHETIC"
 
 
@@ -45,7 +45,7 @@ def demo(
         series, notes = _generated(settings, seed, edge)
     elif seed is not None or edge is not None:
         raise InputError(
-            "--seed and --edge shape the generated market; a bar file has no use for them."
+            "--seed and --edge are for the generated market, not for a bar file."
         )
     else:
         series, notes = _from_file(settings, bars, symbol, date_order)
@@ -92,18 +92,18 @@ def _from_file(
 
 def _summary(result: dict[str, Any]) -> str:
     traded, refused, model = result["filtered"], result["refused"], result["model"]
-    others = {why: count for why, count in result["skipped"].items() if why != "below_threshold"}
+    others = [f"{n:,} {why}" for why, n in result["skipped"].items() if why != "below_threshold"]
     weights = sorted(model["weights"].items(), key=lambda item: -abs(item[1]))
     lines = [
-        f"{result['symbol']} {result['timeframe']} on the simulated terminal: {result['bars']:,} bars, "
-        f"{result['from'][:10]} to {result['to'][:10]}, {result['signals']:,} signals",
+        f"{result['symbol']} {result['timeframe']} on the simulated terminal: "
+        f"{result['bars']:,} bars, {result['from'][:10]} to {result['to'][:10]}, {result['signals']:,} signals",
         *(f"  {note}" for note in result["notes"]),
         "",
         f"Traded    {_trades(traded)}",
         f"          profit factor {figure(traded['profit_factor'], '.2f')}, "
         f"deepest drawdown {traded['max_drawdown_percent']:.1f}%",
         f"Refused   {_trades(refused)}, had they been traded",
-        f"Skipped   {', '.join(f'{count:,} {why}' for why, count in others.items()) or 'none'}",
+        f"Skipped   {', '.join(others) or 'none'}",
         "",
         f"Learned   {model['labels']:,} labels ({model['kind']}), each signal scored before its label",
         f"          AUC {figure(model['auc'], '.3f')} (0.5 is chance), log-loss "

@@ -2,7 +2,7 @@
 
 import json
 import sqlite3
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
 from importlib.resources import files
@@ -21,7 +21,7 @@ Record = TypeVar("Record")
 
 class Database:
     def __init__(self, path: Path, durable: bool = True) -> None:
-        """Open or create the file. Unless `durable`, a power cut may lose the last commits."""
+        """Open or create the file. Unless `durable`, it is kept to this process and never synced."""
         self.path = path
         try:
             self._db = sqlite3.connect(path, isolation_level=None, check_same_thread=False)
@@ -37,6 +37,7 @@ class Database:
         version = self.query("PRAGMA user_version")[0][0]
         if version > SCHEMA_VERSION:
             raise InputError(f"{self.path} was written by a newer tradesieve. Upgrade to open it.")
+        self.query(f"PRAGMA locking_mode = {'NORMAL' if durable else 'EXCLUSIVE'}")
         self.query("PRAGMA journal_mode = WAL")
         self.query(f"PRAGMA synchronous = {'FULL' if durable else 'OFF'}")
         self.query("PRAGMA foreign_keys = ON")
@@ -108,6 +109,4 @@ def _decoded(column: str, value: Any) -> tuple[str, Any]:
     return column, json.loads(value) if column in _JSON_COLUMNS else value
 
 
-@cache
-def _adapter(kind: Any) -> TypeAdapter[Any]:
-    return TypeAdapter(kind)
+_adapter: Callable[[Any], TypeAdapter[Any]] = cache(TypeAdapter)

@@ -55,7 +55,7 @@ def pretrain(context: Context, market: Market, terms: Terms, closed: Closed) -> 
     model.catch_up(journal)
     hint = ""
     if len(bars) < asked:
-        hint = " For more, raise 'Max bars in chart' in the terminal's options, if the broker has them."
+        hint = " The broker has no more, or the terminal's 'Max bars in chart' holds them back."
     context.logs.info(
         "pretrained",
         f"{market.name}: pre-trained on {len(bars):,} of the {asked:,} bars asked for, "

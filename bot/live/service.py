@@ -60,10 +60,10 @@ class Service:
             if self._halts.pause == FLATTENING and not exposure.orders:
                 self._halts.set_pause(PAUSED)
                 self.context.logs.info("flattened", "All the bot's positions are closed.")
+        closed = self.context.journal.closed_orders()
         for market in self.roster.markets.values():
             if market.symbol in quotes:
                 with self._attempt(market.name):
-                    closed = self.context.journal.closed_orders()
                     self.roster.poll(market, account, quotes[market.symbol], closed)
 
     def _quotes(self) -> dict[str, Quote]:

@@ -151,7 +151,7 @@ class Tracker:
                 "unknown_position",
                 str(position.id),
                 f"{position.symbol} #{position.id} has this bot's magic number but is not in its "
-                f"journal. It is left alone, and nothing opens on {position.symbol} until it closes.",
+                "journal. It is left alone, and blocks entries on its symbol until it closes.",
                 symbol=position.symbol,
                 position_id=position.id,
             )

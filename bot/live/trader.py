@@ -103,7 +103,7 @@ class Trader:
         return [signal for signal in shadowed if signal.bar_time >= oldest]
 
     def _learn_before(self, moment: int, results: list[Result]) -> None:
-        """Learn, and take out of `results`, those that ended before a bar that opens at `moment`."""
+        """Learn, and remove, the results that ended before the bar opening at `moment`."""
 
         def exit_bar_then_signal_bar(result: Result) -> tuple[int, int]:
             exit_bar = (result.exit_time - moment) // self.market.timeframe.seconds
@@ -125,7 +125,7 @@ class Trader:
         return Chance(market, terms, record, opens)
 
     def _decide(self, entries: Entries, chance: Chance, quote: Quote, forming: int) -> bool:
-        """Journal the signal, and trade it if it may be. False means: ask again at the next poll."""
+        """Journal the signal and trade it if allowed. False means: ask again at the next poll."""
         context, signal, verdict = self._context, chance.signal, None
         if signal.reason == ACCEPTED:
             age = max(context.session.clock.now, quote.time, forming) - chance.opens

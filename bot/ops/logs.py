@@ -1,13 +1,11 @@
 """The two logs: trade events in one file, all else in a rotated one, and both on the console."""
 
 import json
-import logging
 import os
 import shutil
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
-from logging.handlers import RotatingFileHandler
 from pathlib import Path
 from typing import Any
 
@@ -22,14 +20,28 @@ ROTATE_BYTES = 10 * 1024 * 1024
 ROTATED_FILES = 5
 
 
-class _BotLogFile(RotatingFileHandler):
-    def rotate(self, source: str, dest: str) -> None:
-        """Copy and empty the file, as Windows cannot rename one that somebody is tailing."""
-        shutil.copyfile(source, dest)
-        os.truncate(source, 0)
+class _BotLogFile:
+    """What structlog writes to. It loses lines rather than stop the bot when the disk is full."""
 
-    def handleError(self, record: logging.LogRecord) -> None:
-        """Go on with a full disk: the console still gets the line."""
+    def __init__(self, path: Path) -> None:
+        self._path, self._file = path, path.open("ab", buffering=0)
+        self.close = self._file.close
+
+    def info(self, line: str) -> None:
+        with suppress(OSError):
+            self._file.write(f"{line}\n".encode())
+            if self._file.tell() > ROTATE_BYTES:
+                self._rotate()
+
+    warning = info
+
+    def _rotate(self) -> None:
+        """Copy and empty the file, as Windows cannot rename one that somebody is tailing."""
+        copy = Path(shutil.copyfile(self._path, f"{self._path}.0"))
+        os.truncate(self._path, 0)
+        for number in reversed(range(ROTATED_FILES)):
+            if (older := copy.with_suffix(f".{number}")).exists():
+                older.replace(copy.with_suffix(f".{number + 1}"))
 
 
 class Logs:
@@ -46,21 +58,16 @@ class Logs:
         self._trade_log, self._utc, self._tags = home.trade_log, utc, tags
         self._listeners, self._durable = listeners, durable
         self._troubles: dict[str, str] = {}
-        self._file = _BotLogFile(
-            home.bot_log, maxBytes=ROTATE_BYTES, backupCount=ROTATED_FILES, encoding="utf-8"
-        )
-        logger = logging.Logger("tradesieve")
-        logger.addHandler(self._file)
+        self._file = _BotLogFile(home.bot_log)
         processors: list[Any] = [
             structlog.processors.add_log_level,
             self._announce,
             structlog.processors.JSONRenderer(),
         ]
-        self._log = structlog.wrap_logger(logger, processors, structlog.BoundLogger).bind()
+        self._log = structlog.wrap_logger(self._file, processors, structlog.BoundLogger).bind()
 
     def close(self) -> None:
-        with suppress(OSError):
-            self._file.close()
+        self._file.close()
 
     def info(self, event: str, message: str, **fields: Any) -> None:
         self._log.info(event, message=message, **fields)

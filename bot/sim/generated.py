@@ -19,7 +19,7 @@ _FIRST_PRICE = 1.1
 _VOLATILITY = 0.001  # of a bar's log return
 _MOVES = 6  # per bar
 _DRIFT_BARS = 20
-_DRIFT = 0.12  # per bar and unit of score, in volatilities
+_DRIFT = 0.24  # per bar and unit of score, in volatilities
 _LOOK_AHEAD = 48
 # Roughly the mean and deviation of each side-aligned feature at a cross on this walk.
 _TYPICAL = {
