@@ -127,14 +127,23 @@ class BayesLearner(HypothesisPool):
 
     def __init__(self, neutral: Sequence[float], base_rate: float = 0.375) -> None:
         super().__init__(neutral, bias=math.log(base_rate / (1 - base_rate)))
+        # The last prediction's working, for `learn` to reuse if it comes next.
+        self._asked: dict[tuple[float, ...], tuple[Floats, Floats]] = {}
 
     def predict(self, features: Sequence[float]) -> float:
-        return min(float((self._shares * self._opinions(features)[0]).sum()), 1.0)
+        opinions = self._opinions(features)
+        self._asked = {tuple(features): opinions}
+        return min(float((self._shares * opinions[0]).sum()), 1.0)
 
     def learn(self, features: Sequence[float], label: float) -> None:
         check_label(label)
-        p, pull = self._opinions(features)
+        p, pull = self._asked.get(tuple(features)) or self._opinions(features)
+        self._asked = {}
         self._update(p if label else 1 - p, pull, label - p, p * (1 - p))
+
+    def restore(self, state: Mapping[str, Any]) -> None:
+        super().restore(state)
+        self._asked = {}
 
     def _opinions(self, features: Sequence[float]) -> tuple[Floats, Floats]:
         """Return each hypothesis's probability, and the direction in which a label moves it."""

@@ -60,6 +60,18 @@ def test_predicting_changes_nothing(learner, new):
     assert learner.state() == teach(new(), ROWS[:160], WON[:160]).state()
 
 
+def test_an_old_prediction_has_no_part_in_a_later_update(learner, new):
+    asked = new()
+    asked.predict(ROWS[0])
+    asked.restore(saved(learner))
+    for each in (asked, learner):
+        teach(each, [ROWS[0]], [True])
+    asked.predict(ROWS[0])
+    for each in (asked, learner):
+        teach(each, [ROWS[0]] * 2, [True, False])
+    assert asked.state() == learner.state()
+
+
 @pytest.mark.parametrize("saved_after", [0, 9, 10, 137])
 def test_a_restored_learner_goes_on_exactly_as_the_saved_one(new, saved_after):
     original = teach(new(), ROWS[:saved_after], WON[:saved_after])

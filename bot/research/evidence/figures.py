@@ -121,12 +121,17 @@ def scored(run: Run) -> tuple[Floats, NDArray[np.bool_]]:
     return run.probabilities[:, trades], run.won[:, trades]
 
 
+def last_window(run: Run, trade: int) -> Run:
+    trades = slice(max(trade - WINDOW, 0), trade)
+    return run._replace(probabilities=run.probabilities[:, trades], won=run.won[:, trades])
+
+
 def separations(run: Run) -> Floats:
     return rolling_separation(run.probabilities, run.won, WINDOW)
 
 
 def separation_at(run: Run, trade: int) -> Estimate:
-    return mean(separations(run)[:, trade - 1])
+    return mean(separations(last_window(run, trade))[:, -1])
 
 
 def regret(run: Run) -> Estimate:

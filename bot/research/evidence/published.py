@@ -17,6 +17,7 @@ from bot.research.evidence.figures import (
     Table,
     bootstrap,
     both,
+    last_window,
     mean,
     pooled,
     row,
@@ -79,7 +80,7 @@ def curves(run: Run) -> dict[str, Floats]:
 
 def _curve(runs: Runs) -> list[Table]:
     def measure(run: Run, name: str, trade: int) -> Estimate:
-        return mean(curves(run)[name][:, trade - 1])
+        return mean(curves(last_window(run, trade))[name][:, -1])
 
     return [
         Table(

@@ -69,9 +69,9 @@ def play(job: tuple[Setup, int]) -> Run:
     for count, (row, label) in enumerate(history, start=1):
         probabilities.append(learner.predict(row))
         if setup.policy in _RETRAINING:
-            every, window = _RETRAINING[setup.policy]
+            every, _ = _RETRAINING[setup.policy]
             if count % every == 0 and count < setup.trades:
-                learner = _trained(setup, history[:count][-window:])
+                learner = _retrained(setup, learner, history[:count])
         elif setup.policy == "online" or count <= _FROZEN_AFTER:
             learner.learn(row, label)
         if count % SNAPSHOT_EVERY == 0:
@@ -80,9 +80,13 @@ def play(job: tuple[Setup, int]) -> Run:
     return Run(np.array(probabilities), won, chances, *by_snapshot)
 
 
-def _trained(setup: Setup, history: list[tuple[list[float], float]]) -> Learner:
-    learner = setup.new_learner()
-    for row, label in history * _PASSES[setup.learner]:
+def _retrained(setup: Setup, learner: Learner, past: list[tuple[list[float], float]]) -> Learner:
+    (every, window), passes = _RETRAINING[setup.policy], _PASSES[setup.learner]
+    if passes == 1 and len(past) <= window:
+        lessons = past[-every:]  # starting afresh would only repeat the last retraining first
+    else:
+        learner, lessons = setup.new_learner(), past[-window:] * passes
+    for row, label in lessons:
         learner.learn(row, label)
     return learner
 
