@@ -29,9 +29,10 @@ features:
 model:
   kind: bayes                 # or sgd, which adds learning_rate, l2, decay and decay_floor
   pretrain_bars: 20000        # history that a new model learns from before it starts
+  reset_on_alarm: false       # true: start afresh if it ranks losers above winners beyond chance
 
 label:
-  kind: profit                # a win is a net result above zero
+  kind: profit                # or cost_adjusted, triple_barrier, r_multiple
 
 gate:
   threshold: break_even       # or a probability; 0 takes every signal, from the first

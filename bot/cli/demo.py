@@ -44,9 +44,7 @@ def demo(
     if bars is None:
         series, notes = _generated(settings, seed, edge)
     elif seed is not None or edge is not None:
-        raise InputError(
-            "--seed and --edge are for the generated market, not for a bar file."
-        )
+        raise InputError("--seed and --edge are for the generated market, not for a bar file.")
     else:
         series, notes = _from_file(settings, bars, symbol, date_order)
     with progress_bar(f"Trading {series.market.name}", len(series.bars)) as advance:
@@ -96,7 +94,8 @@ def _summary(result: dict[str, Any]) -> str:
     weights = sorted(model["weights"].items(), key=lambda item: -abs(item[1]))
     lines = [
         f"{result['symbol']} {result['timeframe']} on the simulated terminal: "
-        f"{result['bars']:,} bars, {result['from'][:10]} to {result['to'][:10]}, {result['signals']:,} signals",
+        f"{result['bars']:,} bars, {result['from'][:10]} to {result['to'][:10]}, "
+        f"{result['signals']:,} signals",
         *(f"  {note}" for note in result["notes"]),
         "",
         f"Traded    {_trades(traded)}",
@@ -105,7 +104,7 @@ def _summary(result: dict[str, Any]) -> str:
         f"Refused   {_trades(refused)}, had they been traded",
         f"Skipped   {', '.join(others) or 'none'}",
         "",
-        f"Learned   {model['labels']:,} labels ({model['kind']}), each signal scored before its label",
+        f"Learned   {model['labels']:,} labels ({model['kind']}), each scored before it was known",
         f"          AUC {figure(model['auc'], '.3f')} (0.5 is chance), log-loss "
         f"{figure(model['log_loss'], '.4f')} against {figure(model['base_rate_log_loss'], '.4f')} "
         "for a constant",

@@ -88,6 +88,6 @@ def _summary(series: Series, journal: Journal, model: Model, equity: list[float]
         "filtered": asdict(score_trades(traded))
         | {"max_drawdown_percent": max_drawdown_percent(equity), "final_equity": equity[-1]},
         "refused": asdict(score_trades(refused)),
-        "model": asdict(score_model(scored, [label.label for label in labels]))
-        | {"kind": market.model.kind, "weights": model.checkpoint(simulated=True).weights},
+        "model": asdict(score_model(scored, [label.label > 0 for label in labels]))
+        | {"kind": market.model.kind, "weights": model.weights},
     }

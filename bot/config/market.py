@@ -12,6 +12,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, field_validator, mo
 from bot.config.section import Section, Text
 from bot.learning.bayes import BayesLearner
 from bot.learning.learner import Learner
+from bot.learning.regression import BayesRegressor, SgdRegressor
 from bot.learning.sgd import SgdLearner
 from bot.market.timeframes import Timeframe
 from bot.strategy.features import NAMES, NEUTRAL
@@ -60,6 +61,7 @@ class ModelSettings(Section):
 
     kind: Literal["bayes", "sgd"] = "bayes"
     pretrain_bars: int = Field(20_000, ge=0, le=1_000_000)
+    reset_on_alarm: bool = False
     learning_rate: float = Field(0.05, gt=0, le=1)
     l2: float = Field(0.0005, ge=0, le=1)
     decay: float = Field(0.0, ge=0, lt=1)
@@ -67,7 +69,15 @@ class ModelSettings(Section):
 
 
 class LabelSettings(Section):
-    kind: Literal["profit"] = "profit"
+    only_for: ClassVar = {"cost_r": "cost_adjusted"} | dict.fromkeys(
+        ("stop_atr", "target_atr", "max_bars"), "triple_barrier"
+    )
+
+    kind: Literal["profit", "cost_adjusted", "triple_barrier", "r_multiple"] = "profit"
+    cost_r: float = Field(0.1, ge=0, le=100)
+    stop_atr: float | None = Field(None, gt=0, le=100)
+    target_atr: float | None = Field(None, gt=0, le=100)
+    max_bars: int = Field(48, ge=1, le=10_000)
 
 
 class GateSettings(Section):
@@ -150,9 +160,24 @@ class Market(Rules):
         digest = hashlib.sha256(json.dumps(meaning, sort_keys=True).encode()).hexdigest()[:8]
         return f"{quote(self.symbol, safe='#!+')}_{self.timeframe}_v{MODEL_VERSION}-{digest}"
 
+    @property
+    def label_bracket(self) -> tuple[float, float]:
+        """The stop and target, in ATRs, of the trade that the label describes."""
+        return (
+            self.label.stop_atr or self.risk.stop_atr,
+            self.label.target_atr or self.risk.target_atr,
+        )
+
+    @property
+    def base_rate(self) -> float:
+        """The win rate at which that trade breaks even before costs."""
+        stop, target = self.label_bracket
+        return stop / (stop + target)
+
     def new_learner(self) -> Learner:
-        model, risk = self.model, self.risk
-        if model.kind == "sgd":
-            size = len(self.feature_names)
-            return SgdLearner(size, model.learning_rate, model.l2, model.decay, model.decay_floor)
-        return BayesLearner(NEUTRAL, base_rate=risk.stop_atr / (risk.stop_atr + risk.target_atr))
+        model, learns_r = self.model, self.label.kind == "r_multiple"
+        if model.kind == "bayes":
+            return (BayesRegressor if learns_r else BayesLearner)(NEUTRAL, self.base_rate)
+        size = len(self.feature_names)
+        rates = (model.learning_rate, model.l2, model.decay, model.decay_floor)
+        return SgdRegressor(size, *rates, self.base_rate) if learns_r else SgdLearner(size, *rates)

@@ -4,7 +4,8 @@ import heapq
 from dataclasses import dataclass
 
 from bot.config.market import Market
-from bot.decision.planning import Opinion, Terms, consult, label_for, plan_trade
+from bot.decision.labels import label_trade
+from bot.decision.planning import Opinion, Terms, consult, plan_trade
 from bot.learning.learner import Learner
 from bot.market.bars import Bars
 from bot.strategy.shadow import Plan, Tape
@@ -43,12 +44,11 @@ def learn_history(market: Market, terms: Terms, bars: Bars, learner: Learner) ->
         learn_through(index)
         plan = plan_trade(market, terms, signal, float(bars["close"][index]))
         opinion = consult(market, learner, len(learned), signal, plan)
-        if outcome := tape.follow(plan, index + 1):
-            label = label_for(market, outcome.r)
-            past = PastSignal(
-                signal, plan, opinion, tape.time[outcome.exit_index], outcome.r, label
-            )
-            heapq.heappush(waiting, (outcome.exit_index, index, label, past))
+        outcome = tape.follow(plan, index + 1)
+        if outcome and (label := label_trade(market, outcome.r, plan, tape, index + 1)):
+            known_at = max(outcome.exit_index, label.known_at or 0)
+            past = PastSignal(signal, plan, opinion, tape.time[known_at], outcome.r, label.value)
+            heapq.heappush(waiting, (known_at, index, label.value, past))
         else:
             still_open.append(PastSignal(signal, plan, opinion))
     learn_through(len(bars))

@@ -4,11 +4,12 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from bot.config.market import Market
+from bot.decision.labels import break_even
 from bot.learning.gate import Gate, Skip
-from bot.learning.learner import Learner
+from bot.learning.learner import Learner, Regressor
 from bot.market.symbols import SymbolSpec
 from bot.strategy.costs import nightly_swap
-from bot.strategy.shadow import Plan
+from bot.strategy.shadow import Barrier, Plan
 from bot.strategy.signals import Signal
 
 
@@ -28,21 +29,31 @@ def plan_trade(market: Market, terms: Terms, signal: Signal, price: float) -> Pl
         swap = nightly_swap(spec, signal.side, price, terms.lot_value)
     else:
         swap = costs.swap_points * spec.point
+
+    def distances(stop_atr: float, target_atr: float) -> tuple[float, float]:
+        return max(stop_atr * signal.atr, spec.tick_size), max(
+            target_atr * signal.atr, spec.tick_size
+        )
+
+    barrier = None
+    if market.label.kind == "triple_barrier":
+        barrier = Barrier(*distances(*market.label_bracket), market.label.max_bars)
     return Plan(
         signal.side,
-        to_stop=max(market.risk.stop_atr * signal.atr, spec.tick_size),
-        to_target=max(market.risk.target_atr * signal.atr, spec.tick_size),
+        *distances(market.risk.stop_atr, market.risk.target_atr),
         tick_size=spec.tick_size,
         digits=spec.digits,
         commission=terms.commission_per_lot / terms.lot_value,
         slippage=costs.slippage_points * spec.point,
         swap=swap,
         triple_swap_day=spec.triple_swap_day,
+        barrier=barrier,
     )
 
 
 class Opinion(NamedTuple):
     probability: float
+    expected_r: float | None  # from a learner of `r_multiple`
     threshold: float
     refusal: Skip | None
 
@@ -50,10 +61,8 @@ class Opinion(NamedTuple):
 def consult(market: Market, learner: Learner, labels: int, signal: Signal, plan: Plan) -> Opinion:
     """Score a signal with a learner that has seen `labels` labels, and put it to the gate."""
     gate = Gate(market.gate.threshold, market.gate.margin, market.gate.min_labels)
-    probability, threshold = learner.predict(signal.features), gate.threshold_for(plan.break_even)
-    return Opinion(probability, threshold, gate.refusal(probability, threshold, labels))
-
-
-def label_for(market: Market, r: float) -> float:
-    """Turn a trade's net result, in R, into what the model learns."""
-    return int(r > 1e-9)
+    probability, expected_r = learner.predict(signal.features), None
+    if market.label.kind == "r_multiple" and isinstance(learner, Regressor):
+        expected_r = learner.expected_r(signal.features)
+    threshold = gate.threshold_for(break_even(market, plan))
+    return Opinion(probability, expected_r, threshold, gate.refusal(probability, threshold, labels))

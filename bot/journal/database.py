@@ -21,7 +21,7 @@ Record = TypeVar("Record")
 
 class Database:
     def __init__(self, path: Path, durable: bool = True) -> None:
-        """Open or create the file. Unless `durable`, it is kept to this process and never synced."""
+        """Open or create the file. Unless `durable`, it is held exclusively and never synced."""
         self.path = path
         try:
             self._db = sqlite3.connect(path, isolation_level=None, check_same_thread=False)

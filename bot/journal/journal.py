@@ -70,12 +70,12 @@ class Journal(Database):
 
     def end_signal(self, signal: str) -> None:
         self.query("UPDATE signals SET pending = 0 WHERE id = ?", signal)
+        sql = "UPDATE orders SET state = ? WHERE signal = ? AND +state = ?"
+        self.query(sql, OrderState.LABELLED, signal, OrderState.CLOSED)
 
     def add_label(self, label: LabelRecord) -> None:
         self.insert("labels", label)
         self.end_signal(label.signal)
-        sql = "UPDATE orders SET state = ? WHERE signal = ? AND +state = ?"
-        self.query(sql, OrderState.LABELLED, label.signal, OrderState.CLOSED)
 
     def labels(self, model: str, last: int = -1) -> list[LabelRecord]:
         """Return a model's labels, or its `last` few, in the order learned."""
@@ -88,6 +88,12 @@ class Journal(Database):
             WHERE labels.model = ? AND start = ? AND number > ? ORDER BY number"""
         rows = self.query(sql, start.model, start.number, after)
         return [(signal, [*json.loads(row).values()], label) for signal, row, label in rows]
+
+    def scored(self, model: str, last: int) -> list[tuple[float, float]]:
+        """Return the probability given and the label, for the `last` few labels, oldest first."""
+        sql = """SELECT probability, label FROM labels JOIN signals ON id = signal
+            WHERE labels.model = ? ORDER BY start DESC, number DESC LIMIT ?"""
+        return self.query(sql, model, last)[::-1]
 
     def labelled_signal(self, start: StartRecord, number: int) -> str | None:
         sql = "SELECT signal FROM labels WHERE model = ? AND start = ? AND number = ?"

@@ -41,11 +41,18 @@ class SignalRecord:
     atr: float
     features: dict[str, float]
     probability: float
+    expected_r: float | None
     threshold: float
     reason: str
     detail: str
     plan: Plan
     pending: bool = True  # still to be labelled
+
+    @property
+    def opinion(self) -> dict[str, Any]:
+        """What the model saw and said, as the trade log gives it."""
+        expected = {} if self.expected_r is None else {"expected_r": self.expected_r}
+        return {"features": self.features, "probability": self.probability, **expected}
 
 
 class OrderState(StrEnum):
@@ -93,6 +100,13 @@ class OrderRecord:
     @property
     def is_unsettled(self) -> bool:
         return self.state in (OrderState.SENT, OrderState.ACCEPTED)
+
+    @property
+    def ending(self) -> tuple[int, float]:
+        """The exit time and result in R of a position that has closed."""
+        if self.exit_time is None or self.r is None:
+            raise ValueError(f"the position of {self.signal} has not closed")
+        return self.exit_time, self.r
 
 
 @dataclass(frozen=True, slots=True)

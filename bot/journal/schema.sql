@@ -21,6 +21,7 @@ CREATE TABLE signals (
     atr REAL NOT NULL,
     features TEXT NOT NULL,
     probability REAL NOT NULL,
+    expected_r REAL,
     threshold REAL NOT NULL,
     reason TEXT NOT NULL,
     detail TEXT NOT NULL,

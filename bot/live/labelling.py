@@ -1,65 +1,111 @@
 """Finished trades, real and shadow, and the one place where a model learns from them."""
 
 from bisect import bisect_right
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
+from dataclasses import asdict
 from typing import NamedTuple
 
-from bot.decision.planning import label_for
+from bot.decision.labels import label_from_result, label_trade
 from bot.journal.records import HISTORY, OrderRecord, SignalRecord
 from bot.live.context import Context
 from bot.live.model import Model
+from bot.live.recovery import reset_model
 from bot.market.bars import Bars
 from bot.market.timeframes import iso
 from bot.strategy.shadow import Tape
 
+HEALTH_EVERY = 10
+
+
+class Unlabelled(NamedTuple):
+    signal: SignalRecord
+    order: OrderRecord | None = None  # its closed position, or None for a shadow trade
+
+    @property
+    def needs_bars(self) -> bool:
+        return self.order is None or self.signal.plan.barrier is not None
+
 
 class Result(NamedTuple):
     signal: SignalRecord
+    order: OrderRecord | None
     exit_time: int
     r: float
-    order: OrderRecord | None = None  # None for a shadow trade
+    label: float
 
 
-def position_results(context: Context, orders: Iterable[OrderRecord]) -> list[Result]:
+def results_from_deals(model: Model, trades: Sequence[Unlabelled]) -> list[Result]:
     return [
-        Result(context.journal.signal(order.signal), order.exit_time, order.r, order)
-        for order in orders
-        if order.exit_time is not None and order.r is not None
+        Result(signal, order, *order.ending, label_from_result(model.market, order.ending[1]).value)
+        for signal, order in trades
+        if order
     ]
 
 
-def shadow_results(model: Model, signals: Sequence[SignalRecord], bars: Bars) -> list[Result]:
-    """Follow each signal through closed `bars`, which must reach back to it."""
-    if not signals:
+def results_from_bars(model: Model, trades: Sequence[Unlabelled], bars: Bars) -> list[Result]:
+    """Return the trades that are decided within closed `bars`, which must reach back to them."""
+    if not trades:
         return []
-    first = bars["time"].searchsorted(min(signal.bar_time for signal in signals))
-    tape = Tape(bars[first:], 10.0 ** -signals[0].plan.digits, model.market.costs.spread_points)
-    outcomes = ((s, tape.follow(s.plan, bisect_right(tape.time, s.bar_time))) for s in signals)
-    return [Result(signal, tape.time[end.exit_index], end.r) for signal, end in outcomes if end]
+    first = bars["time"].searchsorted(min(trade.signal.bar_time for trade in trades))
+    point = 10.0 ** -trades[0].signal.plan.digits
+    tape, results = Tape(bars[first:], point, model.market.costs.spread_points), []
+    for signal, order in trades:
+        entry_index = bisect_right(tape.time, signal.bar_time)
+        if order:
+            exit_time, r = order.ending
+        elif outcome := tape.follow(signal.plan, entry_index):
+            exit_time, r = tape.time[outcome.exit_index], outcome.r
+        else:
+            continue
+        if label := label_trade(model.market, r, signal.plan, tape, entry_index):
+            if label.known_at is not None:
+                exit_time = max(exit_time, tape.time[label.known_at])
+            results.append(Result(signal, order, exit_time, r, label.value))
+    return results
 
 
 def learn(context: Context, model: Model, result: Result) -> None:
     """Journal the label, then learn it: a crash between the two is made good at start-up."""
-    signal, order = result.signal, result.order
-    label, source = label_for(model.market, result.r), "deals" if order else "shadow"
-    record = model.next_label(signal.id, label, source, result.r, result.exit_time)
+    signal, order, exit_time, r, label = result
+    source = "deals" if order else "shadow"
+    record = model.next_label(signal.id, label, source, r, exit_time)
     with context.journal.transaction():
         context.journal.add_label(record)
         if signal.reason != HISTORY:
             context.trade_event(
                 "labelled",
                 signal,
-                features=signal.features,
-                probability=signal.probability,
+                **signal.opinion,
                 taken=order is not None,
                 source=source,
                 position_id=order and order.position_id,
                 label=label,
                 profit=order and order.profit,
-                r=result.r,
-                exit_time=iso(result.exit_time),
+                r=r,
+                exit_time=iso(order.ending[0] if order else exit_time),
                 exit_reason=order and order.exit_reason,
                 learning_rate=model.learner.learning_rate,
                 labels=record.number,
             )
-    model.catch_up(context.journal)
+    model.learn(signal, label)
+    _check_health(context, model)
+
+
+def _check_health(context: Context, model: Model) -> None:
+    market, health = model.market, model.health()
+    fields = {"symbol": market.symbol, "timeframe": market.timeframe, **asdict(health)}
+    fields |= model.beliefs() | {"window": health.labels, "labels": model.labels}
+    if health.alarm_began:
+        message = (
+            f"{market.name}: the model has scored losers above winners for too long to be chance."
+        )
+        context.logs.warning("model_alarm", message, **fields)
+    elif model.labels % HEALTH_EVERY == 0 and health.separation is not None:
+        message = (
+            f"{market.name}: over the last {health.labels} labels, separation "
+            f"{health.separation:+.3f}, log-loss {health.log_loss:.3f} against "
+            f"{health.base_rate_log_loss:.3f} for a constant."
+        )
+        context.logs.info("model_health", message, **fields)
+    if health.alarm and market.model.reset_on_alarm:
+        reset_model(context, model, "model.reset_on_alarm is set")

@@ -1,31 +1,35 @@
 """A market's model: always equal to its starting state plus its journalled labels."""
 
+from collections import deque
 from typing import Any
 
 from bot.config.market import Market
 from bot.journal.journal import Journal
-from bot.journal.records import LabelRecord, StartRecord
+from bot.journal.records import LabelRecord, SignalRecord, StartRecord
+from bot.learning.bayes import HypothesisPool
+from bot.learning.health import MEMORY, Health, model_health
 from bot.learning.learner import Learner
 from bot.learning.weights_file import Checkpoint
 
 
 class Model:
-    def __init__(self, start: StartRecord, last_bar: int) -> None:
-        self.start, self.last_bar = start, last_bar
-        self.market = Market.model_validate(start.settings)
-        self.learner = restored(self.market, start.learner)
-        self.labels = start.labels
-        self.last_signal: str | None = None
+    def __init__(
+        self, journal: Journal, start: StartRecord, last_bar: int, saved: Checkpoint | None = None
+    ) -> None:
+        """Replay the journal from `start`, or from `saved` if that grew from it."""
+        self.last_bar = last_bar
+        self.replay(journal, start, saved)
 
-    def skip_to(self, checkpoint: Checkpoint) -> None:
-        self.learner.restore(checkpoint.state)
-        self.labels, self.last_signal = checkpoint.labels, checkpoint.last_signal
-
-    def catch_up(self, journal: Journal) -> None:
-        """Learn the journalled labels that it has not yet."""
-        for signal, features, label in journal.lessons(self.start, after=self.labels):
-            self.learner.learn(features, label)
-            self.labels, self.last_signal = self.labels + 1, signal
+    def replay(self, journal: Journal, start: StartRecord, saved: Checkpoint | None = None) -> None:
+        market = Market.model_validate(start.settings)
+        learner = restored(market, saved.state if saved else start.learner)
+        labels, last_signal = (saved.labels, saved.last_signal) if saved else (start.labels, None)
+        for signal, features, label in journal.lessons(start, after=labels):
+            learner.learn(features, label)
+            labels, last_signal = labels + 1, signal
+        self._scored = deque(journal.scored(start.model, min(labels, MEMORY)), MEMORY)
+        self.start, self.market, self.learner = start, market, learner
+        self.labels, self.last_signal = labels, last_signal
 
     def next_label(
         self, signal: str, label: float, source: str, r: float, time: int
@@ -35,6 +39,28 @@ class Model:
             start.model, start.number, self.labels + 1, signal, label, source, r, time
         )
 
+    def learn(self, signal: SignalRecord, label: float) -> None:
+        """Take in a label that is already in the journal."""
+        self.learner.learn([*signal.features.values()], label)
+        self.labels, self.last_signal = self.labels + 1, signal.id
+        self._scored.append((signal.probability, label))
+
+    def health(self) -> Health:
+        return model_health([p for p, _ in self._scored], [label > 0 for _, label in self._scored])
+
+    def beliefs(self) -> dict[str, float]:
+        """Return what only `bayes` can tell."""
+        if not isinstance(self.learner, HypothesisPool):
+            return {}
+        return {
+            "edge_probability": self.learner.edge_probability,
+            "change_probability": self.learner.change_probability,
+        }
+
+    @property
+    def weights(self) -> dict[str, float]:
+        return dict(zip(self.market.feature_names, self.learner.weights, strict=True))
+
     def checkpoint(self, simulated: bool) -> Checkpoint:
         return Checkpoint(
             model=self.start.model,
@@ -43,7 +69,7 @@ class Model:
             labels=self.labels,
             last_signal=self.last_signal,
             last_bar=self.last_bar,
-            weights=dict(zip(self.market.feature_names, self.learner.weights, strict=True)),
+            weights=self.weights,
             state=self.learner.state(),
         )
 
@@ -57,7 +83,5 @@ def restored(market: Market, state: dict[str, Any]) -> Learner:
 def starting_point(
     market: Market, number: int = 1, labels: int = 0, state: dict[str, Any] | None = None
 ) -> StartRecord:
-    settings = market.model_dump(mode="json")
-    return StartRecord(
-        market.model_id, number, labels, settings, state or market.new_learner().state()
-    )
+    settings, state = market.model_dump(mode="json"), state or market.new_learner().state()
+    return StartRecord(market.model_id, number, labels, settings, state)

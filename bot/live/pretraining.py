@@ -26,6 +26,7 @@ def signal_record(
         atr=signal.atr,
         features=dict(zip(market.feature_names, signal.features, strict=True)),
         probability=opinion.probability,
+        expected_r=opinion.expected_r,
         threshold=opinion.threshold,
         reason=verdict.reason,
         detail=verdict.detail,
@@ -51,8 +52,7 @@ def pretrain(context: Context, market: Market, terms: Terms, closed: Closed) -> 
                 journal.add_label(
                     LabelRecord(start.model, start.number, number, record.id, *result)
                 )
-    model = Model(start, last_bar=newest - 1)
-    model.catch_up(journal)
+    model = Model(journal, start, last_bar=newest - 1)
     hint = ""
     if len(bars) < asked:
         hint = " The broker has no more, or the terminal's 'Max bars in chart' holds them back."

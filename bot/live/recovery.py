@@ -1,6 +1,7 @@
 """Bringing a model back at start-up, from its weights file and the journal."""
 
 from bot.config.market import Market
+from bot.errors import StorageError
 from bot.journal.records import StartRecord
 from bot.learning.weights_file import (
     Checkpoint,
@@ -20,16 +21,37 @@ def recover_model(context: Context, market: Market) -> Model | None:
     checkpoint = _usable_checkpoint(context, market, starts[-1] if starts else None)
     if record is None:
         return _adopt(context, market, checkpoint) if checkpoint else None
-    model = Model(starts[-1], record.last_bar)
-    if checkpoint:
-        model.skip_to(checkpoint)
-    model.catch_up(journal)
+    model = Model(journal, starts[-1], record.last_bar, checkpoint)
     if model.market.model_dump() != market.model_dump():
         # New settings, such as a learning rate, apply from here on, in a replay too.
         start = starting_point(market, model.start.number + 1, model.labels, model.learner.state())
         journal.add_start(start)
-        return Model(start, record.last_bar)
+        model.replay(journal, start)
     return model
+
+
+def reset_model(context: Context, model: Model, because: str, request: int | None = None) -> None:
+    """Start the model again from nothing. The journal keeps its history, and a file its weights."""
+    market, labels = model.market, model.labels
+    kept = context.home.weights(f"{market.model_id}.before-reset-{model.start.number}")
+    try:
+        save_checkpoint(kept, model.checkpoint(context.simulated))
+    except OSError as error:
+        raise StorageError(f"Could not save {kept.name}: {error.strerror}.") from None
+    start = starting_point(market, model.start.number + 1)
+    with context.journal.transaction():
+        context.journal.add_start(start)
+        if request is not None:
+            context.journal.end_request(request)
+    model.replay(context.journal, start)
+    save_model(context, model)
+    context.logs.warning(
+        "model_reset",
+        f"{market.name}: the model is reset, as {because}. The old one, with {labels:,} labels, "
+        f"is kept as {kept.name}. The new one starts empty and learns from the next signals.",
+        symbol=market.symbol,
+        timeframe=market.timeframe,
+    )
 
 
 def save_model(context: Context, model: Model) -> bool:
@@ -54,7 +76,7 @@ def _adopt(context: Context, market: Market, checkpoint: Checkpoint) -> Model:
         f"file, with {checkpoint.labels} labels.",
         model=market.model_id,
     )
-    return Model(start, checkpoint.last_bar)
+    return Model(context.journal, start, checkpoint.last_bar)
 
 
 def _usable_checkpoint(

@@ -7,6 +7,7 @@ from bot.errors import InputError, StorageError, TerminalError
 from bot.live.context import Context
 from bot.live.entries import Entries
 from bot.live.halts import FLATTENING, PAUSED, Halts
+from bot.live.recovery import reset_model
 from bot.live.roster import Roster
 from bot.live.tracker import Tracker
 from bot.market.account import Account
@@ -95,12 +96,22 @@ class Service:
             logs.trouble_over("trading_disabled", "", "Orders can be sent again.")
 
     def _obey_requests(self, account: Account) -> None:
-        journal = self.context.journal
-        for number, action, _ in journal.requests():
-            if action == "resume":
+        context = self.context
+        for number, action, model in context.journal.requests():
+            if action == "reset":
+                if model in self.roster.traders:
+                    reset_model(context, self.roster.traders[model].model, "you asked", number)
+                    continue
+                if model in self.roster.markets:
+                    continue  # its trader has yet to start
+            elif action == "resume":
                 self._halts.resume(account)
-                self.context.logs.info("resumed", "Resumed, as you asked.")
-            journal.end_request(number)
+                context.logs.info("resumed", "Resumed, as you asked.")
+            else:
+                flatten = action == "flatten" or self._halts.pause == FLATTENING
+                self._halts.set_pause(FLATTENING if flatten else PAUSED)
+                context.logs.warning("paused", "Paused, as you asked: no entries until 'resume'.")
+            context.journal.end_request(number)
 
     def _publish(self) -> None:
         if events := self.context.journal.unpublished_events():

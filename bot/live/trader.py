@@ -6,12 +6,12 @@ from dataclasses import replace
 from bot.config.market import Market
 from bot.decision.guards import age_guard
 from bot.decision.planning import consult, plan_trade
-from bot.journal.records import ACCEPTED, OrderRecord, SignalRecord
+from bot.journal.records import ACCEPTED, OrderRecord
 from bot.learning.gate import Skip
 from bot.live.context import Context
 from bot.live.entries import Chance, Entries
 from bot.live.history import Closed, History
-from bot.live.labelling import Result, learn, position_results, shadow_results
+from bot.live.labelling import Result, Unlabelled, learn, results_from_bars, results_from_deals
 from bot.live.model import Model
 from bot.live.pretraining import signal_record
 from bot.live.pricing import current_terms
@@ -43,26 +43,33 @@ class Trader:
         ends = forming + self.market.timeframe.seconds
         if quote.time >= ends:
             return  # the bars have not caught up with the quotes
-        results = position_results(self._context, closed_orders)
-        if forming != self._caught_up_to and not self._catch_up(account, quote, forming, results):
-            return
+        journal = self._context.journal
+        finished = [Unlabelled(journal.signal(order.signal), order) for order in closed_orders]
+        results = results_from_deals(self.model, [t for t in finished if not t.needs_bars])
+        if forming != self._caught_up_to:
+            self._retry = None
+            trades = [Unlabelled(s) for s in journal.shadowed_signals(self.market.model_id)]
+            trades += [trade for trade in finished if trade.needs_bars]
+            oldest = min([self.model.last_bar, *(trade.signal.bar_time for trade in trades)])
+            closed = self._history.since(oldest, forming)
+            if not closed or not self._catch_up(account, quote, closed, trades, results):
+                return
         self._learn_before(ends, results)
         self._try_again()
 
     def _catch_up(
-        self, account: Account, quote: Quote, forming: int, results: list[Result]
+        self,
+        account: Account,
+        quote: Quote,
+        closed: Closed,
+        trades: list[Unlabelled],
+        results: list[Result],
     ) -> bool:
         """Handle the bars that have closed since the last one. Return whether all are done."""
-        model, self._retry = self.model, None
-        shadowed = self._context.journal.shadowed_signals(self.market.model_id)
-        closed = self._history.since(
-            min([model.last_bar, *(s.bar_time for s in shadowed)]), forming
-        )
-        if closed is None:
-            return False
+        model = self.model
         first = int(closed.bars["time"].searchsorted(model.last_bar, "right"))
         bars = closed.bars[: first + BARS_PER_POLL]
-        results += shadow_results(model, self._within_reach(shadowed, closed), bars)
+        results += results_from_bars(model, self._within_reach(trades, closed), bars)
         try:
             for index in range(first, len(bars)):
                 opens = int(closed.next_opens[index])
@@ -71,7 +78,7 @@ class Trader:
                     chance = self._score(signal, float(bars["close"][index]), opens, account, quote)
                     if not self._decide(self._entries, chance, quote, closed.forming):
                         return False
-                    results += shadow_results(model, [chance.signal], bars)
+                    results += results_from_bars(model, [Unlabelled(chance.signal)], bars)
                 model.last_bar = int(bars["time"][index])
         finally:
             self._record_bars(bars[first : bars["time"].searchsorted(model.last_bar, "right")])
@@ -93,14 +100,14 @@ class Trader:
                 bar_time=iso(time),
             )
 
-    def _within_reach(self, shadowed: list[SignalRecord], closed: Closed) -> list[SignalRecord]:
+    def _within_reach(self, trades: list[Unlabelled], closed: Closed) -> list[Unlabelled]:
         oldest = closed.bars["time"][0] if len(closed.bars) else closed.forming
-        for signal in shadowed:
+        for signal, _ in trades:
             if signal.bar_time < oldest and closed.is_capped:
                 self._context.journal.end_signal(signal.id)
                 message = f"{signal.id} gets no label: the terminal no longer has its bars."
                 self._context.logs.warning("shadow_dropped", message, signal_id=signal.id)
-        return [signal for signal in shadowed if signal.bar_time >= oldest]
+        return [trade for trade in trades if trade.signal.bar_time >= oldest]
 
     def _learn_before(self, moment: int, results: list[Result]) -> None:
         """Learn, and remove, the results that ended before the bar opening at `moment`."""
@@ -145,8 +152,7 @@ class Trader:
             context.trade_event(
                 "signal",
                 signal,
-                features=signal.features,
-                probability=signal.probability,
+                **signal.opinion,
                 threshold=signal.threshold,
                 taken=signal.reason == ACCEPTED,
                 reason=signal.reason,

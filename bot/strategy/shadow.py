@@ -1,12 +1,22 @@
 """Shadow trades: what a signal would have made, worked out on bars."""
 
-from dataclasses import dataclass
+import sys
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from bot.market.bars import Bars
 from bot.market.symbols import Side
 from bot.strategy.bracket import Bracket, place_bracket
 from bot.strategy.costs import spreads, swap_nights
+
+
+@dataclass(frozen=True, slots=True)
+class Barrier:
+    """The stop, target and time limit of the `triple_barrier` label."""
+
+    to_stop: float
+    to_target: float
+    bars: int
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,6 +32,11 @@ class Plan:
     slippage: float = 0.0  # on entry and on a stop; a target fills at its price
     swap: float = 0.0  # per night
     triple_swap_day: int = 3
+    barrier: Barrier | None = None
+
+    def barrier_trade(self) -> "Plan":
+        levels = self.barrier or self
+        return replace(self, to_stop=levels.to_stop, to_target=levels.to_target, barrier=None)
 
     def bracket(self, entry: float) -> Bracket:
         return place_bracket(
@@ -44,6 +59,7 @@ class Outcome(NamedTuple):
 
     exit_index: int
     r: float
+    stopped: bool
 
 
 class Tape:
@@ -56,13 +72,13 @@ class Tape:
         self.low: list[float] = bars["low"].tolist()
         self.spread: list[float] = spreads(bars, point, spread_points).tolist()
 
-    def follow(self, plan: Plan, entry_index: int) -> Outcome | None:
-        """Enter at the open of bar `entry_index`. Return None if the bars end before the trade."""
+    def follow(self, plan: Plan, entry_index: int, bars: int = sys.maxsize) -> Outcome | None:
+        """Enter as bar `entry_index` opens. Return None if it outlasts `bars` bars, or all."""
         if entry_index >= len(self.time):
             return None
         is_buy = plan.side is Side.BUY
         bracket = plan.bracket(self.open[entry_index] + is_buy * self.spread[entry_index])
-        for i in range(entry_index, len(self.time)):
+        for i in range(entry_index, min(entry_index + bars, len(self.time))):
             lift = 0.0 if is_buy else self.spread[i]
             hit = bracket.exit_within(self.open[i] + lift, self.high[i] + lift, self.low[i] + lift)
             if hit:
@@ -70,5 +86,5 @@ class Tape:
                 nights = swap_nights(self.time[entry_index], self.time[i], plan.triple_swap_day)
                 costs = plan.commission + nights * plan.swap + (1 + stopped) * plan.slippage
                 net = plan.side * (price - bracket.entry) - costs
-                return Outcome(i, net / (bracket.distance + plan.slippage))
+                return Outcome(i, net / (bracket.distance + plan.slippage), stopped)
         return None
