@@ -57,6 +57,7 @@ def open_service(
                 f"One of {home.journal} and this run is simulated, and the other live.\n"
                 "Move the state folder away, or set another home."
             )
+        journal.set_note("synthetic", bool(tags and tags.get("synthetic")))
         broker = broker_for(settings, terminal)
         session = Session(broker, settings.terminal, journal, clock)
         service = Service(
