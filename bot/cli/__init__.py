@@ -7,7 +7,7 @@ import sys
 
 import typer
 
-from bot.cli import demo, evidence, init, run, steer
+from bot.cli import demo, evidence, init, report, run, steer
 from bot.cli.output import forgive_encoding, report_failure
 from bot.errors import BotError
 
@@ -19,7 +19,7 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 
-for command in (demo.demo, init.init, run.run, steer.resume, evidence.evidence):
+for command in (demo.demo, init.init, run.run, steer.resume, report.report, evidence.evidence):
     app.command()(command)
 
 

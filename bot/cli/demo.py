@@ -8,6 +8,7 @@ import typer
 
 from bot.cli.options import DateOrder, Json, OptionalConfig, Symbol, settings_or_defaults
 from bot.cli.output import figure
+from bot.cli.report import PAGE, write_report
 from bot.errors import InputError
 
 if TYPE_CHECKING:
@@ -22,7 +23,7 @@ def demo(
     bars: Annotated[
         Path | None, typer.Argument(help="A bar file. Default: a generated, synthetic market.")
     ] = None,
-    out: Annotated[Path, typer.Option(help="Folder for its logs, weights and state.")] = Path(
+    out: Annotated[Path, typer.Option(help="Folder for its report, logs and state.")] = Path(
         "demo-output"
     ),
     seed: Annotated[
@@ -39,6 +40,8 @@ def demo(
     """Run the service on the simulated terminal, at full speed."""
     from bot.cli.progress import progress_bar
     from bot.cli.replay import replay
+    from bot.ops.home import Home
+    from bot.report.snapshot import read_snapshot
 
     settings = settings_or_defaults(config)
     if bars is None:
@@ -49,11 +52,13 @@ def demo(
         series, notes = _from_file(settings, bars, symbol, date_order)
     with progress_bar(f"Trading {series.market.name}", len(series.bars)) as advance:
         result = replay(settings, series, out.resolve(), advance) | {"notes": notes}
-    if as_json:
-        typer.echo(json.dumps(result, indent=2))
-    else:
+    if not as_json:
         typer.echo(_summary(result))
-        typer.echo(f"\nLogs, weights and journal: {out}")
+    verdict = write_report(read_snapshot(Home(out)), out / PAGE)
+    if as_json:
+        typer.echo(json.dumps(result | {"report": str(out / PAGE)}, indent=2))
+    else:
+        typer.echo(f"\n{verdict}\nWrote {out / PAGE}; logs, weights and journal are beside it.")
 
 
 def _generated(

@@ -6,6 +6,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
+from bot.cli.report import PAGE
 from bot.cli.wiring import open_service
 from bot.config.market import Market
 from bot.config.settings import NO_LIMITS, Settings, TerminalSettings
@@ -56,6 +57,7 @@ def replay(
         Home(out).claim(kind),
         open_service(settings, terminal, terminal.exchange, kind, tags) as bot,
     ):
+        (out / PAGE).unlink(missing_ok=True)  # an earlier demo's must not outlive its journal
         bot.step()  # a first answer about history counts only once it is repeated
         while True:
             bot.step()

@@ -1,11 +1,13 @@
 """Fill in a template, and save the page."""
 
+import os
 from pathlib import Path
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from bot.errors import InputError
+from bot.market.timeframes import iso
 
 _TEMPLATES = Environment(
     loader=PackageLoader("bot.report"),
@@ -14,6 +16,8 @@ _TEMPLATES = Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
+_TEMPLATES.filters["figure"] = lambda value, spec: "-" if value is None else format(value, spec)
+_TEMPLATES.filters["minute"] = lambda server_time: iso(server_time)[:16].replace("T", " ")
 
 
 def render(template: str, **values: Any) -> str:
@@ -32,7 +36,7 @@ def check_destination(path: Path) -> None:
 def write_page(path: Path, html: str) -> None:
     """Replace the page in one step, so that a browser never loads half of it."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{path.name}.tmp")
+    draft = path.with_name(f".{path.name}.{os.getpid()}.tmp")
     try:
         draft.write_text(html, encoding="utf-8", newline="\n")
         draft.replace(path)

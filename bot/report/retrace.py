@@ -1,0 +1,146 @@
+"""A model's life, lived again from its journal on learners that only the report holds."""
+
+import math
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from bot.config.market import Market
+from bot.journal.records import LabelRecord, SignalRecord, StartRecord
+from bot.learning import metrics
+from bot.learning.learner import Learner
+from bot.live.model import restored
+from bot.market.bars import Bars, Floats
+from bot.report.snapshot import Record
+from bot.report.verdict import Mean, mean_of
+from bot.strategy.features import ATR_PERIOD, NEUTRAL, align_to_side, feature_rows
+from bot.strategy.indicators import atr, ema
+
+
+@dataclass(frozen=True)
+class Life:
+    """`known` and `drivers` lack any signal whose logged probability could not be reproduced."""
+
+    learner: Learner  # as it is today
+    weights: Floats  # a row after each label
+    known: dict[str, int]  # by signal: how many steps the model had taken when it scored it
+    drivers: dict[str, dict[str, float]]  # by signal: each feature's effect on its probability
+
+
+class _Replay:
+    """Takes a model's starts and labels in order. Feature `hidden` is held at its neutral value."""
+
+    def __init__(self, record: Record, hidden: int | None = None) -> None:
+        self._record, self.taken = record, 0
+        self.features = {signal.id: [*signal.features.values()] for signal in record.signals}
+        if hidden is not None:
+            for row in self.features.values():
+                row[hidden] = NEUTRAL[hidden]
+        by_start = defaultdict(list)
+        for label in record.labels:
+            by_start[label.start].append(label)
+        self._steps: list[StartRecord | LabelRecord] = []
+        for start in record.starts:
+            self._steps += [start, *by_start[start.number]]
+        self.weights: list[list[float]] = []
+        self.step()
+
+    def step(self) -> None:
+        step = self._steps[self.taken]
+        if isinstance(step, StartRecord):
+            self.learner = restored(self._record.settings[step.number], step.learner)
+        else:
+            self.learner.learn(self.features[step.signal], step.label)
+            self.weights.append(self.learner.weights)
+        self.taken += 1
+
+    def may_step_before(self, moment: float) -> bool:
+        if self.taken == len(self._steps):
+            return False
+        step = self._steps[self.taken]
+        return isinstance(step, StartRecord) or step.exit_time < moment
+
+    def reach(self, signal: SignalRecord) -> bool:
+        """Step on to the state that scored `signal`, and say whether it was found.
+
+        A label can arrive late and a reset has no time, so the logged probability marks the place.
+        """
+        closes = signal.bar_time + self._record.market.timeframe.seconds
+        features = self.features[signal.id]
+        while abs(self.learner.predict(features) - signal.probability) > 1e-10:
+            if not self.may_step_before(closes):
+                return False
+            self.step()
+        return True
+
+
+def retrace(record: Record, explain: Collection[str]) -> Life:
+    """Replay a model, and find what drove its opinion of the signals named in `explain`."""
+    replay, known, drivers = _Replay(record), {}, {}
+    total = np.zeros(len(NEUTRAL))
+    for earlier, signal in enumerate(record.signals):
+        if replay.reach(signal):
+            known[signal.id] = replay.taken
+            if signal.id in explain:
+                usual = (total / earlier).tolist() if earlier else NEUTRAL
+                drivers[signal.id] = dict(_effects(replay.learner, signal, usual))
+        total += replay.features[signal.id]
+    while replay.may_step_before(math.inf):
+        replay.step()
+    return Life(replay.learner, np.reshape(replay.weights, (-1, len(NEUTRAL))), known, drivers)
+
+
+def _effects(
+    learner: Learner, signal: SignalRecord, usual: Sequence[float]
+) -> Iterator[tuple[str, float]]:
+    """Give, for each feature, how much lower the probability would be at its usual value."""
+    for index, name in enumerate(signal.features):
+        changed = {**signal.features, name: usual[index]}
+        yield name, signal.probability - learner.predict([*changed.values()])
+
+
+class Ablation(NamedTuple):
+    hidden: str | None
+    auc: float | None
+    log_loss: float | None
+    cost: Mean | None  # the rise in log-loss without the feature
+
+
+def ablate(record: Record, life: Life) -> list[Ablation]:
+    """Score the model as logged, then as it would have been without each feature in turn."""
+    outcomes = {label.signal: label.label > 0 for label in record.labels}
+    signals = [s for s in record.signals if s.id in outcomes and s.id in life.known]
+    won, logged = [outcomes[s.id] for s in signals], [s.probability for s in signals]
+    rows = [Ablation(None, metrics.auc(logged, won), metrics.log_loss(logged, won), None)]
+    for index, name in enumerate(record.market.feature_names):
+        replay, given = _Replay(record, hidden=index), []
+        for signal in signals:
+            while replay.taken < life.known[signal.id]:
+                replay.step()
+            given.append(replay.learner.predict(replay.features[signal.id]))
+        cost = mean_of((_surprises(given, won) - _surprises(logged, won)).tolist())
+        rows.append(Ablation(name, metrics.auc(given, won), metrics.log_loss(given, won), cost))
+    return rows
+
+
+def _surprises(given: list[float], won: list[bool]) -> Floats:
+    surprises: Floats = -np.log(np.maximum(np.where(won, given, np.subtract(1, given)), 1e-15))
+    return surprises
+
+
+def hindsight(market: Market, learner: Learner, bars: Bars) -> Floats:
+    """Score each bar as a trade on the side of the last cross. NaN where there are no features."""
+    strategy, scores = market.strategy, np.full(len(bars), np.nan)
+    if len(bars) <= strategy.warm_up:
+        return scores
+    ranges, close = atr(bars, ATR_PERIOD), bars["close"]
+    at = strategy.warm_up + np.flatnonzero(ranges[strategy.warm_up :] > 0)
+    rows = feature_rows(bars, at, ranges[at])
+    if strategy.align_to_side:
+        sides = np.sign(ema(close, strategy.fast) - ema(close, strategy.slow)).astype(np.int8)
+        rows = align_to_side(rows, sides[at])
+    scores[at] = [learner.predict(row) for row in rows.tolist()]
+    return scores

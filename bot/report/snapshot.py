@@ -1,0 +1,88 @@
+"""All that the report needs from a journal, read at one moment."""
+
+from collections import defaultdict
+from collections.abc import Collection
+from contextlib import closing
+from dataclasses import dataclass
+from functools import cached_property
+
+from bot.config.market import Market
+from bot.errors import BotError, InputError, StorageError
+from bot.journal.journal import Journal
+from bot.journal.records import LabelRecord, ModelRecord, OrderRecord, SignalRecord, StartRecord
+from bot.market.bars import Bars
+from bot.ops.home import Home, HomeKind
+
+
+@dataclass(frozen=True)
+class Record:
+    """One model's whole life. It `is_current` unless another has taken over its market."""
+
+    starts: list[StartRecord]
+    signals: list[SignalRecord]
+    labels: list[LabelRecord]
+    orders: list[OrderRecord]
+    bars: Bars
+    last_bar: int
+    is_current: bool
+
+    @cached_property
+    def settings(self) -> dict[int, Market]:
+        """The settings that held from each start on."""
+        return {start.number: Market.model_validate(start.settings) for start in self.starts}
+
+    @property
+    def market(self) -> Market:
+        return self.settings[self.starts[-1].number]
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    simulated: bool
+    synthetic: bool
+    records: list[Record]  # the current ones first
+
+    @property
+    def progress(self) -> list[object]:
+        """What differs between two snapshots of a journal if their pages would."""
+        return [(r.last_bar, r.starts, r.labels, r.orders, r.is_current) for r in self.records]
+
+
+class _Reader(Journal):
+    def _prepare(self, durable: bool) -> None:
+        self.query("PRAGMA query_only = ON")
+        super()._prepare(durable)
+
+
+def read_snapshot(home: Home, configured: Collection[str] = ()) -> Snapshot:
+    """Read a home's journal. `configured` names the models in the settings, if they are known."""
+    if not home.journal.is_file() or not home.journal.stat().st_size:
+        raise InputError(
+            f"No bot has run in {home.path} yet.\n"
+            "Start one with 'tradesieve run', or name a folder: tradesieve report demo-output"
+        )
+    try:
+        with closing(_Reader(home.journal)) as journal, journal.transaction(writes=False):
+            simulated, synthetic = (bool(journal.note(key)) for key in ("simulated", "synthetic"))
+            return Snapshot(simulated, synthetic, _records(journal, configured))
+    except StorageError as error:
+        if home.kind is HomeKind.DEMO and "is locked" in str(error):
+            message = f"A demo is running in {home.path}. It writes report.html when it ends."
+            raise BotError(message) from None
+        raise
+
+
+def _records(journal: Journal, configured: Collection[str]) -> list[Record]:
+    by_market = defaultdict(list)
+    for model in journal.select(ModelRecord, "models ORDER BY rowid"):
+        starts = journal.starts(model.id)
+        by_market[Market.model_validate(starts[-1].settings).name].append((model, starts))
+    records = []
+    for name, models in by_market.items():
+        bars = journal.bars(name)
+        # A replaced model keeps pace with its successor until its last label is in.
+        models.sort(key=lambda each: (each[0].last_bar, each[0].id in configured))
+        for place, (model, starts) in enumerate(reversed(models)):
+            rows = journal.signals(model.id), journal.labels(model.id), journal.orders(model.id)
+            records.append(Record(starts, *rows, bars, model.last_bar, is_current=place == 0))
+    return sorted(records, key=lambda record: not record.is_current)
