@@ -59,6 +59,8 @@ class Case:
     @property
     def like_r(self) -> float | None:
         """The result to compare signals by: the shadow trade's, which traded ones have too."""
+        if self.ended is None:
+            return None
         return self.real_r if self.shadow_r is None else self.shadow_r
 
     @property

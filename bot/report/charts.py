@@ -87,8 +87,9 @@ def finish(title: str, axes: Axes) -> Chart:
     """Add a key for whatever has a label, and draw the chart."""
     figure, drawn = axes.figure, io.StringIO()
     assert isinstance(figure, Figure)
-    if labels := axes.get_legend_handles_labels()[1]:
-        figure.legend(loc="outside upper left", ncols=len(labels) if len(labels) <= 4 else 3)
+    if keys := sum(len(each.get_legend_handles_labels()[1]) for each in figure.axes):
+        fits = 8 if figure.get_figwidth() > HALF[0] else 4
+        figure.legend(loc="outside upper left", ncols=keys if keys <= fits else fits - 1)
     figure.savefig(
         drawn, format="svg", metadata=dict.fromkeys(("Creator", "Date", "Format", "Type"))
     )

@@ -47,7 +47,7 @@ def equity_chart(judged: Sequence[Case], last_bar: int) -> Chart:
         times, totals = zip(*points, (max(last_bar, points[-1][0]), points[-1][1]), strict=True)
         lines.append(Line(label, dates(times), totals, colour, "steps"))
     title = "Equity in R: filtered, and taking every signal"
-    return line_chart(title, lines, y_label="R", levels=[0], size=(WIDE[0], 2.8))
+    return line_chart(title, lines, y_label="total R", levels=[0], size=(WIDE[0], 2.8))
 
 
 def learning_charts(
@@ -57,9 +57,10 @@ def learning_charts(
     given = [scores[label.signal] for label in record.labels]
     won = [label.label > 0 for label in record.labels]
     times = dates(np.maximum.accumulate([label.exit_time for label in record.labels]))
+    unit = "R" if record.market.label.kind == "r_multiple" else "log-odds"
     with new_axes() as axes:
         axes.plot(times, life.weights, label=record.market.feature_names, linewidth=1.1)
-        axes.set_ylabel("R" if record.market.label.kind == "r_multiple" else "log-odds")
+        axes.set_ylabel(f"effect on {unit}")
         shade(axes, spans, keyed=False)
         charts = [finish("Weights over time", axes)]
     if len(won) <= FEWEST_SCORED:

@@ -1,6 +1,7 @@
 """A model's life, lived again from its journal on learners that only the report holds."""
 
 import math
+from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
@@ -34,7 +35,7 @@ class _Replay:
     """Takes a model's starts and labels in order. Feature `hidden` is held at its neutral value."""
 
     def __init__(self, record: Record, hidden: int | None = None) -> None:
-        self._record, self.taken = record, 0
+        self._record, self._times, self.taken = record, record.bars["time"], 0
         self.features = {signal.id: [*signal.features.values()] for signal in record.signals}
         if hidden is not None:
             for row in self.features.values():
@@ -68,10 +69,11 @@ class _Replay:
 
         A label can arrive late and a reset has no time, so the logged probability marks the place.
         """
-        closes = signal.bar_time + self._record.market.timeframe.seconds
+        next_bar = bisect_right(self._times, signal.bar_time)
+        decided = self._times[next_bar] if next_bar < len(self._times) else math.inf
         features = self.features[signal.id]
         while abs(self.learner.predict(features) - signal.probability) > 1e-10:
-            if not self.may_step_before(closes):
+            if not self.may_step_before(decided):
                 return False
             self.step()
         return True

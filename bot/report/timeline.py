@@ -12,15 +12,15 @@ from numpy.typing import ArrayLike, NDArray
 from bot.market.bars import Bars, Floats
 from bot.market.symbols import Side
 from bot.report.cases import Case, Fate
-from bot.report.charts import BLUE, GREEN, GREY, ORANGE, PINK, RED, WIDE, Chart, finish, new_axes
+from bot.report.charts import BLUE, GREEN, GREY, PINK, RED, WIDE, Chart, finish, new_axes
 
-_COLUMNS = 1000  # more bars than this are drawn as a range for each column
+_COLUMNS = 1000  # more bars than this are drawn as a range and a mean for each column
 _SHADES = {Fate.HISTORY: "#e4e7ec", Fate.COLD: "#d9ecf8"}
 _COLOURS = {
     Fate.HISTORY: "#98a2b3",
     Fate.COLD: BLUE,
     Fate.REFUSED: RED,
-    Fate.SKIPPED: ORANGE,
+    Fate.SKIPPED: "#1b2330",
     Fate.TAKEN: GREEN,
 }
 
@@ -68,9 +68,10 @@ def timeline_chart(
     cases = [case for case in cases if times[0] <= case.signal.bar_time <= times[-1]]
     size = 6.5 if len(cases) < 100 else 4.5 if len(cases) < 600 else 3.2
     with new_axes((WIDE[0], 6.4)) as price:
-        grid = price.figure.add_gridspec(3, 1, height_ratios=(5, 3, 2))
+        grid = price.figure.add_gridspec(3, 1, height_ratios=(5, 3, 2.4))
         price.set_subplotspec(grid[0])
-        then, now = (price.figure.add_subplot(grid[row], sharex=price) for row in (1, 2))
+        then = price.figure.add_subplot(grid[1], sharex=price)
+        now = price.figure.add_subplot(grid[2], sharex=price, sharey=then)
         _series(price, times, bars["close"], "#475467")
         _signals(price, then, bars, cases, size)
         _series(now, times, hindsight, PINK)
@@ -91,7 +92,9 @@ def _series(axes: Axes, times: NDArray[Any], values: Floats, colour: str) -> Non
         return
     starts = np.linspace(0, len(times), _COLUMNS, endpoint=False).astype(int)
     low, high = np.fmin.reduceat(values, starts), np.fmax.reduceat(values, starts)
-    axes.fill_between(dates(times[starts]), low, high, color=colour, linewidth=0.6)
+    means = np.add.reduceat(values, starts) / np.diff([*starts, len(times)])
+    axes.fill_between(dates(times[starts]), low, high, color=colour, alpha=0.3, linewidth=0)
+    axes.plot(dates(times[starts]), means, color=colour, linewidth=0.7)
 
 
 def _signals(price: Axes, then: Axes, bars: Bars, cases: Sequence[Case], size: float) -> None:
@@ -105,7 +108,8 @@ def _signals(price: Axes, then: Axes, bars: Bars, cases: Sequence[Case], size: f
             continue
         look: dict[str, Any] = {"color": colour, "markeredgewidth": 0}
         label = "" if fate in _SHADES else fate.value
-        then.plot(dates(times[mine]), given[mine], "o", markersize=size * 0.8, label=label, **look)
+        then.plot(dates(times[mine]), given[mine], "o", markersize=size * 0.8, **look)
+        then.plot([], [], "o", markersize=6, label=label, **look)
         for side, marker in ((Side.BUY, "^"), (Side.SELL, "v")):
             at = mine & (sides == side)
             price.plot(dates(times[at]), closes[at], marker, markersize=size * 1.2, **look)
