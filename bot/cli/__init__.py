@@ -7,7 +7,7 @@ import sys
 
 import typer
 
-from bot.cli import demo, evidence, init, report, run, steer
+from bot.cli import backtest, demo, evidence, init, report, run, steer
 from bot.cli.output import forgive_encoding, report_failure
 from bot.errors import BotError
 
@@ -21,6 +21,8 @@ app = typer.Typer(
 
 for command in (demo.demo, init.init, run.run, steer.resume, report.report, evidence.evidence):
     app.command()(command)
+for research in (backtest.backtest,):
+    app.command()(research)
 
 
 def main() -> None:

@@ -21,6 +21,16 @@ class Bracket(NamedTuple):
         """The price move from entry to stop: 1 R."""
         return abs(self.entry - self.stop)
 
+    @property
+    def clear_range(self) -> tuple[float, float]:
+        """Prices strictly between these two reach neither level: a quick test to make first."""
+        side, _, stop, target = self
+        low, high = (stop, target) if side > 0 else (target, stop)
+        return low + high * 1e-9, high - high * 1e-9
+
+    def is_reached_at(self, price: float) -> bool:
+        return self.exit_within(price, price, price) is not None
+
     def exit_within(self, first: float, high: float, low: float) -> tuple[float, bool] | None:
         """Return the exit price and whether it was the stop, if a bar reaches either level.
 
@@ -43,10 +53,10 @@ class Bracket(NamedTuple):
 
     def is_allowed(self, quote: Quote, spec: SymbolSpec) -> bool:
         """Say whether both levels keep the broker's minimum distance from the closing price."""
-        price = quote.closing(self.side)
-        nearest = min(self.side * (price - self.stop), self.side * (self.target - price))
-        points = nearest / spec.point + _TICK_SLACK
-        return min(self.stop, self.target) > 0 and points >= max(spec.stops_level, 1)
+        side, _, stop, target = self
+        price, low, high = (quote.bid, stop, target) if side > 0 else (quote.ask, target, stop)
+        least = ((spec.stops_level or 1) - _TICK_SLACK) * spec.point
+        return low > 0 and price - low >= least and high - price >= least
 
 
 def place_bracket(
@@ -57,9 +67,12 @@ def place_bracket(
     >>> place_bracket(Side.BUY, 13120.0, 39.97, 66.62, tick_size=0.05, digits=2)[2:]
     (13080.0, 13186.65)
     """
-
-    def level(direction: int, distance: float) -> float:
-        ticks = math.ceil((direction * entry + distance) / tick_size - _TICK_SLACK)
-        return round(direction * ticks * tick_size, digits)
-
-    return Bracket(side, entry, level(-side, to_stop), level(side, to_target))
+    stop = -side * math.ceil((to_stop - side * entry) / tick_size - _TICK_SLACK)
+    target = side * math.ceil((side * entry + to_target) / tick_size - _TICK_SLACK)
+    scale = 10**digits  # dividing whole numbers gives the float nearest to the decimal price
+    return Bracket(
+        side,
+        entry,
+        round(stop * tick_size * scale) / scale,
+        round(target * tick_size * scale) / scale,
+    )

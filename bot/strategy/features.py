@@ -35,7 +35,7 @@ def feature_rows(bars: Bars, at: NDArray[np.intp], ranges: Floats) -> Floats:
 
     `ranges` is the ATR at those bars, and is positive.
     """
-    close, volume, picked = bars["close"], bars["tick_volume"].astype(np.float64), bars[at]
+    close, volume, picked = bars["close"].copy(), bars["tick_volume"].astype(np.float64), bars[at]
     main, signal = macd(close, 12, LONGEST_EMA, 9)
     return np.column_stack(
         [

@@ -55,11 +55,10 @@ class Strategy:
         rows = feature_rows(bars, at, ranges)
         if self.align_to_side:
             rows = align_to_side(rows, sides[at])
-        columns = (column.tolist() for column in (at, bars["time"][at], sides[at], ranges, rows))
-        return {
-            index: Signal(time, Side(side), size, tuple(row))
-            for index, time, side, size, row in zip(*columns, strict=True)
-        }
+        named = [Side.BUY if side > 0 else Side.SELL for side in sides[at].tolist()]
+        features = zip(*rows.T.tolist(), strict=True)
+        found = map(Signal, bars["time"][at].tolist(), named, ranges.tolist(), features)
+        return dict(zip(at.tolist(), found, strict=True))
 
     def latest(self, bars: Bars) -> Signal | None:
         """Return the signal on the last of `bars`, if any, reading only the last `window` bars."""

@@ -15,5 +15,6 @@ def lots_for(budget: float, loss_per_lot: float, spec: SymbolSpec) -> float:
     [0.3, 0.3, 0.0]
     """
     wanted = min(budget / loss_per_lot, spec.volume_max)
-    lots = round(math.floor(wanted / spec.volume_step + _STEP_SLACK) * spec.volume_step, 8)
+    steps = math.floor(wanted / spec.volume_step + _STEP_SLACK)
+    lots = round(steps * spec.volume_step * 1e8) / 1e8
     return lots if lots >= spec.volume_min else 0.0

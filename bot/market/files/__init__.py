@@ -2,7 +2,7 @@
 
 from bot.market.files.bars import BarFile, read_bars, write_bars
 from bot.market.files.spec import read_spec, spec_path
-from bot.market.files.ticks import TICK, Ticks, read_ticks, write_ticks
+from bot.market.files.ticks import TICK, Ticks, holds_ticks, read_ticks, write_ticks
 from bot.market.files.times import DateOrder
 
 __all__ = [
@@ -10,6 +10,7 @@ __all__ = [
     "BarFile",
     "DateOrder",
     "Ticks",
+    "holds_ticks",
     "read_bars",
     "read_spec",
     "read_ticks",

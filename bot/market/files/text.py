@@ -47,6 +47,16 @@ def read_text(path: Path, needed: Sequence[str]) -> Table:
     return table
 
 
+def has_columns(path: Path, needed: Sequence[str]) -> bool:
+    with path.open("rb") as file:
+        head = webencodings.decode(file.read(_BLOCK), "utf-8")[0].splitlines()
+    try:
+        find_layout(Table(path), head, needed)
+    except InputError:
+        return False
+    return True
+
+
 def _blocks(text: str) -> Iterator[list[str]]:
     start = 0
     while start < len(text) and (end := _LINE_END.search(text, start + _BLOCK)):

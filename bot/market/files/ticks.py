@@ -1,5 +1,6 @@
 """Tick files."""
 
+from importlib import import_module
 from itertools import chain
 from pathlib import Path
 from typing import TypeAlias
@@ -10,7 +11,8 @@ from numpy.typing import NDArray
 from bot.errors import InputError
 from bot.market.files.spec import write_spec
 from bot.market.files.storage import export_lines, read_table, write_lines
-from bot.market.files.table import SIDES
+from bot.market.files.table import PRICES, SIDES, match_headings
+from bot.market.files.text import has_columns
 from bot.market.files.times import DateOrder
 from bot.market.symbols import SymbolSpec
 
@@ -18,6 +20,17 @@ from bot.market.symbols import SymbolSpec
 Ticks: TypeAlias = NDArray[np.void]
 
 TICK = np.dtype([("time_msc", "<i8"), ("bid", "<f8"), ("ask", "<f8")])
+
+
+def holds_ticks(path: Path) -> bool:
+    """Tell ticks from bars by the columns. What cannot be read is left to `read_ticks`."""
+    try:
+        if path.suffix.lower() != ".parquet":
+            return not has_columns(path, PRICES)
+        headings = import_module("pyarrow.parquet").read_schema(path).names
+    except (OSError, ImportError, ValueError):
+        return True
+    return not set(PRICES) <= set(match_headings(headings))
 
 
 def read_ticks(

@@ -1,0 +1,81 @@
+"""`tradesieve backtest`."""
+
+import json
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from bot.cli.options import DateOrder, Json, OptionalConfig, Symbol, settings_or_defaults
+from bot.cli.output import figure
+
+_ROWS = (
+    ("trades", "trades", ","),
+    ("win rate", "win_rate", ".1%"),
+    ("profit factor", "profit_factor", ".2f"),
+    ("mean R", "mean_r", "+.3f"),
+    ("total R", "total_r", "+.1f"),
+    ("return, %", "return_percent", "+.1f"),
+    ("deepest drawdown, %", "max_drawdown_percent", ".1f"),
+)
+
+
+def backtest(
+    bars: Annotated[Path, typer.Argument(help="A bar file.")],
+    ticks: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Ticks or finer bars, to decide fills.")
+    ] = None,
+    trades: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Write the filtered run's trade events, as JSON lines."),
+    ] = None,
+    symbol: Symbol = None,
+    date_order: DateOrder = None,
+    config: OptionalConfig = None,
+    as_json: Json = False,
+) -> None:
+    """Trade a bar file with the filter and without it, from an empty model."""
+    from bot.cli.series import read_history
+    from bot.research.backtest import run_filtered, run_unfiltered, summarise
+    from bot.research.course import Course
+    from bot.research.events import check_destination, write_events
+
+    settings = settings_or_defaults(config)
+    if trades:
+        check_destination(trades)
+    history, notes = read_history(settings, bars, symbol, date_order, ticks)
+    course = Course(history)
+    filtered = run_filtered(course)
+    result = summarise(course, filtered, run_unfiltered(course)) | {"notes": notes}
+    if trades:
+        write_events(trades, course, filtered)
+    typer.echo(json.dumps(result, indent=2) if as_json else _summary(result))
+
+
+def _summary(result: dict[str, Any]) -> str:
+    model, runs = result["model"], (result["filtered"], result["unfiltered"])
+    lines = [
+        f"{result['symbol']} {result['timeframe']}: {result['bars']:,} bars, "
+        f"{result['from'][:10]} to {result['to'][:10]}, {result['signals']:,} signals",
+        *(f"  {note}" for note in result["notes"]),
+        "",
+        f"{'After costs':20}{'filtered':>12}{'unfiltered':>12}",
+        *(
+            f"{name:20}" + "".join(f"{figure(run[key], pattern):>12}" for run in runs)
+            for name, key, pattern in _ROWS
+        ),
+        "",
+        f"Skipped   filtered: {_counts(result['skipped'])}",
+        f"          unfiltered: {_counts(result['unfiltered']['skipped'])}",
+        f"Model     {model['labels']:,} labels ({model['kind']}), each scored before it was known",
+        f"          AUC {figure(model['auc'], '.3f')} (0.5 is chance), log-loss "
+        f"{figure(model['log_loss'], '.4f')} against {figure(model['base_rate_log_loss'], '.4f')} "
+        "for a constant",
+        "",
+        "One backtest cannot tell skill from luck; 'tradesieve walkforward' tests that.",
+    ]
+    return "\n".join(lines)
+
+
+def _counts(skipped: dict[str, int]) -> str:
+    return ", ".join(f"{count:,} {reason}" for reason, count in skipped.items()) or "none"

@@ -1,0 +1,127 @@
+"""The service's decisions over a whole history, looping over signals rather than bars."""
+
+from collections import Counter
+from dataclasses import asdict, dataclass
+from typing import Any, NamedTuple
+
+from bot.decision.labels import label_trade
+from bot.decision.planning import Opinion, plan_trade
+from bot.learning.gate import Skip
+from bot.learning.metrics import max_drawdown_percent, score_model, score_trades
+from bot.market.timeframes import iso
+from bot.research.course import Course
+from bot.research.ledger import BALANCE, Ledger, Position
+from bot.research.pupil import Pupil
+from bot.strategy.shadow import Plan
+from bot.strategy.signals import Signal
+
+# Moments count bars. The signal of bar `i - 1` is scored at `i`, and is followed by these.
+_AT_OPEN = 0.25  # the label of a position that a gap closed as bar `i` opened
+_WITHIN = 0.5  # the other labels that bar `i` decided
+
+
+class Result(NamedTuple):
+    """A label, the moment at which it is learned, and the trade's result and exit time."""
+
+    moment: float
+    label: float
+    r: float
+    exit_time: int
+
+
+class Decision(NamedTuple):
+    """`result` is None if the bars end before the signal has its label."""
+
+    bar: int
+    signal: Signal
+    opinion: Opinion
+    action: Position | Skip
+    result: Result | None
+
+
+@dataclass(frozen=True)
+class Filtered:
+    decisions: list[Decision]
+    ledger: Ledger
+    pupil: Pupil
+
+
+def run_unfiltered(course: Course) -> Ledger:
+    """Trade every signal that the guards allow, as `gate.threshold: 0` does."""
+    ledger, market, terms, close = Ledger(course), course.market, course.terms, course.close
+    for index, signal in course.signals.items():
+        ledger.trade(index + 1, signal, plan_trade(market, terms, signal, close[index]))
+    return ledger
+
+
+def run_filtered(course: Course) -> Filtered:
+    ledger, pupil, decisions = Ledger(course), Pupil(course.market), []
+    for index, signal in course.signals.items():
+        plan = plan_trade(course.market, course.terms, signal, course.close[index])
+        opinion = pupil.consult(index + 1, signal, plan)
+        action = opinion.refusal or ledger.trade(index + 1, signal, plan)
+        if isinstance(action, Position):
+            result = _real_result(course, plan, action)
+        else:
+            result = shadow_result(course, plan, index + 1)
+        if result:
+            pupil.expect(result.moment, signal, opinion.probability, result.label)
+        decisions.append(Decision(index, signal, opinion, action, result))
+    pupil.learn_before(course.last + 1)
+    return Filtered(decisions, ledger, pupil)
+
+
+def shadow_result(course: Course, plan: Plan, entry_index: int) -> Result | None:
+    outcome = course.tape.follow(plan, entry_index)
+    if outcome is None:
+        return None
+    exit_time = course.tape.time[outcome.exit_index]
+    return _labelled(course, plan, entry_index, outcome.exit_index + _WITHIN, outcome.r, exit_time)
+
+
+def _real_result(course: Course, plan: Plan, position: Position) -> Result | None:
+    if position.exit is None:
+        return None
+    moment = position.exit.bar + (_AT_OPEN if position.exit.at_open else _WITHIN)
+    return _labelled(course, plan, position.entry_index, moment, position.r, position.exit_time)
+
+
+def _labelled(
+    course: Course, plan: Plan, entry_index: int, moment: float, r: float, exit_time: int
+) -> Result | None:
+    label = label_trade(course.market, r, plan, course.tape, entry_index)
+    if label is None:
+        return None
+    if label.known_at is not None:
+        moment = max(moment, label.known_at + _WITHIN)
+    return Result(moment, label.value, r, exit_time) if moment < course.last + _WITHIN else None
+
+
+def score_ledger(ledger: Ledger) -> dict[str, Any]:
+    equity = ledger.equity()
+    return asdict(score_trades([p.r for p in ledger.positions if p.exit])) | {
+        "max_drawdown_percent": max_drawdown_percent(equity),
+        "return_percent": float(100 * (equity[-1] / BALANCE - 1)),
+        "final_equity": float(equity[-1]),
+    }
+
+
+def summarise(course: Course, filtered: Filtered, unfiltered: Ledger) -> dict[str, Any]:
+    market, pupil, decisions = course.market, filtered.pupil, filtered.decisions
+    skipped = [(d.action.reason, d.result) for d in decisions if isinstance(d.action, Skip)]
+    refused = [result.r for reason, result in skipped if result and reason == "below_threshold"]
+    weights = dict(zip(market.feature_names, pupil.learner.weights, strict=True))
+    return {
+        "symbol": market.symbol,
+        "timeframe": market.timeframe,
+        "from": iso(course.tape.time[0]),
+        "to": iso(course.tape.time[-1]),
+        "bars": len(course.bars),
+        "signals": len(decisions),
+        "skipped": dict(Counter(reason for reason, _ in skipped).most_common()),
+        "filtered": score_ledger(filtered.ledger),
+        "unfiltered": score_ledger(unfiltered) | {"skipped": dict(unfiltered.skipped)},
+        "refused": asdict(score_trades(refused)),
+        "model": asdict(score_model(*pupil.scored()))
+        | {"kind": market.model.kind, "weights": weights, "resets": pupil.resets},
+    }

@@ -1,0 +1,45 @@
+"""A market's history, made ready for research: its signals and the tape to follow them on."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from bot.config.market import Market
+from bot.decision.planning import Terms
+from bot.market.bars import Bars
+from bot.strategy.fine import FineTape, Steps
+from bot.strategy.shadow import Tape, view
+from bot.strategy.signals import Signal
+
+
+class History(NamedTuple):
+    """All that a run needs, in a form that can be sent to a worker. `steps` are finer prices."""
+
+    market: Market
+    terms: Terms
+    bars: Bars
+    steps: Steps | None = None
+
+
+class Course:
+    """A bar is closed once its successor exists, so only the open of the last one counts."""
+
+    def __init__(self, history: History) -> None:
+        self.market, self.terms, self.bars = history.market, history.terms, history.bars
+        self.close: Sequence[float] = view(self.bars["close"])
+        self.last = len(self.bars) - 1
+        self.signals: dict[int, Signal] = self.market.strategy.signals(self.bars[:-1])
+        point, spread = self.terms.spec.point, self.market.costs.spread_points
+        if history.steps is None:
+            self.tape = Tape(self.bars, point, spread)
+        else:
+            seconds = self.market.timeframe.seconds
+            self.tape = FineTape(self.bars, point, spread, history.steps, seconds)
+
+    def time_of(self, moment: float) -> int:
+        """Return when the service would act on a moment, which counts bars: at an open."""
+        return self.tape.time[int(moment + 0.5)]
+
+    def last_second(self, index: int) -> int:
+        """Return the time at which whatever happened within a closed bar is booked."""
+        time = self.tape.time
+        return min(time[index] + self.market.timeframe.seconds, time[index + 1]) - 1
