@@ -41,7 +41,7 @@ def open_service(
     kind: HomeKind,
     tags: Mapping[str, Any] | None = None,
     listeners: Sequence[Listener] = (),
-    patient: bool = False,
+    restarted: bool = False,
 ) -> Iterator[Service]:
     """Run on a home that the caller has claimed. `tags` go on every log line."""
     home, simulated = Home(settings.home_path), kind is not HomeKind.LIVE
@@ -61,7 +61,7 @@ def open_service(
         broker = broker_for(settings, terminal)
         session = Session(broker, settings.terminal, journal, clock)
         service = Service(
-            Context(settings, home, simulated, broker, session, journal, logs), patient
+            Context(settings, home, simulated, broker, session, journal, logs), restarted
         )
         try:
             yield service

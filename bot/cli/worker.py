@@ -35,17 +35,17 @@ def _show(event: Mapping[str, Any]) -> None:
 
 
 @contextmanager
-def _live(settings: Settings, patient: bool) -> Iterator[Step]:
+def _live(settings: Settings, restarted: bool) -> Iterator[Step]:
     terminal, kind = import_terminal(), HomeKind.LIVE
     with (
         Home(settings.home_path).claim(kind),
-        open_service(settings, terminal, HostClock(), kind, {}, [_show], patient) as service,
+        open_service(settings, terminal, HostClock(), kind, {}, [_show], restarted) as service,
     ):
         yield service.step
 
 
 @contextmanager
-def _simulated(settings: Settings, patient: bool) -> Iterator[Step]:
+def _simulated(settings: Settings, restarted: bool) -> Iterator[Step]:
     from bot.sim.worlds import GeneratedWorld
 
     home, kind = Home(settings.home_path), HomeKind.SIMULATED
@@ -54,7 +54,7 @@ def _simulated(settings: Settings, patient: bool) -> Iterator[Step]:
         home.claim(kind),
         closing(GeneratedWorld(settings, home.simulated_books)) as world,
         open_service(
-            settings, world.terminal, HostClock(), kind, tags, [_show], patient
+            settings, world.terminal, HostClock(), kind, tags, [_show], restarted
         ) as service,
     ):
 

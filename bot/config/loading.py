@@ -69,6 +69,8 @@ def _syntax_message(path: Path, error: Exception) -> str:
     problem = getattr(error, "problem", None) or "it is not text that YAML allows"
     if isinstance(error, DuplicateKeyError):
         problem = f"{problem.split(' with value')[0]}; keep one"
+    elif "alias" in problem:
+        problem = "a value that starts with * needs quotes"
     hints = "".join(f"; {hint}" for sign, hint in _SYNTAX_HINTS.items() if sign in problem)
     mark = getattr(error, "problem_mark", None)
     return f"{path}{f', line {mark.line + 1}' if mark else ''}: not valid YAML: {problem}{hints}"

@@ -18,16 +18,18 @@ class Service:
     """Start-up is recovery: all that a step needs to know is in the journal or at the broker.
 
     At first, a missing terminal, a wrong account or an unknown symbol raises, as the user is
-    there to put it right. From then on, or if `patient`, it is logged and waited out.
+    there to put it right. From then on, or if `restarted`, it is logged and waited out.
     """
 
-    def __init__(self, context: Context, patient: bool = False) -> None:
-        self.context, self._patient = context, patient
+    def __init__(self, context: Context, restarted: bool = False) -> None:
+        self.context, self._patient = context, restarted
         self._tracker, self._halts = Tracker(context), Halts(context)
         self.roster = Roster(context, Entries(context, self._tracker, self._halts))
         self._announced: str | None = None
         self._checkpoint_at = context.session.host.monotonic()
-        if not patient:
+        if restarted:
+            context.logs.warning("restarted", "Started again, after the worker hung or died.")
+        else:
             context.broker.connect()
 
     def step(self) -> None:

@@ -27,12 +27,14 @@ class Tracker:
     def __init__(self, context: Context) -> None:
         self._context = context
         self._exits = Exits(context)
-        self._missing_since: dict[tuple[str, int], tuple[int, float]] = {}
+        self._missing_since: dict[object, float] = {}
+        self._missing_before: dict[object, float] = {}  # as the last look left it
         self._reported: set[int] = set()
 
     def reconcile(self, account: Account, close_because: str | None = None) -> Exposure:
         """Bring the journal up to date, and see that every position has its stop or is closed."""
         context = self._context
+        self._missing_before, self._missing_since = self._missing_since, {}
         positions = context.broker.positions()
         changes, failure = [], None
         for before in context.journal.live_orders(account.key):
@@ -76,9 +78,6 @@ class Tracker:
             is_match &= position.lots <= order.lots
             if is_match and not journal.knows_position(order.account, position.id):
                 return matching.opened_as(order, position)
-        key = (order.signal, order.attempt)
-        breaks, now = self._context.session.breaks, self._context.session.clock.now
-        earlier = self._missing_since.pop(key, None)  # a failed call below restarts the search
         is_working = self._is_working(order)
         fills = [
             deal
@@ -90,14 +89,25 @@ class Tracker:
         ]
         if fills:
             return matching.opened_by(order, [d for d in fills if d.order == fills[0].order])
-        if is_working or order.state is OrderState.ACCEPTED:
-            return order
-        if self._context.session.clock.is_live:
-            since = earlier[1] if earlier and earlier[0] == breaks else now
-            if now - since >= SEARCH_SECONDS:
-                return replace(order, state=OrderState.FAILED)
-            self._missing_since[key] = (breaks, since)
+        is_missing = not is_working and self._is_overdue(order)
+        if is_missing and order.state is OrderState.SENT:
+            return replace(order, state=OrderState.FAILED)
+        if is_missing:
+            self._warn(order, "the server said that an order filled, but shows no position for it")
         return order
+
+    def _is_overdue(self, order: OrderRecord) -> bool:
+        """Note a fruitless look. A poll that could not look starts the count again."""
+        session = self._context.session
+        if not session.clock.is_live:
+            return False
+        key = (order.signal, order.attempt, order.state, session.breaks)
+        self._missing_since[key] = self._missing_before.get(key, session.clock.now)
+        return session.clock.now - self._missing_since[key] >= SEARCH_SECONDS
+
+    def _warn(self, order: OrderRecord, what: str) -> None:
+        message = f"{order.symbol}: {what}. It counts as open; check the terminal's History tab."
+        self._context.logs.trouble("order_unknown", order.signal, message, signal_id=order.signal)
 
     def _is_working(self, order: OrderRecord) -> bool:
         working = self._context.broker.working_orders()
@@ -105,6 +115,8 @@ class Tracker:
 
     def _closed(self, order: OrderRecord, deals: list[Deal]) -> OrderRecord | None:
         closed = matching.closed_by(order, deals)
+        if closed is None and self._is_overdue(order):
+            self._warn(order, f"#{order.position_id} is gone, but its deals do not add up yet")
         return None if closed is None or self._is_working(order) else closed
 
     def _record(self, before: OrderRecord, order: OrderRecord) -> None:

@@ -9,8 +9,10 @@ import signal
 import sys
 import time
 from collections.abc import Callable
-from multiprocessing.connection import Connection
 from types import FrameType
+from typing import Any
+
+from bot.ops.tether import tether_child, tether_to_parent
 
 STOP_SIGNALS = [
     getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGBREAK") if hasattr(signal, name)
@@ -48,7 +50,10 @@ def supervise(work: Work) -> int:
         lifeline, held = context.Pipe(duplex=False)
         worker = context.Process(target=_work_until_let_go, args=(work, lifeline, restarts))
         started = time.monotonic()
+        on_interrupt = signal.signal(signal.SIGINT, signal.SIG_IGN)  # inherited while it loads
         worker.start()
+        signal.signal(signal.SIGINT, on_interrupt)
+        tether_child(worker.sentinel)
         lifeline.close()
         while worker.is_alive() and not stop.made:
             worker.join(CHECK_SECONDS)
@@ -69,8 +74,9 @@ def supervise(work: Work) -> int:
     return 0
 
 
-def _work_until_let_go(work: Work, lifeline: Connection, restarts: int) -> None:
+def _work_until_let_go(work: Work, lifeline: Any, restarts: int) -> None:
     """The lifeline closes when the parent wants a stop, and also when it is killed."""
+    tether_to_parent()
     stop = _StopRequest()
 
     def should_stop() -> bool:
@@ -79,4 +85,4 @@ def _work_until_let_go(work: Work, lifeline: Connection, restarts: int) -> None:
         except OSError:
             return True
 
-    sys.exit(_FINAL + work(should_stop, restarts))
+    sys.exit(_FINAL + (0 if should_stop() else work(should_stop, restarts)))

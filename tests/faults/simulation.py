@@ -1,0 +1,276 @@
+"""One run: a few days of a broker, a host and a foreign trader all misbehaving, from one seed."""
+
+import random
+import tempfile
+from collections import Counter
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+
+from bot.errors import BotError
+from bot.market.symbols import Side
+from bot.market.timeframes import DAY, HOUR, Timeframe
+from bot.sim import arguments
+from bot.sim import constants as mt5
+from bot.sim.faults import Faults, Mishap
+from bot.sim.generated import MONDAY_2010, Edge, generate, weekday_times
+from tests.faults.auditor import Auditor
+from tests.faults.crashes import Killed, Reaper
+from tests.world import EURUSD, World, feed
+
+BARS = 120
+LONGEST_DELAY = 120
+READS = (
+    "account_info",
+    "copy_rates_from_pos",
+    "history_deals_get",
+    "order_calc_profit",
+    "orders_get",
+    "positions_get",
+    "symbol_info",
+    "symbol_info_tick",
+    "terminal_info",
+)
+
+
+def simulate(seed, keep=None):
+    """Raise `Broken` if a guarantee fails; else return counts of what happened."""
+    with tempfile.TemporaryDirectory() as scratch:
+        simulation = Simulation(seed, Path(keep or scratch).resolve())
+        with simulation.reaper.watching():
+            try:
+                return simulation.run()
+            finally:
+                simulation.world.stop()
+
+
+def attempt(seed):
+    try:
+        return simulate(seed)
+    except Exception as failure:
+        return f"seed {seed}: {type(failure).__name__}: {failure}"
+
+
+def _world(rng, home):
+    feeds = []
+    for name in ("EURUSD", "GBPUSD", "AUDUSD")[: rng.randint(1, 3)]:
+        bars = generate(weekday_times(Timeframe.H1, 400, 500), rng.getrandbits(32), Edge(0))
+        terms = {
+            "commission_per_lot": rng.choice([0, 7, 7]),
+            "slippage_points": rng.choice([0, 3]),
+            "execution": rng.choice([1, 2, 2, 3]),
+            "filling_mask": rng.choice([1, 2, 3]),
+            "drops_entry_stops": rng.random() < 0.3,
+        }
+        feeds.append(feed(bars, replace(EURUSD, name=name, swap_long=-6, swap_short=1), **terms))
+    limits = rng.choice([{}, {"daily_loss_percent": 1.5, "close_positions": True}])
+    world = World(
+        home,
+        *feeds,
+        account={"netting": rng.random() < 0.35, "balance": 100_000},
+        now=MONDAY_2010 + 2 * DAY,
+        signal={"fast": 2, "slow": 5},
+        model={"kind": rng.choice(["bayes", "sgd"]), "pretrain_bars": 0},
+        label={"kind": rng.choice(["profit", "profit", "cost_adjusted", "r_multiple"])},
+        gate={"threshold": rng.choice([0, 0, 0.3]), "min_labels": 1},
+        risk={"max_positions": rng.randint(1, 3)},
+        limits=limits,
+        service={"checkpoint_seconds": rng.choice([60, DAY])},
+    )
+    for name in world.exchange.feeds:  # the account has traded before, so commission can be seen
+        world.books.close(world.trade_by_hand(Side.BUY, 1.0, name))
+    return world
+
+
+class Simulation:
+    def __init__(self, seed, home):
+        self.rng = random.Random(seed)
+        self.world = world = _world(self.rng, home)
+        self.terminal, self.exchange, self.books = world.terminal, world.exchange, world.books
+        self.other_account = world.exchange.open_account(login=2)
+        self.reaper, self.auditor, self.counts = Reaper(home), Auditor(world), Counter()
+        self.is_calm, self.down_until = True, 0
+        self.terminal.faults.before_call = self._before_call
+        send = self.terminal.order_send
+        self.terminal.order_send = lambda request: self._send(send, request)
+
+    def run(self):
+        self._calm_spell()
+        for _ in range(BARS):
+            before = self.exchange.now
+            self.exchange.next_bar()
+            if self.exchange.now - before > DAY:  # the weekend, when clocks change
+                self.exchange.utc_offset += self.rng.choice([-HOUR, 0, HOUR])
+            if self.rng.random() < 0.08:
+                self._calm_spell()
+            else:
+                self._rough_bar()
+        self._wind_up()
+        self.auditor.at_the_end()
+        events = self.world.events()
+        return self.counts + Counter(e.get("source", e["event"]) for e in events)
+
+    def _rough_bar(self):
+        rng, self.is_calm = self.rng, False
+        for seconds in (
+            0,
+            rng.choice([1, 1, 5, 40]),
+            rng.choice([1, 10, 200]),
+            rng.randint(1, 1500),
+        ):
+            self.exchange.wait(seconds)
+            self._mend()
+            if rng.random() < 0.12:
+                self._happen(self._break_link, self._fail_call, self._delay, self._upset_host)
+            if rng.random() < 0.10:
+                self._happen(self._foreign_trade, self._meddle, self._meddle, self._transfer)
+            self._poll()
+
+    def _calm_spell(self):
+        """Long enough, with nothing wrong, for the bot to put everything right."""
+        self.is_calm, self.down_until = True, 0
+        self._mend(everything=True)
+        for seconds in (0, 1, 1, 5, LONGEST_DELAY, 70, 10):
+            self.exchange.wait(seconds)
+            self._poll()
+        self.auditor.after_a_calm_spell()
+
+    def _wind_up(self):
+        self._calm_spell()
+        self.world.journal.add_request("pause")
+        self._poll()
+        for held in self.world.positions:
+            self.books.close(held)
+        for _ in range(2):
+            self.exchange.next_bar()
+            self._calm_spell()
+
+    def _poll(self):
+        world, reaper = self.world, self.reaper
+        if self.exchange.now < self.down_until:
+            return
+        reaper.in_bot = True
+        try:
+            if world.service is None:
+                with suppress(BotError, OSError):  # the supervisor will try again
+                    world.launch(restarted=True)
+            if world.service:
+                world.service.step()
+        except Killed:
+            with suppress(Killed):
+                world.stop()
+            world.service = None
+            self.counts["kills"] += 1
+            self.down_until = self.exchange.now + self.rng.choice([0, 0, 0, 30, 5 * HOUR])
+            reaper.revive()
+        finally:
+            reaper.in_bot = False
+
+    def _before_call(self, name):
+        self.reaper.step()
+        if not self.is_calm and name == "order_calc_margin" and self.rng.random() < 0.2:
+            self.reaper.countdown = self.rng.randrange(24)  # somewhere around the order
+
+    def _send(self, send, request):
+        faults = self.terminal.faults
+        faults.mishaps.clear()
+        if not self.is_calm and self.rng.random() < 0.45:
+            faults.mishaps.append(self._mishap())
+            self.counts["mishaps"] += 1
+        self.reaper.step()
+        self.auditor.before_send(arguments.trade_request((request,), {}))
+        self.counts["requests"] += 1
+        return send(request)
+
+    def _mishap(self):
+        rng = self.rng
+        unclear = rng.choice([None, 10008, 10011, 10012, 10012, 10031])
+        after = rng.choice([0, 0, 3, rng.randint(1, LONGEST_DELAY // 2)])
+        return rng.choice(
+            [
+                Mishap(rng.choice([10004, 10004, 10020, 10024, 10018, 10006]), fills=0),
+                Mishap(mt5.TRADE_RETCODE_DONE_PARTIAL, fills=rng.uniform(0.1, 0.9)),
+                Mishap(bare=True),
+                Mishap(unclear, rng.choice([1, 1, 0.5]), after, bare=rng.random() < 0.7),
+                Mishap(unclear, rng.choice([1, 0]), after, bare=True),
+            ]
+        )
+
+    def _happen(self, *choices):
+        choice = self.rng.choice(choices)
+        self.counts[choice.__name__.strip("_")] += 1
+        choice()
+
+    def _mend(self, everything=False):
+        faults, terminal = self.terminal.faults, self.terminal
+        if everything or self.rng.random() < 0.35:
+            terminal.faults = Faults(before_call=faults.before_call)
+            terminal.regain_broker(bars_after=0 if everything else self.rng.choice([0, 5, 100]))
+            terminal.books = self.books
+            self.reaper.disk_is_full = False
+        if everything:
+            self.reaper.revive()
+
+    def _break_link(self):
+        how = self.rng.randrange(4)
+        if how == 0:
+            self.terminal.lose_broker()
+        elif how == 1:
+            self.terminal.faults.running = self.rng.random() < 0.5
+            self.terminal.restart()
+        elif how == 2:
+            self.terminal.faults.algo_trading = False
+        elif self.terminal._offline is None:
+            self.terminal.books = self.other_account
+
+    def _fail_call(self):
+        self.terminal.faults.failing.add(self.rng.choice(READS))
+
+    def _delay(self):
+        faults = self.terminal.faults
+        faults.history_delay = self.rng.choice([0, 3, LONGEST_DELAY])
+        faults.position_delay = self.rng.choice([0, 3, LONGEST_DELAY])
+
+    def _upset_host(self):
+        how, files = self.rng.randrange(5), sorted(self.world.home.path.glob("weights/*.json"))
+        if how == 0:
+            self.reaper.disk_is_full = True
+        elif how == 1 and files:
+            file = self.rng.choice(files)
+            file.write_bytes(file.read_bytes()[: self.rng.randrange(200)])
+        else:
+            self.reaper.countdown = self.rng.randrange(60)
+
+    def _open_symbols(self):
+        return [name for name, market in self.exchange.feeds.items() if market.is_open]
+
+    def _foreign_trade(self):
+        rng = self.rng
+        for symbol in self._open_symbols()[: rng.randint(1, 2)][-1:]:
+            lots, magic = rng.choice([0.1, 1.0, 5.0]), rng.choice([0, 777])
+            held = self.world.trade_by_hand(rng.choice(list(Side)), lots, symbol, magic=magic)
+            if held and held.magic == magic:
+                self.exchange.later(rng.randint(1, 6 * HOUR), lambda held=held: self._close(held))
+
+    def _close(self, held):
+        if held.id in self.books.positions:
+            self.books.close(held)
+
+    def _meddle(self):
+        if not self.world.positions:
+            return
+        held, how = self.rng.choice(self.world.positions), self.rng.randrange(6)
+        if how == 0:
+            self.books.close(held, reason=self.rng.choice([0, 1, mt5.DEAL_REASON_SO]))
+        elif how == 1 and held.lots > 0.01:
+            self.books.close(held, lots=round(held.lots / 2, 2))
+        elif how == 2:
+            self.books.roll_over(held)
+        elif how == 3 and not self.books.netting:
+            opposite = self.world.trade_by_hand(held.side.opposite, held.lots, held.symbol)
+            self.books.close_by(*self.rng.sample([held, opposite], 2))
+        else:
+            held.stop = 0.0
+
+    def _transfer(self):
+        self.books.transfer(round(self.books.balance * self.rng.uniform(-0.3, 0.4), 2))

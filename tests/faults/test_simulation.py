@@ -1,0 +1,76 @@
+"""The simulation passes, replays from its seed, and catches faults put in on purpose."""
+
+from dataclasses import replace
+
+import pytest
+
+from bot.broker import replies
+from bot.live import matching, session
+from bot.live.exits import Exits
+from bot.live.model import Model
+from tests.faults.auditor import Broken
+from tests.faults.simulation import simulate
+
+
+def test_a_seed_replays_exactly(tmp_path):
+    counts = [simulate(3, keep=tmp_path / run) for run in "ab"]
+
+    assert counts[0] == counts[1]
+    assert min(counts[0][what] for what in ("kills", "mishaps", "deals", "shadow")) > 0
+    logs = [(tmp_path / run / "logs" / "trades.jsonl").read_bytes() for run in "ab"]
+    assert logs[0] == logs[1]
+
+
+def resend_after_a_time_out(patch):
+    patch.setitem(replies._CODES[replies.Outcome.RETRY], 10012, "timed out")
+
+
+def label_from_the_exit_deal_alone(patch):
+    sum_up = matching.closed_by
+
+    def last_deal_only(order, deals):
+        closed = sum_up(order, deals)
+        return closed and replace(closed, profit=deals[-1].net)
+
+    patch.setattr(matching, "closed_by", last_deal_only)
+
+
+def learn_a_label_twice_after_a_restart(patch):
+    replay = Model.replay
+
+    def overlapping(model, journal, start, saved=None):
+        replay(model, journal, start, saved)
+        for _, features, label in journal.lessons(start, after=model.labels - 1):
+            model.learner.learn(features, label)
+
+    patch.setattr(Model, "replay", overlapping)
+
+
+def leave_a_position_without_its_stop(patch):
+    patch.setattr(Exits, "tend", lambda *_: None)
+
+
+def take_a_joined_position_for_our_own(patch):
+    patch.setattr(matching, "why_void", lambda *_: None)
+
+
+def trade_on_any_account(patch):
+    patch.setattr(session, "account_refusal", lambda *_: None)
+
+
+@pytest.mark.parametrize(
+    ("fault", "caught_as"),
+    [
+        (resend_after_a_time_out, "guarantee 1: .* filled more than once"),
+        (label_from_the_exit_deal_alone, r"guarantee 2: #\d+ made"),
+        (learn_a_label_twice_after_a_restart, "guarantee 6"),
+        (leave_a_position_without_its_stop, "guarantee 3: .* has no stop"),
+        (take_a_joined_position_for_our_own, "guarantee 4"),
+        (trade_on_any_account, "guarantee 7"),
+    ],
+)
+def test_the_simulation_catches(monkeypatch, fault, caught_as):
+    fault(monkeypatch)
+
+    with pytest.raises(Broken, match=caught_as):
+        list(map(simulate, range(40)))

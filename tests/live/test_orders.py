@@ -1,0 +1,147 @@
+"""An order is filled, partly filled, refused or unknown, and each has one right response."""
+
+import pytest
+
+from bot.sim import constants as mt5
+from tests.world import BUY, SELL, feed, scripted
+
+
+@pytest.fixture
+def two_crosses(make_world):
+    return make_world(feed(scripted(sides=[BUY, SELL])), risk={"max_positions": 2})
+
+
+def test_an_order_carries_its_bracket_and_risks_half_a_percent(world):
+    world.next_signal()
+
+    opened = world.event("opened")
+    assert (opened["price"], opened["stop"], opened["target"]) == (1.1001, 1.0986, 1.1026)
+    assert (opened["lots"], opened["side"]) == (0.33, "buy")
+    assert opened["bar_time"] == "2010-01-04T01:00:00"
+
+
+def test_a_partial_fill_is_kept_and_not_topped_up(world):
+    world.next_order(mt5.TRADE_RETCODE_DONE_PARTIAL, fills=1 / 3)
+    world.next_signal()
+    world.quote(world.position.stop)
+
+    assert (len(world.sent), world.event("opened")["lots"]) == (1, 0.11)
+    assert world.event("labelled")["r"] == pytest.approx(-1)
+
+
+def test_a_requote_is_sent_again_on_a_fresh_price(make_world):
+    world = make_world(feed(scripted(), execution=mt5.SYMBOL_TRADE_EXECUTION_INSTANT)).start()
+    world.faults.before_call = lambda call: (
+        call == "order_send" and world.exchange.set_price("EURUSD", 1.1002)
+    )
+    world.next_signal()
+
+    assert [(r.price, r.sl) for r in world.sent] == [(1.1001, 1.0986), (1.1003, 1.0988)]
+    assert [event["event"] for event in world.events()] == ["signal", "order_failed", "opened"]
+
+
+@pytest.mark.parametrize(("retcode", "sends"), [(10004, 3), (10024, 3), (10016, 1), (10019, 1)])
+def test_a_refused_order_ends_as_a_shadow_trade(world, retcode, sends):
+    for _ in range(5):
+        world.next_order(retcode, fills=0)
+    world.exchange.feeds["EURUSD"].bars["high"][405] = 1.2
+    world.next_signal()
+    world.wait(1, polls=30)
+    world.next_bar(5)
+
+    assert len(world.sent) == len(world.events("order_failed")) == sends
+    assert (world.event("labelled")["source"], world.event("labelled")["taken"]) == (
+        "shadow",
+        False,
+    )
+
+
+def test_an_unknown_order_blocks_its_symbol_until_it_is_settled(two_crosses):
+    world = two_crosses.start()
+    world.next_order(mt5.TRADE_RETCODE_PLACED, after=10**6)
+    world.next_signal()
+    world.next_signal()
+
+    assert (len(world.sent), world.reasons) == (1, ["accepted", "order_unsettled"])
+
+
+def test_an_order_that_left_no_trace_is_given_up_and_never_sent_again(two_crosses):
+    world = two_crosses.start()
+    world.next_order(mt5.TRADE_RETCODE_TIMEOUT, fills=0)
+    world.next_signal()
+    world.wait(60, polls=9)
+    assert world.events("order_failed") == []
+    world.wait(60, polls=2)
+    world.next_signal()
+
+    assert world.event("order_failed")["retcode"] == 10012
+    assert [request.type for request in world.sent] == [mt5.ORDER_TYPE_BUY, mt5.ORDER_TYPE_SELL]
+
+
+@pytest.mark.parametrize("outage", ["positions_get", "history_deals_get", "account_info"])
+def test_time_spent_unable_to_look_does_not_count_towards_giving_up(world, outage):
+    world.next_order(mt5.TRADE_RETCODE_TIMEOUT, fills=0)
+    world.next_signal()
+    world.faults.failing.add(outage)
+    world.wait(600, polls=3)
+    world.faults.failing.clear()
+    world.wait(1, polls=5)
+
+    assert world.events("order_failed") == []
+
+
+def test_an_unknown_order_that_closed_unseen_is_found_in_the_deals(world):
+    world.next_order(None, after=3)
+    world.next_signal()
+    world.kill()
+    world.wait(5)
+    world.quote(world.position.stop)
+    world.start()
+
+    assert [event["event"] for event in world.events()] == ["signal", "opened", "labelled"]
+
+
+@pytest.mark.parametrize("netting", [False, True])
+def test_stops_that_the_server_drops_are_set_in_the_same_poll(make_world, netting):
+    world = make_world(feed(scripted(), drops_entry_stops=True), account={"netting": netting})
+    world.start().next_signal()
+
+    assert (world.position.stop, world.position.target) == (1.0986, 1.1026)
+
+
+def test_a_removed_stop_comes_back_and_a_moved_target_stays(world):
+    world.next_signal()
+    world.position.stop, world.position.target = 0.0, 1.2
+    world.wait(1)
+
+    assert (world.position.stop, world.position.target) == (1.0986, 1.2)
+
+
+def test_a_position_already_past_its_missing_stop_is_closed(world):
+    world.next_signal()
+    world.position.stop = 0.0
+    world.quote(1.0980)
+    world.wait(1)
+
+    assert world.positions == []
+    assert world.event("labelled")["exit_reason"] == "program"
+
+
+def test_a_position_whose_stop_never_takes_is_closed(world):
+    world.next_signal()
+    world.position.stop = 0.0
+    for _ in range(3):
+        world.next_order(mt5.TRADE_RETCODE_TIMEOUT, fills=0)
+    world.wait(1, polls=20)
+
+    assert world.positions == []
+    assert len(world.sent) == 1 + 3 + 1
+
+
+def test_commission_seen_on_the_account_is_part_of_the_risk(make_world):
+    world = make_world(feed(scripted(), commission_per_lot=50))
+    world.books.close(world.trade_by_hand(BUY, 0.1))
+    world.start().next_signal()
+
+    assert world.position.lots == 0.24  # 49.97 at risk, over 150 + 50 a lot
+    assert world.event("signal")["reason"] == "accepted"

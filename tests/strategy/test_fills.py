@@ -1,0 +1,103 @@
+"""The rules of a trade on bars, which shadow trades and the simulated terminal must share."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from bot.market.bars import BAR
+from bot.market.symbols import SwapUnit, SymbolSpec
+from bot.market.timeframes import DAY, HOUR
+from bot.sim.books import Fill
+from bot.sim.exchange import Exchange
+from bot.sim.generated import MONDAY_2010
+from bot.strategy.costs import nightly_swap, spreads, swap_nights
+from bot.strategy.shadow import Plan, Tape
+from bot.strategy.sizing import lots_for
+from tests.world import BUY, EURUSD, SELL, feed
+
+SPEC = SymbolSpec("X", 0, 1.0, 1.0)
+QUIET = (1000, 1001, 999)
+
+# Bids: open, high, low. The spread is 2, the stop 10 away and the target 20.
+CASES = {
+    "a_buy_pays_the_spread_on_entry": (BUY, [(1000, 1021, 999), (1000, 1022, 999)], 1, 2.0),
+    "a_buy_stops_on_the_bid": (BUY, [(1000, 1001, 993), (1000, 1001, 992)], 1, -1.0),
+    "a_sell_stops_on_the_ask": (SELL, [(1000, 1007, 999), (1000, 1008, 999)], 1, -1.0),
+    "a_sell_reaches_its_target_on_the_ask": (SELL, [(1000, 1001, 979), (1000, 1001, 978)], 1, 2.0),
+    "both_in_one_bar_means_the_stop": (BUY, [(1000, 1050, 950)], 0, -1.0),
+    "a_gap_through_the_stop_fills_at_the_open": (BUY, [QUIET, (972, 1050, 970)], 1, -3.0),
+    "a_sells_gap_fills_at_the_opening_ask": (SELL, [QUIET, (1028, 1030, 1020)], 1, -3.0),
+    "a_gap_through_the_target_fills_at_the_target": (BUY, [QUIET, (1050, 1060, 950)], 1, 2.0),
+}
+
+
+def candles(rows, spread=2):
+    rows = [(MONDAY_2010 + i * HOUR, *row, row[0], 1, spread, 0) for i, row in enumerate(rows)]
+    return np.array(rows, BAR)
+
+
+@pytest.mark.parametrize(("side", "rows", "exit_index", "r"), CASES.values(), ids=CASES)
+def test_shadow_and_terminal_fill_alike(side, rows, exit_index, r):
+    bars, plan = candles(rows), Plan(side, 10, 20, tick_size=1, digits=0)
+    exchange = Exchange([feed(bars, SPEC)], MONDAY_2010)
+    books = exchange.open_account()
+    _, entry, stop, target = plan.bracket(exchange.feeds["X"].quote(0).opening(side))
+    books.trade(Fill("X", side, 1.0, entry, stop=stop, target=target))
+    exchange.wait(DAY)
+
+    assert Tape(bars, point=1).follow(plan, 0)[:2] == (exit_index, r)
+    assert ((books.deals[-1].time - MONDAY_2010) // HOUR, books.deals[-1].profit) == (
+        exit_index,
+        10 * r,
+    )
+
+
+def test_a_trade_still_open_when_the_bars_end_has_no_result():
+    assert Tape(candles([QUIET] * 5), point=1).follow(Plan(BUY, 10, 20, 1, 0), 0) is None
+
+
+def test_a_bar_with_no_spread_is_charged_a_basis_point():
+    assert spreads(candles([(50_000, 50_000, 50_000)], spread=0), point=1).tolist() == [5]
+
+
+def test_costs_come_off_the_result():
+    bars = candles([QUIET] * 25 + [(1000, 1000, 900)])
+    plan = Plan(BUY, 10, 20, 1, 0, commission=1, slippage=2, swap=3)
+
+    assert Tape(bars, point=1).follow(plan, 0).r == -(10 + 1 + 2 * 2 + 3) / (10 + 2)
+
+
+@pytest.mark.parametrize(
+    ("first_day", "days", "nights"), [(0, 0, 0), (0, 1, 1), (2, 1, 3), (4, 3, 1)]
+)
+def test_swap_is_tripled_on_wednesday_night_and_free_at_the_weekend(first_day, days, nights):
+    opened = MONDAY_2010 + first_day * DAY + HOUR
+
+    assert swap_nights(opened, opened + days * DAY, triple_day=3) == nights
+
+
+@pytest.mark.parametrize(
+    ("unit", "money"),
+    [
+        (SwapUnit.POINTS, 3.6 * 1.5),
+        (SwapUnit.BASE_CURRENCY, 3.6 * 1.2 * 1.5),
+        (SwapUnit.PROFIT_CURRENCY, 3.6 * 1.5),
+        (SwapUnit.ACCOUNT_CURRENCY, 3.6),
+        (SwapUnit.PERCENT_A_YEAR, 120_000 * 0.036 / 360 * 1.5),
+    ],
+)
+def test_swap_in_each_unit(unit, money):
+    spec = replace(EURUSD, swap_long=-3.6, swap_unit=unit)
+
+    assert nightly_swap(spec, BUY, 1.2, lot_value=150_000) * 150_000 == pytest.approx(money)
+
+
+@given(st.floats(0, 1e5), st.floats(0.01, 1e5), st.sampled_from([0.001, 0.01, 0.1, 1.0]))
+def test_lots_are_the_most_that_the_budget_covers(budget, loss_per_lot, step):
+    lots = lots_for(budget, loss_per_lot, replace(EURUSD, volume_min=step, volume_step=step))
+
+    assert lots * loss_per_lot <= budget + 1e-4
+    assert lots == EURUSD.volume_max or (lots + step) * loss_per_lot > budget
