@@ -7,7 +7,7 @@ import sys
 
 import typer
 
-from bot.cli import backtest, demo, evidence, init, report, run, steer
+from bot.cli import backtest, demo, download, evidence, init, report, run, steer, train, walkforward
 from bot.cli.output import forgive_encoding, report_failure
 from bot.errors import BotError
 
@@ -21,7 +21,7 @@ app = typer.Typer(
 
 for command in (demo.demo, init.init, run.run, steer.resume, report.report, evidence.evidence):
     app.command()(command)
-for research in (backtest.backtest,):
+for research in (download.download, backtest.backtest, train.train, walkforward.walkforward):
     app.command()(research)
 
 

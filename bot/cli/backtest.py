@@ -35,7 +35,7 @@ def backtest(
     as_json: Json = False,
 ) -> None:
     """Trade a bar file with the filter and without it, from an empty model."""
-    from bot.cli.series import read_history
+    from bot.cli.series import history_of, read_finer, read_series
     from bot.research.backtest import run_filtered, run_unfiltered, summarise
     from bot.research.course import Course
     from bot.research.events import check_destination, write_events
@@ -43,10 +43,11 @@ def backtest(
     settings = settings_or_defaults(config)
     if trades:
         check_destination(trades)
-    history, notes = read_history(settings, bars, symbol, date_order, ticks)
-    course = Course(history)
+    file, market, notes = read_series(settings, bars, symbol, date_order)
+    steps, fine_notes = read_finer(ticks, file, date_order)
+    course = Course(history_of(bars, file, market, steps))
     filtered = run_filtered(course)
-    result = summarise(course, filtered, run_unfiltered(course)) | {"notes": notes}
+    result = summarise(course, filtered, run_unfiltered(course)) | {"notes": notes + fine_notes}
     if trades:
         write_events(trades, course, filtered)
     typer.echo(json.dumps(result, indent=2) if as_json else _summary(result))

@@ -9,37 +9,37 @@ from bot.errors import InputError
 from bot.market.files import BarFile, DateOrder, read_bars
 from bot.research.course import History
 from bot.research.finer import read_steps
+from bot.strategy.fine import Steps
+
+
+def read_file(path: Path, symbol: str | None, date_order: str | None) -> BarFile:
+    return read_bars(path, symbol, DateOrder(date_order) if date_order else None)
 
 
 def read_series(
     settings: Settings, path: Path, symbol: str | None, date_order: str | None
 ) -> tuple[BarFile, Market, list[str]]:
-    file = read_bars(path, symbol, DateOrder(date_order) if date_order else None)
+    file = read_file(path, symbol, date_order)
     market = settings.market(file.symbol, file.timeframe)
     return file, market, assumptions(file, market)
 
 
-def read_history(
-    settings: Settings,
-    path: Path,
-    symbol: str | None,
-    date_order: str | None,
-    ticks: Path | None = None,
-) -> tuple[History, list[str]]:
-    file, market, notes = read_series(settings, path, symbol, date_order)
-    order = DateOrder(date_order) if date_order else None
-    steps = read_steps(ticks, file, order, notes) if ticks else None
-    return history_of(path, file, market)._replace(steps=steps), notes
+def read_finer(
+    path: Path | None, file: BarFile, date_order: str | None
+) -> tuple[Steps | None, list[str]]:
+    if path is None:
+        return None, []
+    return read_steps(path, file, DateOrder(date_order) if date_order else None)
 
 
-def history_of(path: Path, file: BarFile, market: Market) -> History:
+def history_of(path: Path, file: BarFile, market: Market, steps: Steps | None = None) -> History:
     if len(file.bars) < (least := market.strategy.warm_up + 2):
         raise InputError(
             f"{path}: {len(file.bars):,} bars are too few, as the first {least - 2:,} only warm "
             "the indicators up. Export a longer period."
         )
     terms = Terms(file.spec, file.lot_value, market.costs.commission_per_lot or 0.0)
-    return History(market, terms, file.bars)
+    return History(market, terms, file.bars, steps)
 
 
 def assumptions(file: BarFile, market: Market) -> list[str]:

@@ -15,6 +15,14 @@ LARGEST_FILE = 4 * 1024 * 1024
 
 
 @dataclass(frozen=True)
+class Period:
+    """The times of a file's first and last bars, on the file's own clock."""
+
+    first: int
+    last: int
+
+
+@dataclass(frozen=True)
 class Checkpoint:
     model: str  # its market, version and settings hash
     simulated: bool
@@ -24,6 +32,7 @@ class Checkpoint:
     last_bar: int  # no later signal has been learned
     weights: dict[str, float]  # for reading only; `state` is what is loaded
     state: dict[str, Any]
+    trained_on: Period | None = None  # only in a seed, which `train` writes
 
 
 def save_checkpoint(path: Path, checkpoint: Checkpoint) -> None:

@@ -1,10 +1,11 @@
 """Bringing a model back at start-up, from its weights file and the journal."""
 
 from bot.config.market import Market
-from bot.errors import StorageError
+from bot.errors import StorageError, TerminalError
 from bot.journal.records import StartRecord
 from bot.learning.weights_file import (
     Checkpoint,
+    Period,
     checksum,
     load_checkpoint,
     save_checkpoint,
@@ -12,6 +13,9 @@ from bot.learning.weights_file import (
 )
 from bot.live.context import Context
 from bot.live.model import Model, restored, starting_point
+from bot.market.timeframes import DAY, iso
+
+_CLOCKS_DIFFER = DAY  # at most, between a file and the server
 
 
 def recover_model(context: Context, market: Market) -> Model | None:
@@ -20,6 +24,8 @@ def recover_model(context: Context, market: Market) -> Model | None:
     record, starts = journal.model(market.model_id), journal.starts(market.model_id)
     checkpoint = _usable_checkpoint(context, market, starts[-1] if starts else None)
     if record is None:
+        if checkpoint and checkpoint.trained_on:
+            return _import_seed(context, market, checkpoint, checkpoint.trained_on)
         return _adopt(context, market, checkpoint) if checkpoint else None
     model = Model(journal, starts[-1], record.last_bar, checkpoint)
     if model.market.model_dump() != market.model_dump():
@@ -66,17 +72,48 @@ def save_model(context: Context, model: Model) -> bool:
     return True
 
 
-def _adopt(context: Context, market: Market, checkpoint: Checkpoint) -> Model:
+def _start_from(context: Context, market: Market, checkpoint: Checkpoint, last_bar: int) -> Model:
     start = starting_point(market, checkpoint.start, checkpoint.labels, checkpoint.state)
     with context.journal.transaction():
-        context.journal.add_model(start, checkpoint.last_bar)
+        context.journal.add_model(start, last_bar)
+    return Model(context.journal, start, last_bar)
+
+
+def _import_seed(context: Context, market: Market, seed: Checkpoint, saw: Period) -> Model | None:
+    """Go on from the seed's last signal, whatever clock its file was on, as after a downtime."""
+    seconds, now = market.timeframe.seconds, int(context.session.quote(market.symbol).time)
+    doubt = _CLOCKS_DIFFER + seconds
+    if seed.last_bar + doubt > now and not context.session.clock.is_live:
+        raise TerminalError(f"{market.name}: the trained model is imported once quotes come in.")
+    if seed.last_bar - doubt > now:
+        _set_aside(context, market, "it was trained on bars later than the terminal's", "history")
+        return None
+    # A bar that has yet to close is in no file, so its signal is new on any clock.
+    unseen = min(seed.last_bar + doubt, now - seconds)
+    last_bar = max(unseen, now - (market.model.pretrain_bars + 1) * seconds)
+    model = _start_from(context, market, seed, last_bar)
+    context.logs.info(
+        "seed_imported",
+        f"{market.name}: starts from the model trained on {iso(saw.first)[:10]} to "
+        f"{iso(saw.last)[:10]}, with {seed.labels:,} labels. It goes on with the terminal's "
+        f"signals after {iso(last_bar)[:16].replace('T', ' ')}.",
+        model=market.model_id,
+        labels=seed.labels,
+        trained_from=iso(saw.first),
+        trained_to=iso(saw.last),
+    )
+    return model
+
+
+def _adopt(context: Context, market: Market, checkpoint: Checkpoint) -> Model:
+    model = _start_from(context, market, checkpoint, checkpoint.last_bar)
     context.logs.info(
         "model_adopted",
         f"{market.name}: the journal does not know this model, so it starts from its weights "
         f"file, with {checkpoint.labels} labels.",
         model=market.model_id,
     )
-    return Model(context.journal, start, checkpoint.last_bar)
+    return model
 
 
 def _usable_checkpoint(
@@ -96,14 +133,18 @@ def _usable_checkpoint(
             raise ValueError("it was changed after it was saved")
         return checkpoint if start is None or _grew_from(context, start, checkpoint) else None
     except ValueError as problem:
-        kept = set_aside(path)
-        context.logs.warning(
-            "weights_set_aside",
-            f"{market.name}: the weights file cannot be used, as {problem}. It is kept as "
-            f"{kept.name}, and the model is rebuilt from {'the journal' if start else 'history'}.",
-            model=market.model_id,
-        )
+        _set_aside(context, market, str(problem), "the journal" if start else "history")
         return None
+
+
+def _set_aside(context: Context, market: Market, problem: str, source: str) -> None:
+    kept = set_aside(context.home.weights(market.model_id))
+    context.logs.warning(
+        "weights_set_aside",
+        f"{market.name}: the weights file cannot be used, as {problem}. It is kept as "
+        f"{kept.name}, and the model is rebuilt from {source}.",
+        model=market.model_id,
+    )
 
 
 def _grew_from(context: Context, start: StartRecord, checkpoint: Checkpoint) -> bool:

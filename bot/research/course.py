@@ -7,7 +7,7 @@ from bot.config.market import Market
 from bot.decision.planning import Terms
 from bot.market.bars import Bars
 from bot.strategy.fine import FineTape, Steps
-from bot.strategy.shadow import Tape, view
+from bot.strategy.shadow import Exit, Tape, view
 from bot.strategy.signals import Signal
 
 
@@ -39,7 +39,9 @@ class Course:
         """Return when the service would act on a moment, which counts bars: at an open."""
         return self.tape.time[int(moment + 0.5)]
 
-    def last_second(self, index: int) -> int:
-        """Return the time at which whatever happened within a closed bar is booked."""
-        time = self.tape.time
-        return min(time[index] + self.market.timeframe.seconds, time[index + 1]) - 1
+    def exit_time(self, end: Exit) -> int:
+        """Return when an exit is booked: as its bar opens, or else in that bar's last second."""
+        opens = self.tape.time[end.bar]
+        if end.at_open:
+            return opens
+        return min(opens + self.market.timeframe.seconds, self.tape.time[end.bar + 1]) - 1

@@ -12,8 +12,8 @@ from bot.strategy.fine import Steps, coverage
 _SHIFTS = [half / 2 for half in range(-28, 29)]  # hours
 
 
-def read_steps(path: Path, file: BarFile, date_order: DateOrder | None, notes: list[str]) -> Steps:
-    """Append to `notes` how much of the bars the file decides, and what was assumed of it."""
+def read_steps(path: Path, file: BarFile, date_order: DateOrder | None) -> tuple[Steps, list[str]]:
+    """The notes say how much of the bars the file decides, and what was assumed of it."""
     own: list[str] = []
     if holds_ticks(path):
         steps = Steps.from_ticks(read_ticks(path, file.symbol, date_order, own))
@@ -33,12 +33,11 @@ def read_steps(path: Path, file: BarFile, date_order: DateOrder | None, notes: l
     if 2 * fits.sum() <= (ends > starts).sum():
         raise InputError(f"{path}: {_why_not(file, steps)}")
     times = file.bars["time"][fits]
-    notes.append(
+    share = (
         f"{path.name} decides fills in {len(times):,} of {len(fits):,} bars, {iso(times[0])[:10]} "
         f"to {iso(times[-1])[:10]}." + ("" if fits.all() else " The bars decide the rest.")
     )
-    notes.extend(f"{path.name}: {note}" for note in own)
-    return steps
+    return steps, [share, *(f"{path.name}: {note}" for note in own)]
 
 
 def _why_not(file: BarFile, steps: Steps) -> str:

@@ -109,7 +109,7 @@ class Ledger:
         end = self._tape.exit(bracket, index)
         if end and (end.at_open or end.bar < course.last):
             position.exit, position.gone_at = end, end.bar + (not end.at_open)
-            time = self._tape.time[end.bar] if end.at_open else course.last_second(end.bar)
+            time = course.exit_time(end)
             closed = end.price - end.stopped * side * plan.slippage
             gross = cents(side * (closed - price) * lots * terms.lot_value)
             position.exit_time = time

@@ -1,16 +1,22 @@
-"""A map that uses every core and shows its progress."""
+"""A map that uses every core, or a cluster, and shows its progress."""
 
 import multiprocessing
 import os
 import signal
 import sys
 from collections.abc import Callable, Iterable, Sequence
-from typing import TypeVar
+from functools import partial
+from importlib import import_module
+from importlib.metadata import version
+from typing import Any, TypeVar
+
+from bot.errors import BotError, InputError
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 _MOST_WORKERS = 60  # Windows cannot wait on many more
+_WAIT_SECONDS = 10
 
 
 def parallel_map(
@@ -31,6 +37,39 @@ def parallel_map(
     spawn = multiprocessing.get_context("spawn")
     with spawn.Pool(workers, signal.signal, (signal.SIGINT, signal.SIG_IGN)) as pool:
         return _collect(pool.imap(function, items), len(items), description)
+
+
+def cluster_map(
+    function: Callable[[Item], Result], items: Sequence[Item], description: str, address: str
+) -> list[Result]:
+    """Do the same on the Dask cluster at `address`, whose workers have tradesieve installed."""
+    try:
+        distributed = import_module("distributed")
+    except ImportError:
+        raise BotError("--scheduler needs Dask. Run: pip install 'dask[distributed]'") from None
+    try:
+        client = distributed.Client(address, timeout=_WAIT_SECONDS, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise InputError(
+            f"No Dask scheduler answers at {address}: {error}\n"
+            "Give the address that 'dask scheduler' prints."
+        ) from None
+    with client:
+        _check_workers(client, address)
+        # Bound to its item, a call is opaque to Dask, which would look inside tuples and lists.
+        futures = [client.submit(partial(function, item), pure=False) for item in items]
+        return _collect((future.result() for future in futures), len(items), description)
+
+
+def _check_workers(client: Any, address: str) -> None:
+    try:
+        client.wait_for_workers(1, timeout=_WAIT_SECONDS)
+    except TimeoutError:
+        raise BotError(f"The cluster has no workers. Start one: dask worker {address}") from None
+    ours = version("tradesieve")
+    for worker, theirs in client.run(version, "tradesieve", on_error="return").items():
+        if theirs != ours:
+            raise BotError(f"The worker at {worker} lacks tradesieve {ours}. Install it there.")
 
 
 def _cores() -> int:

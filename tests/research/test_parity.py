@@ -64,7 +64,7 @@ def test_the_same_labels_in_the_same_order_when_gaps_close_positions(
     rules = {"model": {"kind": learner}, "label": {"kind": label}, "costs": costs}
     if label == "triple_barrier":
         rules["label"] |= {"max_bars": 6, "stop_atr": 2}
-    gate = {"min_labels": 5, "margin": -0.1}
+    gate = {"min_labels": 5, "margin": -0.25 if label == "triple_barrier" else -0.1}
     past = history(with_gaps(synthetic(1200)), signal={"fast": 3, "slow": 7}, gate=gate, **rules)
     assert any(p.exit and p.exit.at_open for p in compare(past, tmp_path).ledger.positions)
 

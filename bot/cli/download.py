@@ -1,0 +1,145 @@
+"""`tradesieve download`."""
+
+import json
+import re
+import time
+from calendar import timegm
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from datetime import datetime
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from bot.cli.options import Json, OptionalConfig, settings_or_defaults
+from bot.errors import InputError
+from bot.market.timeframes import DAY, Timeframe, iso
+
+if TYPE_CHECKING:
+    from bot.broker.archive import Archive
+    from bot.config.settings import Settings
+
+PAUSE_SECONDS = 2.0
+_BAR_DAYS, _TICK_DAYS = 3653, 30
+_DATES = ["%Y-%m-%d", "%Y.%m.%d"]
+
+
+def download(
+    symbol: Annotated[str, typer.Argument(help="As Market Watch spells it.")],
+    timeframe: Annotated[
+        Timeframe | None,
+        typer.Option(case_sensitive=False, metavar="M1..MN1", help="Default: H1."),
+    ] = None,
+    ticks: Annotated[bool, typer.Option("--ticks", help="Save ticks, not bars.")] = False,
+    since: Annotated[
+        datetime | None,
+        typer.Option(
+            "--from",
+            formats=_DATES,
+            metavar="DATE",
+            help="First day. Default: ten years back, or 30 days for ticks.",
+        ),
+    ] = None,
+    until: Annotated[
+        datetime | None,
+        typer.Option("--to", formats=_DATES, metavar="DATE", help="Last day. Default: today."),
+    ] = None,
+    out: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="A new .csv file. Default: in data/.")
+    ] = None,
+    config: OptionalConfig = None,
+    as_json: Json = False,
+) -> None:
+    """Save the terminal's bars or ticks, with the symbol's spec beside them."""
+    from bot.market.files import spec_path, write_bars, write_ticks
+
+    if ticks and timeframe:
+        raise InputError("Ticks have no timeframe: give --ticks or --timeframe, not both.")
+    if out and (out.suffix.lower() != ".csv" or out.exists()):
+        raise InputError(f"--out {out}: give the name of a new file, ending in .csv.")
+    settings, frame = settings_or_defaults(config), timeframe or Timeframe.H1
+    kind, synthetic = "ticks" if ticks else str(frame), settings.terminal.simulated
+    with _archive(settings, symbol) as archive:
+        first, end = _period(since, until, archive.quote.time, _TICK_DAYS if ticks else _BAR_DAYS)
+        spec, lot_value = archive.spec, archive.lot_value()
+        rows = archive.ticks(first, end) if ticks else archive.bars(frame, first, end)
+    if not len(rows):
+        raise InputError(
+            f"The terminal has no {symbol} {kind} from {iso(first)[:10]} to {iso(end - 1)[:10]}. "
+            "Ask for a later period, or raise 'Max bars in chart' under Tools > Options > Charts."
+        )
+    times = rows["time_msc"] // 1000 if ticks else rows["time"]
+    got = iso(times[0]), iso(times[-1])
+    name = f"{'synthetic_' * synthetic}{symbol}_{kind}_{got[0][:10]}_{got[1][:10]}"
+    path = out or Path("data", re.sub(r"[^\w.#+-]", "-", name) + ".csv")
+    (write_ticks if ticks else write_bars)(path, rows, spec, lot_value)
+    notes = ["These prices are synthetic, and say nothing of a real market."] * synthetic
+    if times[0] > first + max(7 * DAY, frame.seconds):
+        limit = "" if ticks else ", or the terminal's 'Max bars in chart' holds them back"
+        notes.append(f"Asked for from {iso(first)[:10]}: the broker has no older ones{limit}.")
+    result = {"file": str(path), "spec": str(spec_path(path)), "symbol": symbol, "kind": kind}
+    _show(result | {"rows": len(rows), "from": got[0], "to": got[1], "notes": notes}, as_json)
+
+
+def _period(
+    since: datetime | None, until: datetime | None, now: float, days: int
+) -> tuple[int, int]:
+    """Read dates on the server's clock. The terminal would take a `datetime` as local time."""
+    end = min(timegm(until.timetuple()) + DAY, int(now) + 1) if until else int(now) + 1
+    first = timegm(since.timetuple()) if since else end - days * DAY
+    if max(first, 1) >= end:
+        raise InputError(
+            f"That period is empty: --from must be before --to, and before {iso(now)[:10]}, "
+            "the day of the terminal's last quote."
+        )
+    return max(first, 1), end
+
+
+@contextmanager
+def _archive(settings: "Settings", symbol: str) -> Iterator["Archive"]:
+    from rich.console import Console
+
+    from bot.broker.archive import Archive
+    from bot.cli.wiring import broker_for
+
+    with _terminal(settings) as terminal, Console(stderr=True).status("Connecting") as status:
+        broker = broker_for(settings, terminal)
+        broker.connect()
+        try:
+            yield Archive(
+                terminal,
+                broker,
+                symbol,
+                pause=lambda: time.sleep(0 if settings.terminal.simulated else PAUSE_SECONDS),
+                on_chunk=lambda n, share: status.update(f"Downloading, pass {n}: {share:.0%}"),
+            )
+        finally:
+            broker.disconnect()
+
+
+@contextmanager
+def _terminal(settings: "Settings") -> Iterator[Any]:
+    from bot.cli.wiring import import_terminal
+    from bot.sim.worlds import GeneratedWorld
+
+    if not settings.terminal.simulated:
+        yield import_terminal()
+        return
+    with (
+        TemporaryDirectory() as folder,
+        closing(GeneratedWorld(settings, Path(folder, "books.db"))) as world,
+    ):
+        yield world.terminal
+
+
+def _show(result: dict[str, Any], as_json: bool) -> None:
+    what = "ticks" if result["kind"] == "ticks" else f"{result['kind']} bars"
+    lines = [
+        f"{result['symbol']}: {result['rows']:,} {what}, {result['from'][:10]} to "
+        f"{result['to'][:10]}, on the server's clock",
+        *(f"  {note}" for note in result["notes"]),
+        f"Wrote {result['file']} and {result['spec']}",
+    ]
+    typer.echo(json.dumps(result, indent=2) if as_json else "\n".join(lines))

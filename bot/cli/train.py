@@ -1,0 +1,95 @@
+"""`tradesieve train`."""
+
+import json
+from contextlib import closing, suppress
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from bot.cli.options import DateOrder, Json, OptionalConfig, Symbol, settings_or_defaults
+from bot.cli.output import figure
+from bot.errors import InputError
+
+if TYPE_CHECKING:
+    from bot.config.market import Market
+    from bot.ops.home import Home
+
+
+def train(
+    bars: Annotated[Path, typer.Argument(help="A bar file.")],
+    symbol: Symbol = None,
+    date_order: DateOrder = None,
+    config: OptionalConfig = None,
+    as_json: Json = False,
+) -> None:
+    """Train a model on a bar file, for 'run' to start from."""
+    from bot.cli.series import history_of, read_series
+    from bot.learning.weights_file import save_checkpoint
+    from bot.market.timeframes import iso
+    from bot.ops.home import Home, HomeKind
+    from bot.research.training import train_seed
+
+    settings = settings_or_defaults(config)
+    file, market, notes = read_series(settings, bars, symbol, date_order)
+    simulated, home = settings.terminal.simulated, Home(settings.home_path)
+    seed, score = train_seed(history_of(bars, file, market), simulated)
+    if not seed.labels or not seed.trained_on:
+        raise InputError(f"{bars}: no signal's trade ends in these bars. Export a longer period.")
+    if market not in settings.markets:
+        notes.append(
+            f"'markets' does not list {market.name}, so 'run' will not use this model until it "
+            "does. If your broker spells the symbol otherwise, train again with --symbol."
+        )
+    if seed.labels < market.gate.min_labels:
+        notes.append(f"It will not trade until it has {market.gate.min_labels} labels.")
+    path = home.weights(market.model_id)
+    with home.claim(HomeKind.SIMULATED if simulated else HomeKind.LIVE):
+        if _has_model(home, market):
+            raise InputError(
+                f"{home.path} already has a model of {market.name} with these settings, and "
+                "'train' never replaces one.\nSet 'home' to a new folder to start from this file."
+            )
+        if path.exists():
+            notes.append("It replaces an earlier seed, which 'run' had not imported.")
+        save_checkpoint(path, seed)
+    result = {
+        "symbol": market.symbol,
+        "timeframe": market.timeframe,
+        "file": str(path),
+        "from": iso(seed.trained_on.first),
+        "to": iso(seed.trained_on.last),
+        "model": asdict(score) | {"kind": market.model.kind, "weights": seed.weights},
+        "notes": notes,
+    }
+    typer.echo(json.dumps(result, indent=2) if as_json else _summary(result))
+
+
+def _has_model(home: "Home", market: "Market") -> bool:
+    """A seed that has not been imported is no model yet."""
+    from bot.journal.journal import Journal
+    from bot.learning.weights_file import load_checkpoint
+
+    if home.journal.exists():
+        with closing(Journal(home.journal)) as journal:
+            if journal.model(market.model_id):
+                return True
+    path = home.weights(market.model_id)
+    with suppress(ValueError):
+        return path.exists() and load_checkpoint(path)[0].trained_on is None
+    return True
+
+
+def _summary(result: dict[str, Any]) -> str:
+    model = result["model"]
+    lines = [
+        f"{result['symbol']} {result['timeframe']}: learned {model['labels']:,} labels "
+        f"({model['kind']}), {result['from'][:10]} to {result['to'][:10]}",
+        *(f"  {note}" for note in result["notes"]),
+        f"Scoring each before it was known: AUC {figure(model['auc'], '.3f')} (0.5 is chance), "
+        f"log-loss {model['log_loss']:.4f} against {model['base_rate_log_loss']:.4f} "
+        "for a constant",
+        f"Wrote {result['file']}. 'tradesieve run' imports it, and goes on from where it ends.",
+    ]
+    return "\n".join(lines)

@@ -1,0 +1,66 @@
+"""The page of a verdict on one or more markets."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from bot.report.charts import BLUE, GREY, Chart, Line, line_chart
+from bot.report.page import render
+from bot.research import wording
+from bot.research.folds import CHECKS
+from bot.research.verdict import ScoredTrade
+from bot.research.walkforward import Study
+
+
+def study_page(title: str, method: str, studies: Sequence[Study]) -> str:
+    """Each study's result also has a `name`, `notes` and `settings`."""
+    return render(
+        "walkforward.html",
+        title=title,
+        method=method,
+        overview=wording.overview([study.result for study in studies]),
+        markets=[_market(study) for study in studies],
+        checks=CHECKS.values(),
+    )
+
+
+def _market(study: Study) -> dict[str, Any]:
+    result = study.result
+    return {
+        "result": result,
+        "headline": wording.headline(result),
+        "findings": wording.findings(result),
+        "tiles": {
+            "p-value": wording.p_text(result["p_value"]),
+            "Signals kept": f"{result['kept']:,} of {result['signals']:,}",
+            "Filtered, R a trade": wording.shown(result["filtered"]["mean_r"], "+.3f"),
+            "Unfiltered, R a trade": wording.shown(result["unfiltered"]["mean_r"], "+.3f"),
+            "AUC (0.5 is chance)": wording.shown(result["model"]["auc"], ".3f"),
+        },
+        "charts": _charts(study) if study.unfiltered else [],
+        "tables": wording.tables(result),
+        "folds": wording.fold_table(result),
+    }
+
+
+def _charts(study: Study) -> list[Chart]:
+    runs = (("unfiltered", study.unfiltered, GREY), ("filtered", study.filtered, BLUE))
+    span = [study.result["from"], study.result["to"]]
+    totals = [Line(name, *_running_total(trades, span), ink, "steps") for name, trades, ink in runs]
+    folds = study.result["folds"]
+    starts = np.array([fold["forward"] for fold in folds], "M8[D]")
+    by_fold = [
+        Line(name, starts, [fold[name]["total_r"] for fold in folds], ink, "points")
+        for name, _, ink in runs
+    ]
+    return [
+        line_chart("Forward trades, added up", totals, y_label="R after costs", levels=[0]),
+        line_chart("Each fold's result", by_fold, y_label="R after costs", levels=[0]),
+    ]
+
+
+def _running_total(trades: Sequence[ScoredTrade], span: list[str]) -> tuple[Any, Any]:
+    ended = sorted((int(trade.exit_time), trade.r) for trade in trades)
+    times = np.array([span[0], *(time for time, _ in ended), span[1]], "M8[s]")
+    return np.maximum.accumulate(times), np.cumsum([0.0, *(r for _, r in ended), 0.0])

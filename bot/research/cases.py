@@ -1,0 +1,84 @@
+"""Signals whose results are known, and their scores from a model that could not know them."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from bot.config.market import Market
+from bot.decision.guards import GUARDS
+from bot.decision.planning import Opinion, plan_trade
+from bot.research.backtest import shadow_result
+from bot.research.course import Course
+from bot.research.ledger import Ledger
+from bot.research.pupil import Pupil
+from bot.research.verdict import ScoredTrade
+from bot.strategy.shadow import Plan
+from bot.strategy.signals import Signal
+
+
+class Case(NamedTuple):
+    """Only a signal with an `entry_time` after `known_time` may be scored with this label."""
+
+    signal: Signal
+    plan: Plan
+    entry_time: float
+    exit_time: float
+    known_time: float
+    r: float
+    label: float
+    spread_r: float = 0.0
+    allowed: bool = True  # if not, it is learned from but could never be traded
+
+    def scored(self, probability: float, threshold: float) -> ScoredTrade:
+        return ScoredTrade(
+            self.entry_time,
+            self.exit_time,
+            probability,
+            threshold,
+            self.r,
+            self.label > 0,
+            self.spread_r,
+        )
+
+
+def shadow_cases(course: Course) -> list[Case]:
+    """Follow every signal as a shadow trade, and put it to the guards on an empty account."""
+    cases, tape, empty = [], course.tape, Ledger(course)
+    for index, signal in course.signals.items():
+        plan = plan_trade(course.market, course.terms, signal, course.close[index])
+        if result := shadow_result(course, plan, index + 1):
+            quote = tape.quote(index + 1)
+            bracket = plan.bracket(quote.opening(plan.side))
+            situation = empty.situation(index + 1, signal, quote, bracket)
+            end = tape.exit(bracket, index + 1)
+            assert end is not None
+            cases.append(
+                Case(
+                    signal,
+                    plan,
+                    entry_time=tape.time[index + 1],
+                    exit_time=course.exit_time(end),
+                    known_time=tape.time[int(result.moment)],
+                    r=result.r,
+                    label=result.label,
+                    spread_r=(quote.ask - quote.bid) / bracket.distance,
+                    allowed=not any(guard(situation) for guard in GUARDS),
+                )
+            )
+    return cases
+
+
+def opinions(market: Market, cases: Sequence[Case]) -> list[Opinion]:
+    """Score cases, in order of entry, with a model that starts empty and learns from them all."""
+    pupil, given = Pupil(market), []
+    for case in cases:
+        given.append(pupil.consult(case.entry_time, case.signal, case.plan))
+        pupil.expect(case.known_time, case.signal, given[-1].probability, case.label)
+    return given
+
+
+def without_feature(cases: Sequence[Case], column: int, neutral: float) -> list[Case]:
+    def blinded(signal: Signal) -> Signal:
+        row = signal.features
+        return signal._replace(features=(*row[:column], neutral, *row[column + 1 :]))
+
+    return [case._replace(signal=blinded(case.signal)) for case in cases]

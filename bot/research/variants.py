@@ -1,0 +1,84 @@
+"""The settings that a study tries, and the YAML that says which they were."""
+
+import io
+from collections.abc import Sequence
+from itertools import product
+from typing import Any
+
+from pydantic import ValidationError
+from ruamel.yaml import YAML
+from ruamel.yaml.comments import CommentedMap
+from ruamel.yaml.error import YAMLError
+
+from bot.config.market import Market, Rules
+from bot.errors import InputError
+
+MOST_VARIANTS = 1000
+
+
+def variants(market: Market, varied: Sequence[str]) -> list[tuple[str, Market]]:
+    """Return every combination of `section.key=a,b,...` values, each with a name.
+
+    >>> [name for name, _ in variants(Market(symbol="X", timeframe="H1"), ["gate.margin=0,0.02"])]
+    ['gate.margin=0', 'gate.margin=0.02']
+    """
+    choices: dict[tuple[str, str], list[Any]] = {}
+    count = 1
+    for section, key, values in map(_parse, varied):
+        if (section, key) in choices:
+            raise InputError(f"--vary names {section}.{key} twice. List its values in one.")
+        choices[section, key], count = values, count * len(values)
+    if count > MOST_VARIANTS:
+        raise InputError(f"--vary gives {count:,} combinations; the limit is {MOST_VARIANTS:,}.")
+    return [
+        _changed(market, dict(zip(choices, v, strict=True))) for v in product(*choices.values())
+    ]
+
+
+def _parse(text: str) -> tuple[str, str, list[Any]]:
+    name, _, listed = text.partition("=")
+    section, _, key = name.strip().partition(".")
+    try:
+        values = YAML(typ="safe", pure=True).load(f"[{listed}]")
+    except (YAMLError, ValueError):
+        values = None
+    if not values or not isinstance(values, list) or not key or section not in Rules.model_fields:
+        raise InputError(
+            f"--vary {text}: write it like gate.margin=0,0.02, with a key of "
+            f"{', '.join(Rules.model_fields)}."
+        )
+    return section, key, values
+
+
+def _changed(market: Market, changes: dict[tuple[str, str], Any]) -> tuple[str, Market]:
+    name = " ".join(f"{section}.{key}={value}" for (section, key), value in changes.items())
+    settings = market.model_dump()
+    for (section, key), value in changes.items():
+        if key == "kind":
+            settings[section] = getattr(market, section).applicable(settings[section], value)
+    for (section, key), value in changes.items():
+        settings[section][key] = value
+    try:
+        return name, Market.model_validate(settings)
+    except ValidationError as invalid:
+        error = invalid.errors()[0]
+        cause = error["msg"].removeprefix("Value error, ").removeprefix("Input ")
+        cause = "is not a setting" if error["type"] == "extra_forbidden" else cause
+        raise InputError(f"--vary {name}: {'.'.join(map(str, error['loc']))} {cause}.") from None
+
+
+def as_yaml(market: Market) -> str:
+    """Write a settings file that gives exactly this market."""
+    settings = market.model_dump(mode="json")
+    entry = {"symbol": settings.pop("symbol"), "timeframe": settings.pop("timeframe")}
+    for section, values in settings.items():
+        entry[section] = CommentedMap(values)
+        entry[section].fa.set_flow_style()
+    yaml, text = YAML(), io.StringIO()
+    yaml.width = 1000
+    yaml.indent(sequence=4, offset=2)
+    yaml.representer.add_representer(
+        type(None), lambda writer, _: writer.represent_scalar("tag:yaml.org,2002:null", "null")
+    )
+    yaml.dump({"markets": [entry]}, text)
+    return text.getvalue()
