@@ -118,9 +118,20 @@ class Broker:
         return self._deals(self._mt5.history_deals_get(max(int(server_time), 1), _LAST_DATE))
 
     def open(self, symbol: str, bracket: Bracket, lots: float, magic: int) -> Reply:
-        info = self._symbol_info(symbol)
-        request = self._market_order(info, bracket.side, lots, bracket.entry, magic)
-        return self._send(request | {"sl": float(bracket.stop), "tp": float(bracket.target)})
+        return self._send(self._entry(symbol, bracket, lots, magic))
+
+    def rehearse(self, symbol: str, bracket: Bracket, lots: float, magic: int) -> Reply | None:
+        """Ask whether an order would be refused, without sending it. None means no objection."""
+        result = self._mt5.order_check(self._entry(symbol, bracket, lots, magic))
+        retcode = self._answer(result, "a check of the order").retcode
+        return reply_for(retcode) if retcode else None
+
+    def versions(self) -> str:
+        build = self._answer(self._mt5.terminal_info(), "its own state").build
+        return f"terminal build {build}, package {getattr(self._mt5, '__version__', 'simulated')}"
+
+    def bars_are_bids(self, symbol: str) -> bool:
+        return bool(self._symbol_info(symbol).chart_mode == self._mt5.SYMBOL_CHART_MODE_BID)
 
     def close(self, position: Position, magic: int) -> Reply:
         info, price = self._symbol_info(position.symbol), self.quote(position.symbol)
@@ -142,6 +153,11 @@ class Broker:
                 "tp": float(target),
             }
         )
+
+    def _entry(self, symbol: str, bracket: Bracket, lots: float, magic: int) -> dict[str, Any]:
+        info = self._symbol_info(symbol)
+        request = self._market_order(info, bracket.side, lots, bracket.entry, magic)
+        return request | {"sl": float(bracket.stop), "tp": float(bracket.target)}
 
     def _market_order(
         self, info: Any, side: Side, lots: float, price: float, magic: int

@@ -7,7 +7,21 @@ import sys
 
 import typer
 
-from bot.cli import backtest, demo, download, evidence, init, report, run, steer, train, walkforward
+from bot.cli import (
+    backtest,
+    demo,
+    doctor,
+    download,
+    evidence,
+    init,
+    logs,
+    report,
+    run,
+    status,
+    steer,
+    train,
+    walkforward,
+)
 from bot.cli.output import forgive_encoding, report_failure
 from bot.errors import BotError
 
@@ -19,8 +33,19 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 
-for command in (demo.demo, init.init, run.run, steer.resume, report.report, evidence.evidence):
+for command in (demo.demo, init.init, run.run, report.report, evidence.evidence):
     app.command()(command)
+for operating in (
+    doctor.doctor,
+    status.status,
+    logs.logs,
+    steer.pause,
+    steer.resume,
+    steer.flatten,
+    steer.reset,
+    steer.backup,
+):
+    app.command()(operating)
 for research in (download.download, backtest.backtest, train.train, walkforward.walkforward):
     app.command()(research)
 

@@ -51,11 +51,10 @@ def replay(
     market, kind = settings.markets[0], HomeKind.DEMO
     listing = listing_for(series.spec, market.costs, series.lot_value)
     terminal = replaying(listing, market.timeframe, series.bars)
-    tags = {"simulated": True, "synthetic": series.synthetic}
     equity = [terminal.books.equity]
     with (
         Home(out).claim(kind),
-        open_service(settings, terminal, terminal.exchange, kind, tags) as bot,
+        open_service(settings, terminal, terminal.exchange, kind, series.synthetic) as bot,
     ):
         (out / PAGE).unlink(missing_ok=True)  # an earlier demo's must not outlive its journal
         bot.step()  # a first answer about history counts only once it is repeated

@@ -1,7 +1,7 @@
 """Builds a service out of its parts."""
 
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from typing import Any
 
@@ -33,37 +33,61 @@ def broker_for(settings: Settings, terminal: Any) -> Broker:
     return Broker(terminal, settings.terminal, os.environ.get("MT5_PASSWORD"))
 
 
+def home_kind(settings: Settings) -> HomeKind:
+    return HomeKind.SIMULATED if settings.terminal.simulated else HomeKind.LIVE
+
+
+@contextmanager
+def open_context(
+    settings: Settings,
+    terminal: Any,
+    clock: Clock,
+    kind: HomeKind,
+    synthetic: bool = True,
+    listeners: Sequence[Listener] = (),
+) -> Iterator[Context]:
+    """Open a home that the caller has claimed. `synthetic` tells of a simulation's prices."""
+    home, simulated = Home(settings.home_path), kind is not HomeKind.LIVE
+    tags = {"simulated": True, "synthetic": synthetic} if simulated else {}
+    durable = kind is not HomeKind.DEMO  # a demo can be run again, so it need not wait for the disk
+    with (
+        closing(Journal(home.journal, durable)) as journal,
+        closing(Logs(home, clock.utc, tags, listeners, durable)) as logs,
+    ):
+        if journal.note("simulated") is None:
+            with journal.transaction():
+                journal.set_note("simulated", simulated)
+                journal.set_note("synthetic", simulated and synthetic)
+        if journal.note("simulated") != simulated:
+            raise InputError(
+                f"One of {home.journal} and this run is simulated, and the other live.\n"
+                "Move the state folder away, or set another home."
+            )
+        broker = broker_for(settings, terminal)
+        session = Session(broker, settings.terminal, journal, clock)
+        yield Context(settings, home, simulated, broker, session, journal, logs)
+
+
+@contextmanager
+def serving(context: Context, restarted: bool = False) -> Iterator[Service]:
+    service = Service(context, restarted)
+    try:
+        yield service
+    finally:
+        service.stop()
+
+
 @contextmanager
 def open_service(
     settings: Settings,
     terminal: Any,
     clock: Clock,
     kind: HomeKind,
-    tags: Mapping[str, Any] | None = None,
-    listeners: Sequence[Listener] = (),
+    synthetic: bool = True,
     restarted: bool = False,
 ) -> Iterator[Service]:
-    """Run on a home that the caller has claimed. `tags` go on every log line."""
-    home, simulated = Home(settings.home_path), kind is not HomeKind.LIVE
-    durable = kind is not HomeKind.DEMO  # a demo can be run again, so it need not wait for the disk
     with (
-        closing(Journal(home.journal, durable)) as journal,
-        closing(Logs(home, clock.utc, tags or {}, listeners, durable)) as logs,
+        open_context(settings, terminal, clock, kind, synthetic) as context,
+        serving(context, restarted) as service,
     ):
-        if journal.note("simulated") is None:
-            journal.set_note("simulated", simulated)
-        if journal.note("simulated") != simulated:
-            raise InputError(
-                f"One of {home.journal} and this run is simulated, and the other live.\n"
-                "Move the state folder away, or set another home."
-            )
-        journal.set_note("synthetic", bool(tags and tags.get("synthetic")))
-        broker = broker_for(settings, terminal)
-        session = Session(broker, settings.terminal, journal, clock)
-        service = Service(
-            Context(settings, home, simulated, broker, session, journal, logs), restarted
-        )
-        try:
-            yield service
-        finally:
-            service.stop()
+        yield service

@@ -1,27 +1,26 @@
 """The process that `run` starts and watches."""
 
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import closing, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from typing import Any
 
 from bot.cli.output import forgive_encoding, report_failure
-from bot.cli.wiring import import_terminal, open_service
+from bot.cli.wiring import home_kind, import_terminal, open_context, serving
 from bot.config.settings import Settings
 from bot.errors import BotError, StorageError
 from bot.live.clock import HostClock
-from bot.ops.home import Home, HomeKind
+from bot.ops.alerts import Alerts
+from bot.ops.home import Home
+from bot.ops.logs import Listener
 from bot.ops.readable import readable
 from bot.ops.schedule import Step, poll_until
 
 
 def work(settings: Settings, should_stop: Callable[[], bool], restarts: int) -> int:
     forgive_encoding()
-    opened = _simulated if settings.terminal.simulated else _live
-    timing = settings.service
+    timing, opened = settings.service, open_bot(settings, show, restarted=restarts > 0)
     try:
-        poll_until(
-            should_stop, opened(settings, restarts > 0), timing.poll_seconds, timing.hang_seconds
-        )
+        poll_until(should_stop, opened, timing.poll_seconds, timing.hang_seconds)
     except (BotError, OSError) as error:
         if restarts and isinstance(error, OSError | StorageError):
             raise  # nobody is watching, and the disk may recover: let the parent try again
@@ -29,37 +28,39 @@ def work(settings: Settings, should_stop: Callable[[], bool], restarts: int) -> 
     return 0
 
 
-def _show(event: Mapping[str, Any]) -> None:
+def show(event: Mapping[str, Any]) -> None:
     with suppress(OSError):  # a closed console must not stop the trading
         print(readable(event), flush=True)
 
 
-@contextmanager
-def _live(settings: Settings, restarted: bool) -> Iterator[Step]:
-    terminal, kind = import_terminal(), HomeKind.LIVE
-    with (
-        Home(settings.home_path).claim(kind),
-        open_service(settings, terminal, HostClock(), kind, {}, [_show], restarted) as service,
-    ):
-        yield service.step
+def show_unless_routine(event: Mapping[str, Any]) -> None:
+    if event["event"] not in ("bar_closed", "market_ready", "stopped"):
+        show(event)
 
 
 @contextmanager
-def _simulated(settings: Settings, restarted: bool) -> Iterator[Step]:
-    from bot.sim.worlds import GeneratedWorld
+def open_bot(settings: Settings, console: Listener, restarted: bool = False) -> Iterator[Step]:
+    """Claim the home, reach the terminal that the settings name, and give the function to poll."""
+    home, kind, world = Home(settings.home_path), home_kind(settings), None
+    alerts = Alerts(settings.alerts)
+    terminal = None if settings.terminal.simulated else import_terminal()
+    with home.claim(kind), ExitStack() as stack:
+        if terminal is None:
+            from bot.sim.worlds import GeneratedWorld
 
-    home, kind = Home(settings.home_path), HomeKind.SIMULATED
-    tags = {"simulated": True, "synthetic": True}
-    with (
-        home.claim(kind),
-        closing(GeneratedWorld(settings, home.simulated_books)) as world,
-        open_service(
-            settings, world.terminal, HostClock(), kind, tags, [_show], restarted
-        ) as service,
-    ):
+            world = stack.enter_context(closing(GeneratedWorld(settings, home.simulated_books)))
+            terminal = world.terminal
+        listeners = [console, alerts.hear]
+        context = stack.enter_context(
+            open_context(settings, terminal, HostClock(), kind, listeners=listeners)
+        )
+        stack.enter_context(alerts.sending(context.logs))
+        service = stack.enter_context(serving(context, restarted))
 
         def step() -> None:
             service.step()
-            world.next_bar()
+            alerts.polled(is_well=not service.is_stuck)
+            if world:
+                world.next_bar()
 
         yield step

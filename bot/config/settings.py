@@ -50,6 +50,20 @@ class ServiceSettings(Section):
     hang_seconds: float = Field(120.0, ge=1, le=86_400)
 
 
+class AlertSettings(Section):
+    urls: tuple[Text, ...] = Field((), repr=False)
+    trades: bool = True
+    heartbeat_url: Text | None = Field(None, repr=False)
+    heartbeat_seconds: float = Field(60.0, ge=1)
+
+    @field_validator("heartbeat_url")
+    @classmethod
+    def _is_web_address(cls, url: str | None) -> str | None:
+        if url and not url.startswith(("http://", "https://")):
+            raise ValueError("should start with https:// or http://")
+        return url
+
+
 class SimulationSettings(Section):
     seed: int = Field(1, ge=0, lt=2**32)
     edge: float = Field(1.0, ge=0, le=10)
@@ -60,6 +74,7 @@ class Settings(Rules):
     terminal: TerminalSettings = TerminalSettings()
     limits: LimitSettings = LimitSettings()
     service: ServiceSettings = ServiceSettings()
+    alerts: AlertSettings = AlertSettings()
     simulation: SimulationSettings = SimulationSettings()
     markets: tuple[Market, ...] = Field(min_length=1)
 

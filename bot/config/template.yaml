@@ -67,3 +67,9 @@ service:
   magic: 26012                # give each bot on an account its own
   checkpoint_seconds: 300     # how often the weights files are saved
   hang_seconds: 120           # a poll that takes this long is taken as hung, and the bot restarts
+
+alerts:                       # these URLs hold secrets: keep this file to yourself
+  urls: []                    # for apprise (pip install apprise), such as ['tgram://TOKEN/CHAT']
+  trades: true                # false: only warnings
+  heartbeat_url: null         # fetched while all is well, for a service that notices silence
+  heartbeat_seconds: 60

@@ -49,6 +49,10 @@ class Ledger:
     daily_halt: bool = False
     drawdown_halt: bool = False
 
+    @staticmethod
+    def note_key(account: str) -> str:
+        return f"ledger {account}"
+
     def daily_loss_percent(self, equity: float) -> float:
         return _fall_percent(self.day_start, equity)
 

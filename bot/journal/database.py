@@ -22,7 +22,7 @@ Record = TypeVar("Record")
 class Database:
     def __init__(self, path: Path, durable: bool = True) -> None:
         """Open or create the file. Unless `durable`, it is held exclusively and never synced."""
-        self.path = path
+        self.path, self.is_shared = path, durable
         try:
             self._db = sqlite3.connect(path, isolation_level=None, check_same_thread=False)
         except sqlite3.Error as error:
@@ -44,9 +44,15 @@ class Database:
         if version == 0:
             schema = files("bot.journal").joinpath("schema.sql").read_text(encoding="utf-8")
             with self.transaction():
+                if self.query("PRAGMA user_version")[0][0]:
+                    return  # another process was quicker
                 for statement in schema.split(";"):
                     self.query(statement)
                 self.query(f"PRAGMA user_version = {SCHEMA_VERSION}")
+
+    def copy_to(self, path: Path) -> None:
+        """Write the whole file as it is at one moment, whoever else is writing to it."""
+        self.query("VACUUM INTO ?", str(path))
 
     def close(self) -> None:
         self._db.close()

@@ -89,6 +89,14 @@ class Journal(Database):
         rows = self.query(sql, start.model, start.number, after)
         return [(signal, [*json.loads(row).values()], label) for signal, row, label in rows]
 
+    def label_count(self, model: str) -> int:
+        """Count what the model has learned since it was last reset."""
+        sql = """SELECT coalesce((SELECT max(labels.number) FROM labels
+            WHERE labels.model = starts.model AND start = starts.number), starts.labels)
+            FROM starts WHERE model = ? ORDER BY number DESC LIMIT 1"""
+        rows = self.query(sql, model)
+        return rows[0][0] if rows else 0
+
     def scored(self, model: str, last: int) -> list[tuple[float, float]]:
         """Return the probability given and the label, for the `last` few labels, oldest first."""
         sql = """SELECT probability, label FROM labels JOIN signals ON id = signal
@@ -110,6 +118,12 @@ class Journal(Database):
 
     def orders(self, model: str) -> list[OrderRecord]:
         return self.select(OrderRecord, "orders WHERE model = ? ORDER BY bar_time, attempt", model)
+
+    def trade_count(self, model: str) -> tuple[int, int]:
+        """Count a model's closed positions, and the winners among them."""
+        sql = "SELECT count(profit), count(*) FILTER (WHERE profit > 0) FROM orders WHERE model = ?"
+        trades, wins = self.query(sql, model)[0]
+        return trades, wins
 
     def live_orders(self, account: str) -> list[OrderRecord]:
         """Return the orders on `account` that may hold a position."""

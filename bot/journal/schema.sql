@@ -66,6 +66,7 @@ CREATE UNIQUE INDEX one_order_per_cross ON orders (symbol, timeframe, bar_time)
     WHERE state != 'failed';
 CREATE UNIQUE INDEX one_order_per_position ON orders (account, position_id);
 CREATE INDEX orders_by_state ON orders (state, account);
+CREATE INDEX orders_by_model ON orders (model, profit);
 CREATE INDEX orders_by_exit ON orders (account, symbol, exit_time);
 
 CREATE TABLE labels (

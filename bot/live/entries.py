@@ -12,6 +12,7 @@ from bot.journal.records import OrderRecord, OrderState, SignalRecord
 from bot.learning.gate import Skip
 from bot.live.context import Context
 from bot.live.halts import Halts
+from bot.live.pricing import price_order
 from bot.live.tracker import Exposure, Tracker
 from bot.market.account import DealKind
 from bot.strategy.bracket import Bracket
@@ -44,26 +45,25 @@ class Entries:
         if skip := self._halts.refusal(exposure.account) or self._conflict(chance, exposure):
             return skip
         self._halts.measure(exposure.account)
-        quote, spec = context.session.quote(market.symbol), chance.terms.spec
+        quote = context.session.quote(market.symbol)
         bracket = signal.plan.bracket(quote.opening(signal.side))
-        lots = min(max(1.0, spec.volume_min), spec.volume_max)
-        lot_value = context.broker.lot_value(spec, bracket)
-        margin = context.broker.margin(market.symbol, signal.side, lots, bracket.entry)
-        if lot_value is None or margin is None:
+        priced = price_order(context.broker, chance.terms, bracket)
+        if priced is None:
             return Skip("cannot_size", "the terminal gave no profit or margin figure for the order")
+        terms, margin_per_lot = priced
         now = max(context.session.clock.now, quote.time)
         in_market = (market.symbol, market.timeframe)
         size = self._halts.refusal(exposure.account) or decide(
             Situation(
                 risk=market.risk,
-                terms=replace(chance.terms, lot_value=lot_value),
+                terms=terms,
                 account=exposure.account,
                 quote=quote,
                 bracket=bracket,
                 atr=signal.atr,
                 now=now,
                 age=now - chance.opens,
-                margin_per_lot=margin / lots,
+                margin_per_lot=margin_per_lot,
                 positions=sum((o.symbol, o.timeframe) == in_market for o in exposure.orders),
                 open_risk=self._open_risk(exposure),
                 open_risk_percent=context.settings.limits.open_risk_percent,
@@ -86,7 +86,7 @@ class Entries:
             price=bracket.entry,
             stop=bracket.stop,
             target=bracket.target,
-            lot_value=lot_value,
+            lot_value=terms.lot_value,
             planned_loss=size.planned_loss,
         )
 

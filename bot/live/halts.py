@@ -17,10 +17,6 @@ PAUSED = "paused"
 FLATTENING = "flattening"
 
 
-def ledger_key(account: str) -> str:
-    return f"ledger {account}"
-
-
 class Halts:
     def __init__(self, context: Context) -> None:
         self._context, self._limits = context, context.settings.limits
@@ -88,11 +84,11 @@ class Halts:
 
     def _ledger(self, account: Account) -> Ledger | None:
         if account.key not in self._ledgers:
-            stored = self._context.journal.note(ledger_key(account.key))
+            stored = self._context.journal.note(Ledger.note_key(account.key))
             self._ledgers[account.key] = Ledger(**stored) if stored else None
         return self._ledgers[account.key]
 
     def _store(self, account: Account, ledger: Ledger) -> None:
         if ledger != self._ledgers[account.key]:
-            self._context.journal.set_note(ledger_key(account.key), asdict(ledger))
+            self._context.journal.set_note(Ledger.note_key(account.key), asdict(ledger))
             self._ledgers[account.key] = ledger

@@ -1,5 +1,7 @@
 """What trading a symbol costs on this account right now."""
 
+from dataclasses import replace
+
 from bot.broker.adapter import Broker
 from bot.config.market import Market
 from bot.decision.planning import Terms
@@ -8,13 +10,13 @@ from bot.live.matching import commission_per_lot
 from bot.market.account import Account
 from bot.market.symbols import Quote, Side
 from bot.market.timeframes import DAY
-from bot.strategy.bracket import place_bracket
+from bot.strategy.bracket import Bracket, place_bracket
 
 _COMMISSION_HISTORY = 365 * DAY
 
 
 def current_terms(
-    broker: Broker, journal: Journal, market: Market, account: Account, quote: Quote
+    broker: Broker, journal: Journal | None, market: Market, account: Account, quote: Quote
 ) -> Terms:
     """Return terms good enough to plan with. An order is sized on its own bracket's lot value."""
     spec = broker.spec(market.symbol)
@@ -22,9 +24,20 @@ def current_terms(
     probe = place_bracket(Side.SELL, quote.bid, move, move, spec.tick_size, spec.digits)
     lot_value = broker.lot_value(spec, probe) or spec.contract_size
     commission = market.costs.commission_per_lot
-    if commission is None:
+    if commission is None and journal:
         commission = journal.last_commission_per_lot(account.key, market.symbol)
     if commission is None:
         deals = broker.deals_since(quote.time - _COMMISSION_HISTORY)
         commission = commission_per_lot([deal for deal in deals if deal.symbol == market.symbol])
     return Terms(spec, lot_value, max(commission, 0.0))
+
+
+def price_order(broker: Broker, terms: Terms, bracket: Bracket) -> tuple[Terms, float] | None:
+    """Return the terms for this very bracket and the margin per lot, if the terminal can tell."""
+    spec = terms.spec
+    lots = min(max(1.0, spec.volume_min), spec.volume_max)
+    lot_value = broker.lot_value(spec, bracket)
+    margin = broker.margin(spec.name, bracket.side, lots, bracket.entry)
+    if lot_value is None or margin is None:
+        return None
+    return replace(terms, lot_value=lot_value), margin / lots

@@ -3,6 +3,7 @@
 from dataclasses import asdict
 
 from bot.config.market import Market
+from bot.errors import TerminalError
 from bot.journal.records import OrderRecord
 from bot.live.context import Context
 from bot.live.entries import Entries
@@ -11,10 +12,12 @@ from bot.live.model import Model
 from bot.live.outlook import outlook
 from bot.live.pretraining import pretrain
 from bot.live.pricing import current_terms
-from bot.live.recovery import recover_model, save_model
+from bot.live.recovery import recover_model, reset_model, save_model
 from bot.live.trader import Trader
 from bot.market.account import Account
 from bot.market.symbols import Quote
+
+_BEHIND_SECONDS = 60
 
 
 class Roster:
@@ -29,18 +32,30 @@ class Roster:
         self._histories = {model: History(context, m) for model, m in self.markets.items()}
         self.traders: dict[str, Trader] = {}
         self._saved: dict[str, tuple[int, int]] = {}
+        self._behind_since: dict[str, float] = {}
+        self.resets: dict[str, int] = {}  # the models to reset, each with its request
 
-    def is_retired(self, market: Market) -> bool:
-        return market.model_id in self._retired
+    def drop_if_retired(self, model: str) -> bool:
+        is_retired = model in self._retired
+        if is_retired:
+            self._retired.remove(model)
+            self.markets.pop(model)
+            self.traders.pop(model, None)
+        return is_retired
 
     def poll(
         self, market: Market, account: Account, quote: Quote, closed: list[OrderRecord]
     ) -> None:
-        trader = self.traders.get(market.model_id) or self._start(market, account, quote)
-        if trader:
-            trader.poll(
-                account, quote, [order for order in closed if order.model == market.model_id]
-            )
+        """Raises `TerminalError` once the market has been behind its quotes for a while."""
+        model, now = market.model_id, self._context.session.host.monotonic()
+        trader = self.traders.get(model) or self._start(market, account, quote)
+        if trader and model in self.resets:
+            reset_model(self._context, trader.model, "you asked", self.resets[model])
+            del self.resets[model]
+        if trader and trader.poll(account, quote, [o for o in closed if o.model == model]):
+            self._behind_since.pop(model, None)
+        elif now - self._behind_since.setdefault(model, now) > _BEHIND_SECONDS:
+            raise TerminalError(f"{market.name} is still catching up on its bars.")
 
     def _start(self, market: Market, account: Account, quote: Quote) -> Trader | None:
         context, history = self._context, self._histories[market.model_id]
@@ -51,7 +66,7 @@ class Roster:
             if closed is None:
                 return None
             model = pretrain(context, market, terms, closed)
-        entries = None if self.is_retired(market) else self._entries
+        entries = None if market.model_id in self._retired else self._entries
         if entries:
             expected = outlook(context.journal, model, terms, quote.bid)
             context.logs.info(
@@ -73,9 +88,7 @@ class Roster:
                 self._save(trader.model)
                 self._context.journal.drop_old_bars(trader.market.name)
         for model in self._retired - set(self._context.journal.models_with_pending_signals()):
-            self._retired.remove(model)
-            self.markets.pop(model)
-            self.traders.pop(model, None)
+            self.drop_if_retired(model)
 
     def save_all(self) -> None:
         for trader in self.traders.values():

@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import asdict
 
 from bot.errors import InputError, StorageError, TerminalError
 from bot.live.context import Context
 from bot.live.entries import Entries
 from bot.live.halts import FLATTENING, PAUSED, Halts
-from bot.live.recovery import reset_model
+from bot.live.pulse import PATIENCE_SECONDS, PULSE_SECONDS, Pulse, settings_digest
 from bot.live.roster import Roster
 from bot.live.tracker import Tracker
 from bot.market.account import Account
@@ -25,7 +26,10 @@ class Service:
         self.context, self._patient = context, restarted
         self._tracker, self._halts = Tracker(context), Halts(context)
         self.roster = Roster(context, Entries(context, self._tracker, self._halts))
-        self._announced: str | None = None
+        self._account: Account | None = None
+        self._failing_since: dict[str, float] = {}
+        self._failing_before: dict[str, float] = {}  # as the last step left it
+        self._digest, self._pulse_at = settings_digest(context.settings), -float("inf")
         self._checkpoint_at = context.session.host.monotonic()
         if restarted:
             context.logs.warning("restarted", "Started again, after the worker hung or died.")
@@ -33,6 +37,7 @@ class Service:
             context.broker.connect()
 
     def step(self) -> None:
+        self._failing_before, self._failing_since = self._failing_since, {}
         with self._attempt("connection"):
             self._poll(self.context.session.account())
         with self._attempt("records"):
@@ -41,12 +46,34 @@ class Service:
             if now - self._checkpoint_at >= self.context.settings.service.checkpoint_seconds:
                 self._checkpoint_at = now
                 self.roster.checkpoint()
+            if now - self._pulse_at >= PULSE_SECONDS and self.context.journal.is_shared:
+                self._leave_pulse()
+                self._pulse_at = now
+
+    @property
+    def is_stuck(self) -> bool:
+        """Say whether some part of the poll has been failing for a while."""
+        now = self.context.session.host.monotonic()
+        return any(now - since > PATIENCE_SECONDS for since in self._failing_since.values())
+
+    def _leave_pulse(self) -> None:
+        context = self.context
+        pulse = Pulse(
+            time=context.session.host.utc(),
+            settings=self._digest,
+            poll_seconds=context.settings.service.poll_seconds,
+            models=[market.model_id for market in context.settings.markets],
+            troubles=context.logs.troubles,
+            is_stuck=self.is_stuck,
+            equity=self._account.equity if self._account else None,
+        )
+        context.journal.set_note("pulse", asdict(pulse))
 
     def stop(self) -> None:
         with self._attempt("records"):
             self._publish()
         self.roster.save_all()
-        if self._announced:
+        if self._account:
             self.context.logs.info("stopped", "Stopped. Open positions keep their stops.")
         self.context.broker.disconnect()
 
@@ -71,17 +98,20 @@ class Service:
 
     def _quotes(self) -> dict[str, Quote]:
         quotes: dict[str, Quote] = {}
-        for market in self.roster.markets.values():
-            self._patient |= self.roster.is_retired(market)  # these come last, and are not vital
-            if market.symbol not in quotes:
-                with self._attempt(market.symbol):
+        for model, market in list(self.roster.markets.items()):
+            if market.symbol in quotes:
+                continue
+            with self._attempt(market.symbol):
+                try:
                     quotes[market.symbol] = self.context.session.quote(market.symbol)
+                except InputError:  # this broker has no such symbol
+                    if not self.roster.drop_if_retired(model):
+                        raise
         return quotes
 
     def _announce(self, account: Account) -> None:
-        logs = self.context.logs
-        if self._announced != account.key:
-            self._announced = account.key
+        logs, before, self._account = self.context.logs, self._account, account
+        if before is None or before.key != account.key:
             logs.info(
                 "account",
                 f"Account {account.login} at {account.server}: {account.kind}, "
@@ -101,11 +131,11 @@ class Service:
         context = self.context
         for number, action, model in context.journal.requests():
             if action == "reset":
-                if model in self.roster.traders:
-                    reset_model(context, self.roster.traders[model].model, "you asked", number)
-                    continue
                 if model in self.roster.markets:
-                    continue  # its trader has yet to start
+                    self.roster.resets[model] = number
+                    continue
+                message = "The bot runs on other settings than the reset was meant for: restart it."
+                context.logs.warning("reset_ignored", message, model=model)
             elif action == "resume":
                 self._halts.resume(account)
                 context.logs.info("resumed", "Resumed, as you asked.")
@@ -133,7 +163,9 @@ class Service:
             if isinstance(error, InputError) and not self._patient:
                 raise
             kind = "storage_failed" if isinstance(error, StorageError) else "waiting"
-            logs.trouble(kind, subject, str(error).replace("\n", " "), part=subject)
+            logs.trouble(kind, subject, str(error).replace("\n", " "))
+            now = self.context.session.host.monotonic()
+            self._failing_since[subject] = self._failing_before.get(subject, now)
         else:
             logs.trouble_over("waiting", subject, f"Back to normal: {subject}.")
-            logs.trouble_over("storage_failed", subject)
+            logs.trouble_over("storage_failed", subject, f"Writing works again: {subject}.")

@@ -38,11 +38,12 @@ class Trader:
     def market(self) -> Market:
         return self.model.market
 
-    def poll(self, account: Account, quote: Quote, closed_orders: Sequence[OrderRecord]) -> None:
+    def poll(self, account: Account, quote: Quote, closed_orders: Sequence[OrderRecord]) -> bool:
+        """Return whether the market is up to date."""
         forming = self._history.forming()
         ends = forming + self.market.timeframe.seconds
         if quote.time >= ends:
-            return  # the bars have not caught up with the quotes
+            return False  # the bars have not caught up with the quotes
         journal = self._context.journal
         finished = [Unlabelled(journal.signal(order.signal), order) for order in closed_orders]
         results = results_from_deals(self.model, [t for t in finished if not t.needs_bars])
@@ -53,9 +54,10 @@ class Trader:
             oldest = min([self.model.last_bar, *(trade.signal.bar_time for trade in trades)])
             closed = self._history.since(oldest, forming)
             if not closed or not self._catch_up(account, quote, closed, trades, results):
-                return
+                return False
         self._learn_before(ends, results)
         self._try_again()
+        return True
 
     def _catch_up(
         self,

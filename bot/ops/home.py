@@ -12,7 +12,7 @@ from filelock import FileLock, Timeout
 from bot.errors import BotError, InputError
 
 _FOLDERS = ("weights", "logs", "state")
-_LOCK_WAIT_SECONDS = 0.5  # lets a worker whose parent was just killed finish stopping
+_LOCK_WAIT_SECONDS = 0.5  # `is_in_use` holds the lock for a moment
 
 
 class HomeKind(StrEnum):
@@ -67,6 +67,26 @@ class Home:
     def _contents(self) -> list[Path]:
         paths = (path for folder in _FOLDERS for path in (self.path / folder).glob("*"))
         return [path for path in paths if path != self._lock and path.name != ".gitkeep"]
+
+    def is_in_use(self) -> bool:
+        if not self._lock.parent.exists():
+            return False
+        try:
+            with FileLock(self._lock, timeout=0):
+                return False
+        except Timeout:
+            return True
+
+    def copy_weights_to(self, folder: Path) -> "Home":
+        """Start a new home of the same kind, with this one's weights files."""
+        if folder.exists() and any(folder.iterdir()):
+            raise InputError(f"{folder} is not empty. Name a new folder.")
+        copy = Home(folder)
+        for name in _FOLDERS:
+            (folder / name).mkdir(parents=True, exist_ok=True)
+        for file in [*self.path.glob(self._marker.name), *self.path.glob("weights/*.json")]:
+            shutil.copyfile(file, folder / file.relative_to(self.path))
+        return copy
 
     @contextmanager
     def claim(self, kind: HomeKind) -> Iterator[None]:

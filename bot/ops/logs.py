@@ -28,7 +28,7 @@ class _BotLogFile:
         self.close = self._file.close
 
     def info(self, line: str) -> None:
-        with suppress(OSError):
+        with suppress(OSError, ValueError):  # the second, from another thread once it is closed
             self._file.write(f"{line}\n".encode())
             if self._file.tell() > ROTATE_BYTES:
                 self._rotate()
@@ -79,11 +79,11 @@ class Logs:
         """Warn of something that lasts, once, rather than at every poll."""
         if self._troubles.get(f"{event} {subject}") != message:
             self._troubles[f"{event} {subject}"] = message
-            self.warning(event, message, **fields)
+            self.warning(event, message, subject=subject, **fields)
 
     def trouble_over(self, event: str, subject: str, message: str | None = None) -> None:
         if self._troubles.pop(f"{event} {subject}", None) and message:
-            self.info(f"{event}_over", message)
+            self.info(f"{event}_over", message, subject=subject)
 
     @property
     def troubles(self) -> list[str]:

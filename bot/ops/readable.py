@@ -12,14 +12,14 @@ _TRADE_EVENTS = {
 
 
 def readable(event: Mapping[str, Any]) -> str:
-    """Describe an event from either log, after the UTC time of day at which it was logged.
+    """Describe an event from either log, after the UTC time at which it was logged.
 
     >>> readable({"timestamp": "2026-01-05T09:00:01Z", "level": "warning", "message": "No link."})
-    '09:00:01 WARNING No link.'
+    '2026-01-05 09:00:01 WARNING No link.'
     """
     level = event.get("level", "info")
     parts = [
-        event["timestamp"][11:19],
+        event["timestamp"][:19].replace("T", " "),
         "[synthetic]"
         if event.get("synthetic")
         else "[simulated]"

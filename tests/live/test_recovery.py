@@ -194,7 +194,9 @@ def test_stale_bars_after_a_reconnect_are_waited_for(world, bars_after, reason):
     world.wait(5, polls=130)
 
     assert world.reasons == [reason]
-    assert len(world.logged("waiting")) == len(world.logged("waiting_over")) == 1
+    troubles = ["connection"] + ["EURUSD H1"] * (reason == "late")
+    assert [event["subject"] for event in world.logged("waiting")] == troubles
+    assert [event["subject"] for event in world.logged("waiting_over")] == troubles
 
 
 def test_the_bot_links_up_again_after_a_terminal_restart(world):

@@ -1,0 +1,73 @@
+"""`tradesieve doctor`."""
+
+import platform
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from bot.cli.options import DEFAULT_CONFIG, Config
+
+if TYPE_CHECKING:
+    from bot.config.settings import Settings
+    from bot.live.doctor.findings import Finding
+
+_LOGIN = re.compile(r"\d+(?=\d\d@)|(?<=terminal\.login: )\d+(?=\d\d)")
+
+
+def doctor(
+    config: Config = DEFAULT_CONFIG,
+    test_trade: Annotated[
+        bool,
+        typer.Option("--test-trade", help="On a demo account, open and close the minimum lot."),
+    ] = False,
+) -> None:
+    """Check the terminal, the account, the symbols and the sizing. The output is safe to share."""
+    from importlib.metadata import version
+
+    from bot.config.loading import load_settings
+    from bot.live.doctor.findings import until_error
+
+    settings, failures = load_settings(config), 0
+    system = f"{platform.system()} {platform.release()}"
+    typer.echo(f"tradesieve {version('tradesieve')}, Python {platform.python_version()}, {system}")
+    for level, text, fix in until_error(_findings(settings, test_trade)):
+        failures += level == "FAIL"
+        line = f"{level:<5}{text}" + (f"\n     Fix: {fix}" if fix else "")
+        typer.echo(_LOGIN.sub("***", line).replace(settings.home, "<home>"))
+    typer.echo(f"{failures} to mend before you run the bot." if failures else "Nothing failed.")
+    raise typer.Exit(int(failures > 0))
+
+
+def _findings(settings: "Settings", test_trade: bool) -> Iterator["Finding"]:
+    import time
+    from contextlib import ExitStack, closing
+
+    from bot.cli.wiring import broker_for, import_terminal
+    from bot.journal.journal import Journal
+    from bot.live.clock import HostClock
+    from bot.live.doctor.checks import Doctor
+    from bot.live.doctor.findings import Finding
+    from bot.ops.alerts import notifier
+    from bot.ops.home import Home
+
+    if settings.alerts.urls:
+        notifier(settings.alerts.urls)
+        yield Finding("ok", "The alert URLs are well formed.")
+    with ExitStack() as stack:
+        path = Home(settings.home_path).journal
+        journal = stack.enter_context(closing(Journal(path))) if path.exists() else None
+        if settings.terminal.simulated:
+            from bot.sim.worlds import GeneratedWorld
+
+            yield Finding("warn", "This is a simulated terminal, with synthetic prices.")
+            world = stack.enter_context(closing(GeneratedWorld(settings, Path(":memory:"))))
+            broker, exchange = broker_for(settings, world.terminal), world.terminal.exchange
+            checks = Doctor(settings, broker, journal, exchange, exchange.wait, test_trade)
+        else:
+            broker = broker_for(settings, import_terminal())
+            checks = Doctor(settings, broker, journal, HostClock(), time.sleep, test_trade)
+        stack.callback(broker.disconnect)
+        yield from checks.findings()

@@ -1,0 +1,100 @@
+"""`tradesieve status`."""
+
+import json
+import time
+from collections.abc import Iterator
+from typing import Annotated, Any
+
+import typer
+
+from bot.cli.options import DEFAULT_CONFIG, Config, Json
+from bot.cli.output import figure
+
+
+def status(
+    config: Config = DEFAULT_CONFIG,
+    check: Annotated[
+        bool, typer.Option("--check", help="Exit with 1 if the bot is down or stuck.")
+    ] = False,
+    as_json: Json = False,
+) -> None:
+    """Show what a bot is doing, and why."""
+    from contextlib import closing
+    from pathlib import Path
+
+    from bot.config.loading import load_settings
+    from bot.journal.journal import Journal
+    from bot.live.status import bot_status
+    from bot.ops.home import Home
+
+    settings = load_settings(config)
+    home = Home(settings.home_path)
+    path = home.journal if home.journal.exists() else Path(":memory:")
+    with closing(Journal(path)) as journal, journal.transaction(writes=False):
+        state = bot_status(journal, settings, home.is_in_use(), time.time())
+    typer.echo(json.dumps(state, indent=2) if as_json else "\n".join(_lines(state)))
+    raise typer.Exit(int(check and not state["healthy"]))
+
+
+def _lines(state: dict[str, Any]) -> Iterator[str]:
+    word = "Running" if state["healthy"] else "Stuck" if state["running"] else "Stopped"
+    account = f", account {state['account']}" if state["account"] else ""
+    yield f"{word}{account}{' (simulated, on synthetic prices)' if state['simulated'] else ''}"
+    if state["paused"]:
+        yield "Paused: no entries until 'tradesieve resume'."
+    yield from state["problems"] if state["running"] else ()
+    yield from state["notes"]
+    if limits := state["limits"]:
+        losses = (
+            f"{name.replace('_', ' ')} {limits[f'{name}_percent']:.1f}% "
+            f"(limit {figure(limits[f'{name}_limit'], 'g')})"
+            for name in ("daily_loss", "drawdown")
+        )
+        halt = f"; halted by {limits['halt']}" if limits["halt"] else ""
+        yield f"Equity {limits['equity']:,.2f}, {', '.join(losses)}{halt}"
+    for market in state["markets"]:
+        yield f"\n{market['symbol']} {market['timeframe']}"
+        yield from (f"  {name:<10}{text}" for name, text in _market_rows(market))
+
+
+def _market_rows(market: dict[str, Any]) -> Iterator[tuple[str, str]]:
+    if market["last_bar"] is None:
+        yield "Model", "none yet: it is pre-trained when the bot starts"
+        return
+    health = market["health"]
+    yield "Last bar", f"{market['last_bar'][:16].replace('T', ' ')} server time"
+    needs = f" of the {market['min_labels']} it needs" * (market["labels"] < market["min_labels"])
+    yield "Model", f"{market['labels']:,} labels{needs}"
+    if health["labels"]:
+        yield (
+            "",
+            f"separation {figure(health['separation'], '+.3f')} on the last {health['labels']}",
+        )
+        losses = f"{health['log_loss']:.3f} against {health['base_rate_log_loss']:.3f}"
+        yield "", f"log-loss {losses} for a constant"
+    if health["alarm"]:
+        yield "", "ALARM: it scores losers above winners. Consider 'tradesieve reset'."
+    if market["gate_pass_rate"] is not None:
+        yield "Gate", f"passes {market['gate_pass_rate']:.0%} of recent signals"
+    if market["gate_note"]:
+        yield "", market["gate_note"]
+    yield (
+        "Trades",
+        (
+            f"{market['trades']:,} closed, won {figure(market['win_rate'], '.1%')}; "
+            f"break-even is {figure(market['break_even'], '.1%')}"
+        ),
+    )
+    for held in market["positions"]:
+        name = f"#{held['position_id']}" if held["position_id"] else "not yet found"
+        yield (
+            "Open",
+            (
+                f"{held['side']} {held['lots']:g} at {held['price']}, stop {held['stop']}, "
+                f"target {held['target']}, risking {held['planned_loss']:,.2f} ({name})"
+            ),
+        )
+    counts = ", ".join(f"{count} {reason}" for reason, count in market["recent_signals"].items())
+    yield "Signals", f"lately {counts}" if counts else "none since pre-training"
+    if market["last_skip"]:
+        yield "", f"last skipped because: {market['last_skip']}"

@@ -1,0 +1,1 @@
+"""Checks of a terminal, its account and its symbols, and of what the bot assumes of them."""

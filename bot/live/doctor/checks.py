@@ -1,0 +1,168 @@
+"""Everything that can be checked without sending an order."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from bot.broker.adapter import Broker
+from bot.broker.replies import MARKET_CLOSED
+from bot.config.market import Market
+from bot.config.settings import Settings
+from bot.decision.decide import decide
+from bot.decision.guards import Situation
+from bot.decision.planning import plan_trade
+from bot.journal.journal import Journal
+from bot.learning.gate import Skip
+from bot.live.clock import Clock, ServerClock
+from bot.live.doctor.findings import Finding, expect, failure, until_error
+from bot.live.doctor.trial import trial_trade
+from bot.live.pricing import current_terms, price_order
+from bot.live.session import account_refusal
+from bot.market.account import Account
+from bot.market.bars import Bars, is_sound
+from bot.market.symbols import Quote, Side
+from bot.market.timeframes import DAY, HOUR
+from bot.strategy.features import ATR_PERIOD
+from bot.strategy.indicators import atr
+from bot.strategy.signals import Signal
+
+_WATCH_SECONDS = 5
+_REPORT = "The bot assumes otherwise. Please report this, with the whole of this output."
+_SIZE_FIXES = {
+    "below_minimum_lot": "Raise risk.percent or the balance, or choose a shorter timeframe.",
+    "not_enough_margin": "Lower risk.percent, or use an account with more leverage.",
+    "open_risk_limit": "Lower risk.percent, or raise limits.open_risk_percent.",
+    "stops_too_close": "Raise risk.stop_atr, or choose a longer timeframe.",
+    "side_not_allowed": "The broker limits this symbol: look for a tradable twin in Market Watch.",
+}
+
+
+@dataclass
+class Doctor:
+    settings: Settings
+    broker: Broker
+    journal: Journal | None
+    host: Clock
+    sleep: Callable[[float], None]
+    trial: bool = False  # also open and close the first market's minimum lot
+
+    def findings(self) -> Iterator[Finding]:
+        return until_error(self._terminal())
+
+    def _terminal(self) -> Iterator[Finding]:
+        self.broker.connect()
+        account = self.broker.account()
+        yield Finding("ok", f"Connected: {self.broker.versions()}.")
+        first = self.journal.note("account") if self.journal else None
+        refusal = account_refusal(account, self.settings.terminal, first)
+        mode = "netting" if account.netting else "hedging"
+        about = f"Account {account.key}: {account.kind}, {mode}, in {account.currency}."
+        yield failure(refusal) if refusal else Finding("ok", about)
+        cause, _, fix = (account.cannot_trade or "").partition(": ")
+        yield expect(not cause, "Algo Trading is on.", f"{cause}.", fix or "Ask the broker.")
+        self.broker.positions()
+        self.broker.working_orders()
+        deals = self.broker.deals_since(self.host.utc() - 30 * DAY)
+        yield Finding(
+            "ok", f"Positions, orders and history can be read ({len(deals)} recent deals)."
+        )
+        for market in self.settings.markets:
+            is_trial = self.trial and not refusal and market is self.settings.markets[0]
+            for finding in until_error(self._market(market, account, is_trial)):
+                yield finding._replace(text=f"{market.name}: {finding.text}")
+
+    def _market(self, market: Market, account: Account, is_trial: bool) -> Iterator[Finding]:
+        clock, symbol = ServerClock(self.host), market.symbol
+        self.broker.spec(symbol)
+        wanted = max(market.model.pretrain_bars, market.strategy.window) + 1
+        bars = self.broker.bars(symbol, market.timeframe, wanted)
+        clock.observe(symbol, self.broker.quote(symbol))
+        for _ in range(_WATCH_SECONDS):
+            self.sleep(1)
+            clock.observe(symbol, quote := self.broker.quote(symbol))
+            before, bars = len(bars), self.broker.bars(symbol, market.timeframe, wanted)
+            if clock.is_live and len(bars) == before:
+                break
+        yield self._quotes(clock)
+        yield from self._bars(market, bars, quote, wanted)
+        closed = bars[:-1][is_sound(bars[:-1])]
+        if len(closed) > ATR_PERIOD and (size := float(atr(closed, ATR_PERIOD)[-1])):
+            yield from self._order(market, account, quote, size, is_trial)
+
+    def _quotes(self, clock: ServerClock) -> Finding:
+        if not clock.is_live:
+            fix = "If its market is shut, run this again once it is open."
+            return Finding("warn", f"no new quote in {_WATCH_SECONDS} s.", fix)
+        if abs(clock.utc_offset) > 14 * HOUR:
+            fix = "Set this computer's clock. Only log times and limits.reset_zone depend on it."
+            return Finding("warn", "quotes move, but on another date than this computer's.", fix)
+        return Finding("ok", f"quotes move; the server is at UTC{clock.utc_offset / HOUR:+g}.")
+
+    def _bars(self, market: Market, bars: Bars, quote: Quote, wanted: int) -> Iterator[Finding]:
+        depth = f"{len(bars) - 1:,} closed bars of the {wanted - 1:,} wanted."
+        fix = "Raise 'Max bars in chart' in Tools > Options > Charts, and scroll its chart back."
+        if len(bars) >= wanted:
+            yield Finding("ok", depth)
+        else:
+            yield Finding("warn" if len(bars) > market.strategy.warm_up else "FAIL", depth, fix)
+        age = quote.time - bars["time"][-1]
+        yield expect(
+            (np.diff(bars["time"]) > 0).all() and -HOUR / 2 < age < market.timeframe.seconds,
+            "bars are in order, and the newest holds the last quote.",
+            f"bars are out of order, or not on the quotes' clock ({age:+.0f} s).",
+            f"Run this again once they have downloaded. If it stays: {_REPORT}",
+        )
+        if unsound := int((~is_sound(bars)).sum()):
+            yield Finding("warn", f"{unsound} bars have impossible prices.", "They are left out.")
+        if not self.broker.bars_are_bids(market.symbol):
+            fix = "Shadow trades take them for bids, so they may be off by a spread."
+            yield Finding("warn", "bars are of last-trade prices.", fix)
+
+    def _order(
+        self, market: Market, account: Account, quote: Quote, size: float, is_trial: bool
+    ) -> Iterator[Finding]:
+        broker, symbol = self.broker, market.symbol
+        terms = current_terms(broker, self.journal, market, account, quote)
+        spec, side = terms.spec, (*terms.spec.sides, Side.BUY)[0]
+        plan = plan_trade(market, terms, Signal(0, side, size, ()), quote.bid)
+        bracket = plan.bracket(quote.opening(side))
+        priced = price_order(broker, terms, bracket)
+        if priced is None:
+            yield Finding("FAIL", "the terminal cannot work out profit or margin.", _REPORT)
+            return
+        terms, margin_per_lot = priced
+        any_time = market.risk.model_copy(update={"trading_hours": ()})
+        situation = Situation(
+            risk=any_time,
+            terms=terms,
+            account=replace(account, cannot_trade=None),
+            quote=quote,
+            bracket=bracket,
+            atr=size,
+            now=quote.time,
+            age=0,
+            margin_per_lot=margin_per_lot,
+            positions=0,
+            open_risk_percent=self.settings.limits.open_risk_percent,
+        )
+        order, lots = decide(situation), spec.volume_min
+        if isinstance(order, Skip):
+            text = f"a signal now would be skipped: {order.reason} ({order.detail})."
+            fix = _SIZE_FIXES.get(order.reason)
+            yield Finding("FAIL" if fix else "warn", text, fix or "Look again in busy hours.")
+        else:
+            lots, share = order.lots, 100 * order.planned_loss / account.capital
+            yield Finding("ok", f"a {side.word} now would get {lots:g} lots, risking {share:.2f}%.")
+        if reply := broker.rehearse(symbol, bracket, lots, self.settings.service.magic):
+            text = f"order_check objects: {reply.reason} ({reply.retcode})."
+            if reply.retcode == MARKET_CLOSED:
+                yield Finding("warn", text, "Run this again once it is open.")
+            else:
+                yield Finding(
+                    "FAIL", text, "Mend any failure above. If there is none, report this."
+                )
+        else:
+            yield Finding("ok", "order_check accepts the order.")
+        if is_trial:
+            yield from trial_trade(broker, account, terms, plan, self.sleep)

@@ -1,0 +1,29 @@
+"""The result of one check."""
+
+from collections.abc import Iterable, Iterator
+from typing import Literal, NamedTuple
+
+from bot.errors import BotError
+
+
+class Finding(NamedTuple):
+    level: Literal["ok", "warn", "FAIL"]
+    text: str
+    fix: str = ""
+
+
+def expect(holds: object, good: str, bad: str, fix: str) -> Finding:
+    return Finding("ok", good) if holds else Finding("FAIL", bad, fix)
+
+
+def failure(message: str) -> Finding:
+    """Split one of the bot's errors into its cause and its fix."""
+    cause, _, fix = message.partition("\n")
+    return Finding("FAIL", cause, fix or "Check the terminal's Journal tab, and try again.")
+
+
+def until_error(findings: Iterable[Finding]) -> Iterator[Finding]:
+    try:
+        yield from findings
+    except BotError as error:
+        yield failure(str(error))

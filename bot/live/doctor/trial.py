@@ -1,0 +1,107 @@
+"""One real round trip of the minimum lot on a demo account, to see what the broker reports."""
+
+import math
+from collections.abc import Callable, Iterator
+from typing import TypeVar
+
+from bot.broker.adapter import Broker
+from bot.broker.replies import Outcome
+from bot.decision.planning import Terms
+from bot.errors import TerminalError
+from bot.live.doctor.findings import Finding, expect
+from bot.live.matching import lots_held
+from bot.market.account import Account, Deal, DealKind, Position
+from bot.strategy.shadow import Plan
+
+TRIAL_MAGIC = 726_012_000  # not the bot's, so that a running bot takes it for someone else's
+_WAIT_SECONDS = 15
+_REPORT = "Please report this, with the whole of this output."
+
+Found = TypeVar("Found")
+
+
+def trial_trade(
+    broker: Broker, account: Account, terms: Terms, plan: Plan, sleep: Callable[[float], None]
+) -> Iterator[Finding]:
+    def on_the_same_demo() -> bool:
+        now = broker.account()
+        return now.kind == "demo" and now.key == account.key
+
+    spec, before = terms.spec, broker.positions()
+    if not on_the_same_demo():
+        yield Finding("FAIL", "a test trade is for demo accounts only.", "Log in to one.")
+        return
+    if account.netting and any(position.symbol == spec.name for position in before):
+        yield Finding("FAIL", "a test trade would net with a position.", "Wait until it is closed.")
+        return
+    bracket = plan.bracket(broker.quote(spec.name).opening(plan.side))
+    reply = broker.open(spec.name, bracket, spec.volume_min, TRIAL_MAGIC)
+    answer = f"{reply.reason} ({reply.retcode})"
+    if reply.outcome not in (Outcome.FILLED, Outcome.UNKNOWN):
+        yield Finding("FAIL", f"the test order was refused: {answer}.", "Mend that, and try again.")
+        return
+    old = {position.id for position in before}
+    by_hand = f"Look in the terminal's Trade tab, and close any {spec.name} test position by hand."
+    try:
+        position = _awaited(
+            sleep,
+            lambda: next(
+                (p for p in broker.positions() if p.magic == TRIAL_MAGIC and p.id not in old), None
+            ),
+        )
+        if position is None or not on_the_same_demo():
+            yield Finding("FAIL", f"no position showed for the test order: {answer}.", by_hand)
+            return
+        closing = broker.close(position, TRIAL_MAGIC)
+        deals = _awaited(sleep, lambda: _if_closed(broker.deals_of(position.id)))
+    except TerminalError as error:
+        yield Finding("FAIL", str(error), by_hand)
+        return
+    yield Finding("ok", f"the test order of {position.lots:g} lots opened: {answer}.")
+    if not deals:
+        yield Finding(
+            "FAIL", f"no deals show it closed: {closing.reason} ({closing.retcode}).", by_hand
+        )
+        return
+    yield from _assumptions(position, deals, terms, reply.ticket, (bracket.stop, bracket.target))
+
+
+def _awaited(sleep: Callable[[float], None], look: Callable[[], Found]) -> Found | None:
+    for _ in range(_WAIT_SECONDS):
+        if found := look():
+            return found
+        sleep(1)
+    return None
+
+
+def _if_closed(deals: list[Deal]) -> list[Deal]:
+    return [] if lots_held(deals) else deals
+
+
+def _assumptions(
+    position: Position, deals: list[Deal], terms: Terms, ticket: int, levels: tuple[float, float]
+) -> Iterator[Finding]:
+    entry, net, fees = deals[0], sum(d.net for d in deals), sum(d.commission for d in deals)
+    yield Finding(
+        "ok",
+        f"it closed, and its {len(deals)} deals add up to {net:+.2f}, "
+        f"with commission of {fees / position.lots:.2f} a lot.",
+    )
+    if not all(map(math.isclose, (position.stop, position.target), levels)):
+        fix = "The bot sets them right after each entry."
+        yield Finding("warn", "the server did not keep the order's stop and target.", fix)
+    yield expect(
+        (entry.kind, entry.magic, entry.order) == (DealKind.ENTRY, TRIAL_MAGIC, position.id)
+        and ticket in (0, position.id),
+        "order, position and deals are linked as the bot expects.",
+        f"the reply named order {ticket}, the position is {position.id}, and its first deal is "
+        f"{entry.kind.name} of order {entry.order} with magic {entry.magic}.",
+        _REPORT,
+    )
+    worth = position.side * (deals[-1].price - entry.price) * position.lots * terms.lot_value
+    yield expect(
+        math.isclose(net + fees, worth, rel_tol=0.02, abs_tol=0.02),
+        "its profit agrees with the terminal's own calculation.",
+        f"its profit was {net + fees:+.2f}, where the terminal's calculation gives {worth:+.2f}.",
+        f"Lots may be sized wrongly here. {_REPORT}",
+    )

@@ -1,0 +1,118 @@
+"""The state of a bot, from its journal alone."""
+
+from collections import Counter
+from dataclasses import asdict
+from statistics import fmean
+from typing import Any
+
+from bot.config.market import Market
+from bot.config.settings import Settings
+from bot.decision.limits import Ledger
+from bot.journal.journal import Journal
+from bot.journal.records import ACCEPTED, HISTORY, SignalRecord
+from bot.learning.health import MEMORY, model_health
+from bot.live.pulse import Pulse, settings_digest
+from bot.market.timeframes import iso
+
+RECENT_SIGNALS = 20
+GATE_SIGNALS = 200
+FEWEST_GATE_SIGNALS = 50
+
+
+def bot_status(journal: Journal, settings: Settings, running: bool, now: float) -> dict[str, Any]:
+    """Describe the markets that the bot is running, or would run if it is stopped."""
+    stored = journal.note("pulse")
+    pulse = Pulse(**stored) if stored else None
+    markets, problems, notes = list(settings.markets), list[str](), list[str]()
+    if not running:
+        problems.append("It is not running.")
+    elif pulse is None or not pulse.is_fresh(now):
+        problems.append("It holds its home but has not finished a poll lately.")
+    else:
+        (problems if pulse.is_stuck else notes).extend(pulse.troubles)
+        if pulse.settings != settings_digest(settings):
+            notes.append("The settings file has changed since the start: restart to apply it.")
+            starts = filter(None, map(journal.starts, pulse.models))
+            markets = [Market.model_validate(each[-1].settings) for each in starts]
+    account = journal.note("account")
+    notes += [f"'{action}' is queued." for _, action, _ in journal.requests()]
+    return {
+        "running": running,
+        "healthy": not problems,
+        "problems": problems,
+        "notes": notes,
+        "simulated": bool(journal.note("simulated")),
+        "account": account,
+        "paused": journal.note("pause") is not None,
+        "limits": _limits(journal, settings, account, pulse.equity if pulse else None),
+        "markets": [_market(journal, market, account) for market in markets],
+    }
+
+
+def _limits(journal: Journal, settings: Settings, account: str, equity: float | None) -> Any:
+    stored, limits = journal.note(Ledger.note_key(account)), settings.limits
+    if not stored or equity is None:
+        return None
+    ledger = Ledger(**stored)
+    halt = ledger.halt(limits)
+    return {
+        "equity": equity,
+        "daily_loss_percent": ledger.daily_loss_percent(equity),
+        "daily_loss_limit": limits.daily_loss_percent,
+        "drawdown_percent": ledger.drawdown_percent(equity),
+        "drawdown_limit": limits.drawdown_percent,
+        "halt": halt and halt.reason,
+    }
+
+
+def _market(journal: Journal, market: Market, account: str) -> dict[str, Any]:
+    model, labels = journal.model(market.model_id), journal.label_count(market.model_id)
+    signals = journal.signals(market.model_id, GATE_SIGNALS)
+    recent = [signal for signal in signals if signal.reason != HISTORY][-RECENT_SIGNALS:]
+    scored = journal.scored(market.model_id, min(labels, MEMORY))
+    trades, wins = journal.trade_count(market.model_id)
+    held = [
+        order
+        for order in journal.live_orders(account)
+        if (order.symbol, order.timeframe) == (market.symbol, market.timeframe)
+    ]
+    return {
+        "symbol": market.symbol,
+        "timeframe": market.timeframe,
+        "model": market.model_id,
+        "last_bar": iso(model.last_bar) if model else None,
+        "labels": labels,
+        "min_labels": market.gate.min_labels if market.gate.threshold else 0,
+        "health": asdict(model_health([p for p, _ in scored], [y > 0 for _, y in scored])),
+        "trades": trades,
+        "win_rate": wins / trades if trades else None,
+        "break_even": fmean(signal.plan.break_even for signal in signals) if signals else None,
+        "open_positions": len(held),
+        "positions": [
+            {
+                "position_id": order.position_id,
+                "side": order.side.word,
+                "lots": order.filled_lots or order.lots,
+                "price": order.filled_price or order.price,
+                "stop": order.stop,
+                "target": order.target,
+                "planned_loss": order.planned_loss,
+            }
+            for order in held
+        ],
+        "recent_signals": dict(Counter(signal.reason for signal in recent).most_common()),
+        "last_skip": next((s.detail for s in reversed(recent) if s.reason != ACCEPTED), None),
+        **_gate(signals),
+    }
+
+
+def _gate(signals: list[SignalRecord]) -> dict[str, Any]:
+    judged = [signal for signal in signals if signal.reason != "warming_up"]
+    if len(judged) < FEWEST_GATE_SIGNALS:
+        return {"gate_pass_rate": None, "gate_note": None}
+    rate, note = fmean(signal.probability >= signal.threshold for signal in judged), None
+    if rate < 0.02:
+        note = "The gate passes almost nothing: the model sees no edge above the threshold."
+    elif rate > 0.9:
+        note = "The gate passes almost everything: it is hardly filtering."
+    return {"gate_pass_rate": rate, "gate_note": note}

@@ -1,0 +1,123 @@
+"""Seeing and steering a real bot process from a second shell."""
+
+import json
+import shutil
+import subprocess
+
+import pytest
+
+from bot.ops.tail import Tail
+from tests.cli.test_run import BUSY, write_config
+from tests.processes import COMMAND, ROOT, count, running, stop, tradesieve, until
+from tests.world import read_log
+
+# Trades that stay open, so that there is something to flatten.
+HOLDING = BUSY.replace("0.002", "0.02") + "risk: {stop_atr: 20, target_atr: 20}"
+
+
+def status(config):
+    return json.loads(tradesieve("status", "-c", config, "--json").stdout)
+
+
+def open_positions(config):
+    return sum(market["open_positions"] for market in status(config)["markets"])
+
+
+@pytest.mark.parametrize("is_running", [True, False])
+def test_flatten_closes_and_pauses_whether_or_not_the_bot_runs(tmp_path, is_running):
+    config, home = write_config(tmp_path, HOLDING)
+    with running(config) as bot:
+        until(lambda: count(home.trade_log, "opened") == 2)
+        assert tradesieve("status", "-c", config, "--check").returncode == 0
+        if not is_running:
+            stop(bot)
+        assert open_positions(config) == 2
+        flattened = tradesieve("flatten", "-c", config)
+
+    assert (flattened.returncode, open_positions(config), status(config)["paused"]) == (0, 0, True)
+    assert tradesieve("status", "-c", config, "--check").returncode == 1
+    with running(config):
+        until(lambda: home.trade_log.read_bytes().count(b'"reason": "paused"') > 3)
+        assert count(home.trade_log, "opened") == 2
+        tradesieve("resume", "-c", config)
+        until(lambda: count(home.trade_log, "opened") > 2)
+
+
+@pytest.mark.parametrize("is_running", [True, False])
+def test_reset_needs_its_market_named_and_leaves_the_others(tmp_path, is_running):
+    config, home = write_config(tmp_path, BUSY)
+    with running(config) as bot:
+        until(lambda: count(home.trade_log, "labelled") > 10)
+        if not is_running:
+            stop(bot)
+        assert tradesieve("reset", "-c", config).returncode == 2
+        result = tradesieve("reset", "-c", config, "--symbol", "gbpusd")
+        until(lambda: count(home.bot_log, "model_reset"))
+
+    (kept,) = home.path.glob("weights/*before-reset*.json")
+    assert "GBPUSD H1: the new model starts empty" in result.stdout
+    assert kept.name.startswith("GBPUSD_H1")
+    assert json.loads(kept.read_bytes())["labels"] > 0
+
+
+def test_a_backup_taken_while_it_runs_is_a_home_that_goes_on_from_there(tmp_path):
+    config, home = write_config(tmp_path, BUSY)
+    with running(config):
+        until(lambda: count(home.trade_log, "labelled") > 20)
+        assert tradesieve("backup", tmp_path / "copy", "-c", config).returncode == 0
+        assert tradesieve("backup", tmp_path / "copy", "-c", config).returncode == 2
+    moved, new_home = write_config(tmp_path / "copy", BUSY)
+    labels = [market["labels"] for market in status(moved)["markets"]]
+    for books in home.path.glob("state/simulated-broker.db*"):  # the broker is no part of a backup
+        shutil.copy(books, new_home.journal.parent)
+    with running(moved):
+        until(lambda: count(new_home.trade_log, "opened"))
+
+    assert sum(labels) > 20
+    assert [event["labels"] for event in read_log(new_home.bot_log, "market_ready")] == labels
+    assert (
+        count(new_home.bot_log, "weights_set_aside") == count(new_home.bot_log, "pretrained") == 0
+    )
+
+
+def test_before_the_first_run_status_says_stopped_and_writes_nothing(tmp_path):
+    config, _ = write_config(tmp_path, BUSY)
+    shown, paused = tradesieve("status", "-c", config), tradesieve("pause", "-c", config)
+
+    assert (shown.returncode, shown.stdout.splitlines()[0]) == (0, "Stopped")
+    assert (paused.returncode, list(tmp_path.iterdir())) == (2, [config])
+
+
+def test_logs_shows_the_last_events_of_one_symbol_and_follows(world):
+    world.next_signal()
+    config, _ = write_config(world.home.path, BUSY)
+    assert tradesieve("logs", "-c", config, "--symbol", "GBPUSD").stdout == ""
+    command = [*COMMAND, "logs", "-f", "-n", "1", "--symbol", "eurusd", "-c", str(config)]
+    with subprocess.Popen(command, cwd=ROOT, stdout=subprocess.PIPE, text=True) as following:
+        try:
+            assert "opened: 0.33 lots" in following.stdout.readline()
+            world.quote(world.position.stop)
+            assert "closed: -1.00 R" in following.stdout.readline()
+        finally:
+            following.kill()
+
+
+def test_a_tail_waits_for_whole_lines_and_survives_an_emptied_file(tmp_path):
+    path = tmp_path / "trades.jsonl"
+    tail, seen = Tail(path), []
+    for content in (b'{"n": 1}\nrubbish\n{"n"', b'{"n": 1}\nrubbish\n{"n": 2}\n', b'{"n": 3}\n'):
+        path.write_bytes(content)
+        seen.append([event["n"] for event in tail.new_events()])
+
+    assert seen == [[1], [2], [3]]
+
+
+def test_doctors_output_holds_no_login_path_or_password(tmp_path, monkeypatch):
+    monkeypatch.setenv("MT5_PASSWORD", "hunter2")
+    config, _ = write_config(
+        tmp_path, BUSY.replace("simulated: true", "simulated: true, login: 1000001")
+    )
+    result = tradesieve("doctor", "-c", config, "--test-trade")
+
+    assert (result.returncode, "Account ***01@Simulated" in result.stdout) == (0, True)
+    assert not any(secret in result.stdout for secret in ("1000001", "hunter2", str(tmp_path)))

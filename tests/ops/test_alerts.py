@@ -1,0 +1,131 @@
+"""Alerts reach a local server, never flood it, and never hold up the bot."""
+
+import json
+import socket
+import threading
+import time
+from contextlib import closing
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+
+import pytest
+
+from bot.config.settings import AlertSettings
+from bot.errors import InputError
+from bot.ops.alerts import Alerts
+from bot.ops.home import Home
+from bot.ops.logs import Logs
+from bot.ops.throttle import Throttle
+from tests.cli.test_run import BUSY, write_config
+from tests.processes import count, running, stop, until
+
+
+def news(name, message, level="warning"):
+    return {"event": name, "timestamp": "", "level": level, "message": message, "subject": "link"}
+
+
+class Receiver(BaseHTTPRequestHandler):
+    def do_POST(self):
+        body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        self.server.received.append((self.path, body))
+        self.server.may_answer.wait(60)
+        self.send_response(200)
+        self.end_headers()
+
+    do_GET = do_POST
+
+    def log_message(self, *_):
+        pass
+
+
+@pytest.fixture
+def server():
+    with ThreadingHTTPServer(("127.0.0.1", 0), Receiver) as server:
+        server.received, server.may_answer = [], threading.Event()
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        yield server
+        server.may_answer.set()
+        server.shutdown()
+
+
+def alerting(folder, port):
+    address = f"127.0.0.1:{port}"
+    alerts = f"alerts: {{urls: ['json://{address}/t0ken'], heartbeat_url: 'http://{address}/b3at'}}"
+    return write_config(folder, BUSY + alerts)
+
+
+def test_trades_go_on_while_the_server_keeps_an_alert_waiting(tmp_path, server):
+    config, home = alerting(tmp_path, server.server_port)
+    with running(config) as bot:
+        until(lambda: {path for path, _ in server.received} == {"/t0ken", "/b3at"})
+        opened = count(home.trade_log, "opened")
+        until(lambda: count(home.trade_log, "opened") > opened + 5)
+        server.may_answer.set()
+        stop(bot)
+
+    messages = [json.loads(body)["message"] for path, body in server.received if path == "/t0ken"]
+    assert "[synthetic]" in messages[0]
+    assert " opened: " in messages[0]
+    assert "Stopped." in messages[-1]
+    assert len(messages) <= 3 < opened + 5
+
+
+def test_a_server_that_is_down_is_logged_without_its_url(tmp_path):
+    with socket.socket() as unused:
+        unused.bind(("127.0.0.1", 0))
+        config, home = alerting(tmp_path, unused.getsockname()[1])
+        with running(config) as bot:
+            until(lambda: count(home.bot_log, "alert_failed") == 2)
+            errors = stop(bot)
+
+    files = [path for path in tmp_path.rglob("*.*") if path != config]
+    written = b"".join(map(Path.read_bytes, files)) + errors.encode()
+    assert (b"t0ken" in written, b"b3at" in written, errors) == (False, False, "")
+
+
+def test_the_heartbeat_needs_a_healthy_poll(tmp_path, server):
+    server.may_answer.set()
+    (tmp_path / "logs").mkdir()
+    url = f"http://127.0.0.1:{server.server_port}/"
+    alerts = Alerts(AlertSettings(heartbeat_url=url, heartbeat_seconds=1))
+    with closing(Logs(Home(tmp_path), time.time, {})) as logs, alerts.sending(logs):
+        alerts.polled(is_well=False)
+        time.sleep(1.5)
+        assert server.received == []
+        alerts.polled(is_well=True)
+        until(lambda: server.received)
+        time.sleep(1.5)
+
+    assert len(server.received) == 1
+
+
+def test_a_url_that_apprise_does_not_know_is_refused_unrepeated():
+    with pytest.raises(InputError, match=r"alerts\.urls\[0\] is not") as error:
+        Alerts(AlertSettings(urls=["nothing://t0ken"]))
+
+    assert "t0ken" not in str(error.value)
+
+
+def test_a_flapping_link_is_told_rarely_and_its_last_state_always():
+    throttle, messages = Throttle(trades=True), []
+    for second in range(7200):
+        if second < 3000:
+            throttle.add(
+                news("waiting_over", "Back.", "info") if second % 2 else news("waiting", "Lost.")
+            )
+        messages += filter(None, [throttle.message(second)])
+
+    assert (messages[0], messages[-1]) == ("WARNING Lost.", "Back.")
+    assert len(messages) <= 5
+
+
+@pytest.mark.parametrize(("trades", "lines"), [(True, 16), (False, 0)])
+def test_a_burst_of_trades_is_one_short_message_and_routine_is_none(world, trades, lines):
+    world.next_signal()
+    throttle = Throttle(trades)
+    for event in (world.events() + world.logged()) * 100:
+        throttle.add(event)
+
+    told = (throttle.message(0) or "").splitlines()
+    assert len(told) == lines
+    assert told[-1:] == ["... and 85 more in the logs."][:lines]
