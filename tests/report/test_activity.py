@@ -164,6 +164,6 @@ def test_a_journal_with_no_model_yet_gives_a_page(make_world):
 
 def test_only_a_live_run_goes_without_a_notice(world):
     world.stop()
-    snapshot = read_snapshot(world.home)
+    snapshot = replace(read_snapshot(world.home), synthetic=False)
     assert "A simulated run" in Report(snapshot).html()
     assert 'class="notice"' not in Report(replace(snapshot, simulated=False)).html()

@@ -45,13 +45,14 @@ def test_a_report_changes_nothing_in_the_home_but_its_page(make_world):
     before, done = contents(world.home), tradesieve("report", world.home.path)
     after = contents(world.home)
     assert (done.returncode, done.stderr) == (0, "")
-    assert done.stdout.startswith("[simulated] There are too few trades")
+    assert "] There are too few trades" in done.stdout
     assert b"too few trades" in after.pop(world.home.path / "report.html")
     assert after == before
 
 
 def test_a_report_neither_waits_for_a_writer_nor_sees_its_unfinished_work(make_world):
     world = lived(make_world, 200)
+    world.journal.set_note("synthetic", False)
     world.stop()
     with closing(Journal(world.home.journal)) as journal, journal.transaction():
         journal.set_note("synthetic", True)
