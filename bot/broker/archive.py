@@ -90,6 +90,8 @@ class Archive:
         parts, count, starts = [np.zeros(0, kind)], 0, range(since, until, span)
         for done, start in enumerate(starts, 1):
             rows = chunk(start, min(start + span, until))
+            if rows is None and not count and done < len(starts):
+                continue  # a period before the broker's history begins fails, like any other fault
             if rows is None:
                 code, text = self._mt5.last_error()
                 raise TerminalError(f"The terminal did not give its history: {text} ({code}).")

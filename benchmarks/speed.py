@@ -1,0 +1,133 @@
+"""Compare trades, time and memory with backtesting.py and vectorbt, on synthetic bars. Linux only.
+
+python -m venv ../peers && ../peers/bin/pip install backtesting vectorbt
+python benchmarks/speed.py ../peers/bin/python
+"""
+
+import json
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+from statistics import median
+
+from bot.config.market import Market
+from bot.decision.planning import Terms
+from bot.market.files import write_bars
+from bot.market.timeframes import Timeframe
+from bot.research.backtest import run_filtered, run_unfiltered, score_ledger
+from bot.research.course import Course, History
+from bot.sim.generated import Edge, generate, generated_spec, weekday_times
+
+BARS, REPEATS = 100_000, 5
+PEERS = {"backtesting.py": "in_backtesting.py", "vectorbt": "in_vectorbt.py"}
+SPEC = generated_spec("SYNTHETIC")
+FREE = "markets: [{symbol: SYNTHETIC, timeframe: %s}]\ncosts: {spread_points: 0}\n"
+# A child's peak memory starts at its parent's, so a small process stands in between.
+MEASURE = """
+import resource, subprocess, sys, time
+start = time.perf_counter()
+subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1024)
+"""
+
+
+def history(count, timeframe=Timeframe.H1, **risk):
+    bars = generate(weekday_times(timeframe, 0, count), seed=1, edge=Edge(0))
+    market = Market(symbol=SPEC.name, timeframe=timeframe, costs={"spread_points": 0}, risk=risk)
+    return History(market, Terms(SPEC, SPEC.contract_size, 0.0), bars)
+
+
+def command(folder, name, past):
+    """Save the bars and settings, and return the file and the command that reads them."""
+    stem = folder / f"{name}-{len(past.bars)}-{past.market.timeframe}"
+    file, config = stem.with_suffix(".csv"), stem.with_suffix(".yaml")
+    write_bars(file, past.bars, SPEC, SPEC.contract_size)
+    config.write_text(FREE % past.market.timeframe, encoding="utf-8")
+    return file, [sys.executable, "-m", "bot", name, file, "-c", config]
+
+
+def output(*words):
+    return subprocess.run(words, check=True, capture_output=True, text=True).stdout
+
+
+def whole(commands):
+    """Take turns, and return each command's median seconds and megabytes."""
+    rounds = [
+        [output(sys.executable, "-S", "-c", MEASURE, *words).split() for words in commands.values()]
+        for _ in range(REPEATS)
+    ]
+    return {
+        name: [median(float(run[at][part]) for run in rounds) for part in (0, 1)]
+        for at, name in enumerate(commands)
+    }
+
+
+def seconds(function):
+    times = []
+    for _ in range(REPEATS):
+        start = time.process_time()
+        function()
+        times.append(time.process_time() - start)
+    return median(times)
+
+
+def trades(past):
+    return [(p.entry_index, p.exit.bar) for p in run_unfiltered(Course(past)).positions if p.exit]
+
+
+def one_order_a_bar(every):
+    """Apply vectorbt's rule: a signal on the bar in which a trade ends is not traded."""
+    taken = []
+    for entry, end in every:
+        if not taken or entry - 1 > taken[-1][1]:
+            taken.append((entry, end))
+    return taken
+
+
+def alike(ours, theirs):
+    ours, theirs = set(ours), set(map(tuple, theirs))
+    share = len(ours & theirs) / max(len(ours), len(theirs))
+    return f"{share:.2%} of trades alike ({len(ours):,} here, {len(theirs):,} there)"
+
+
+def main(python, folder):
+    past = history(BARS)
+    file, backtest = command(folder, "backtest", past)
+    scripts = {n: [python, Path(__file__).parent / "peers" / s, file] for n, s in PEERS.items()}
+    print(f"Unfiltered, in process, {BARS:,} bars (CPU time)")
+    for name, script in scripts.items():
+        peer = json.loads(output(*script, str(REPEATS)))
+        ours, theirs = seconds(lambda: score_ledger(run_unfiltered(Course(past)))), peer["seconds"]
+        print(f"  {name}: {median(theirs):.3f} s, {median(theirs) / ours:.1f} times {ours:.3f} s")
+        print(f"    {alike(trades(past), peer['trades'])}")
+        if name == "vectorbt":
+            every = trades(history(BARS, max_positions=100, percent=0.05))
+            print(f"    with its one order a bar: {alike(one_order_a_bar(every), peer['trades'])}")
+
+    print("File to answer; tradesieve runs filtered and unfiltered (wall time)")
+    found = whole({"tradesieve": backtest, **scripts})
+    for name, (took, memory) in found.items():
+        share = f"; tradesieve takes {found['tradesieve'][0] / took:.0%}" * (name in PEERS)
+        print(f"  {name}: {took:.2f} s, {memory:.0f} MB{share}")
+
+    print("Ten times the bars")
+    sizes = [history(count, Timeframe.M5, percent=0.05) for count in (BARS, 10 * BARS)]
+    (small, _), (large, memory) = whole(
+        {len(size.bars): command(folder, "backtest", size)[1] for size in sizes}
+    ).values()
+    print(f"  command: {small:.2f} s and {large:.2f} s, {large / small:.1f} times; {memory:.0f} MB")
+    small, large = (seconds(lambda size=size: run_filtered(Course(size))) for size in sizes)
+    print(f"  filtered, in process: {small:.2f} s and {large:.2f} s, {large / small:.1f} times")
+
+    walk = command(folder, "walkforward", history(62_640))[1]
+    ways = {"default": walk, "--out": [*walk, "--out", folder / "r.html"]}
+    print("Walk-forward of ten years of H1")
+    for name, (took, memory) in whole(ways | {"--fresh": [*walk, "--fresh"]}).items():
+        print(f"  {name}: {took:.2f} s, {memory:.0f} MB")
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as scratch:
+        main(sys.argv[1], Path(scratch))

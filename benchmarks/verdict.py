@@ -1,0 +1,71 @@
+"""Count the verdict's errors on synthetic ten-year markets, each judged alone.
+
+python benchmarks/verdict.py [MARKETS_OF_EACH_KIND]
+"""
+
+import sys
+
+import numpy as np
+
+from bot.config.market import Market
+from bot.decision.planning import Terms
+from bot.market.timeframes import DAY, HOUR, Timeframe
+from bot.research.cases import shadow_cases
+from bot.research.course import Course, History
+from bot.research.parallel import parallel_map
+from bot.research.protocol import Protocol, walk
+from bot.research.verdict import LARGEST_P_VALUE, judge
+from bot.research.walkforward import Job, pooled
+from bot.sim.generated import Edge, generate, generated_spec, weekday_times
+
+# Set on seeds from 10,000 up, so that all signals average -0.04 R and the good ones +0.2 R.
+STRENGTH, COMMISSION = 0.41, 7.0
+KINDS = {
+    "no edge": (0.0, {"commission_per_lot": COMMISSION}),
+    "no edge, no costs": (0.0, {"spread_points": 0, "commission_per_lot": 0}),
+    "edge": (STRENGTH, {"commission_per_lot": COMMISSION}),
+}
+
+
+def ten_years(kind, seed):
+    """Open 21 hours a day, which gives about 1,900 signals."""
+    strength, costs = KINDS[kind]
+    times = weekday_times(Timeframe.H1, 0, 522 * 5 * 24)
+    bars = generate(times[times % DAY < 21 * HOUR], seed, Edge(strength))
+    spec, market = generated_spec("SYNTHETIC"), Market(symbol="X", timeframe="H1", costs=costs)
+    terms = Terms(spec, spec.contract_size, market.costs.commission_per_lot)
+    return Job(History(market, terms, bars), Protocol())
+
+
+def judged(task):
+    """Return both protocols' verdicts, and each signal's planted score and result."""
+    job = ten_years(*task)
+    market, cases = job.history.market, shadow_cases(Course(job.history))
+    walks = (walk(market, cases, job.folds, fresh) for fresh in (False, True))
+    verdicts = [judge(pooled(forwards), 1, market.risk.max_positions) for forwards in walks]
+    return verdicts, np.array([(Edge().score(case.signal, 0), case.r) for case in cases])
+
+
+def main(count):
+    for number, kind in enumerate(KINDS):
+        tasks = [(kind, 1000 * number + seed) for seed in range(count)]
+        verdicts, signals = zip(*parallel_map(judged, tasks, kind), strict=True)
+        score, r = np.concatenate(signals).T
+        print(f"{kind}: {count} markets of {len(r) / count:,.0f} signals, {r.mean():+.3f} R each")
+        if KINDS[kind][0]:
+            good = np.polyval(np.polyfit(score, r, 1), score) > 0
+            print(f"  truly above break-even: {good.mean():.0%}, {r[good].mean():+.3f} R each")
+        for name, found in zip(("default", "--fresh"), zip(*verdicts, strict=True), strict=True):
+            ready, p = (
+                sum(v.verdict == "ready" for v in found),
+                np.array([v.p_value for v in found]),
+            )
+            print(
+                f"  {name}: {ready} ready ({ready / count:.1%}); p <= {LARGEST_P_VALUE} in "
+                f"{(p <= LARGEST_P_VALUE).sum()}, p <= 0.05 in {(p <= 0.05).sum()}",
+                flush=True,
+            )
+
+
+if __name__ == "__main__":
+    main(int(sys.argv[1]) if sys.argv[1:] else 200)

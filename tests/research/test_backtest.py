@@ -1,0 +1,68 @@
+import json
+
+import numpy as np
+import pytest
+
+from bot.research.backtest import run_filtered, run_unfiltered, score_ledger
+from bot.research.course import Course
+from bot.research.ledger import cents
+from tests.research.markets import history, saved, synthetic, tradesieve, with_gaps
+
+
+def test_unfiltered_is_the_filtered_run_with_a_threshold_of_zero():
+    course = Course(history(with_gaps(synthetic(3000)), gate={"threshold": 0}))
+    assert run_unfiltered(course).positions == run_filtered(course).ledger.positions
+
+
+@pytest.mark.parametrize("cost", ["commission_per_lot", "swap_points", "slippage_points"])
+def test_each_cost_lowers_the_result_of_the_same_trades(cost):
+    free, charged = (
+        score_ledger(run_unfiltered(Course(history(synthetic(3000), costs={cost: amount}))))
+        for amount in (0, 5)
+    )
+    assert free["trades"] == charged["trades"]
+    assert free["total_r"] > charged["total_r"] + 0.5
+
+
+def test_later_bars_change_no_earlier_decision():
+    def decided(count):
+        past = history(synthetic(3000)[:count], gate={"min_labels": 10})
+        run = run_filtered(Course(past))
+        return [(d.bar, d.opinion, getattr(d.action, "lots", d.action)) for d in run.decisions]
+
+    early = decided(2000)
+    assert len(early) > 30
+    assert decided(3000)[: len(early)] == early
+
+
+def test_cents_are_rounded_as_the_broker_rounds_them():
+    amounts = (np.random.RandomState(0).randint(-(10**7), 10**7, 5000) / 1000).tolist()
+    assert [cents(amount) for amount in amounts] == [round(amount, 2) for amount in amounts]
+
+
+def test_the_command_gives_json_and_the_trade_events_and_touches_nothing_else(tmp_path):
+    file = saved(tmp_path, synthetic(12_000))
+    for _ in range(2):
+        done = tradesieve(tmp_path, "backtest", file, "--json", "--trades", "events.jsonl")
+        result = json.loads(done.stdout)
+    lines = (tmp_path / "events.jsonl").read_text(encoding="utf-8").splitlines()
+    closed = [event["r"] for event in map(json.loads, lines) if event.get("source") == "deals"]
+    assert sum(closed) == pytest.approx(result["filtered"]["total_r"])
+    assert 0 < len(closed) == result["filtered"]["trades"] < result["unfiltered"]["trades"]
+    assert result["model"]["log_loss"] < result["model"]["base_rate_log_loss"]
+    assert len(list(tmp_path.iterdir())) == 3
+
+
+def test_trades_never_replaces_a_file_that_no_backtest_wrote(tmp_path):
+    file = saved(tmp_path, synthetic(3000))
+    before = file.read_bytes()
+    assert tradesieve(tmp_path, "backtest", file, "--trades", file).returncode == 2
+    assert file.read_bytes() == before
+
+
+def test_too_few_bars_are_refused_and_bars_with_no_signal_give_no_trades(tmp_path):
+    short = tradesieve(tmp_path, "backtest", saved(tmp_path, synthetic(3000)[:200]))
+    assert (short.returncode, "too few" in short.stderr) == (2, True)
+    flat = synthetic(3000)[:400].copy()
+    flat["open"] = flat["high"] = flat["low"] = flat["close"] = 1.1
+    assert "0 signals" in tradesieve(tmp_path, "backtest", saved(tmp_path, flat)).stdout

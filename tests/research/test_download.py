@@ -1,0 +1,115 @@
+import json
+import sys
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+from typer.testing import CliRunner
+
+from bot.broker import archive
+from bot.cli import app, download
+from bot.errors import InputError, TerminalError
+from bot.market.files import read_bars, read_ticks
+from bot.market.timeframes import Timeframe
+from bot.sim.feed import Listing
+from bot.sim.worlds import replaying
+from tests.research.markets import SPEC, synthetic
+
+BARS = synthetic(3000)
+TERMS = replace(SPEC, swap_long=-7.5, swap_short=2.0, stops_level=20)
+
+
+@pytest.fixture
+def terminal(monkeypatch, tmp_path):
+    """The package that `download` imports, ten minutes into its 2,001st bar."""
+    made = replaying(Listing(TERMS, profit_rate=0.8), Timeframe.H1, BARS)
+    made.exchange.wait(int(BARS["time"][2000] - BARS["time"][0]) + 600)
+    monkeypatch.setitem(sys.modules, "MetaTrader5", made)
+    monkeypatch.setattr(download, "PAUSE_SECONDS", 0)
+    monkeypatch.setattr(archive, "CHUNK_BARS", 700)
+    monkeypatch.chdir(tmp_path)
+    return made
+
+
+def run(*words):
+    done = CliRunner().invoke(app, ["download", *words, "--json"], catch_exceptions=False)
+    result = json.loads(done.stdout)
+    return Path(result["file"]), result["notes"]
+
+
+def test_every_closed_bar_comes_back_once_with_the_symbols_terms(terminal):
+    path, notes = run("EURUSD")
+    file = read_bars(path)
+    assert np.array_equal(file.bars, BARS[:2000])
+    assert (file.spec, file.spec_assumed) == (TERMS, False)
+    assert file.lot_value == pytest.approx(80_000)
+    assert "no older ones" in notes[0]
+
+
+def test_dates_are_on_the_servers_clock_and_both_count(terminal):
+    path, notes = run("EURUSD", "--from", "2010-01-05", "--to", "2010.01.06", "--timeframe", "h4")
+    assert read_bars(path).bars["time"].tolist() == BARS["time"][24:72:4].tolist()
+    assert not notes
+
+
+def test_ticks_at_the_edge_of_a_chunk_come_back_once(terminal):
+    ticks = read_ticks(run("EURUSD", "--ticks", "--from", "2010-01-04", "--to", "2010-01-08")[0])
+    assert (ticks["time_msc"] // 1000).tolist() == BARS["time"][:120].tolist()
+    assert ticks["bid"].tolist() == BARS["open"][:120].tolist()
+
+
+def test_it_waits_for_a_terminal_that_fails_and_then_fetches_bit_by_bit(terminal, monkeypatch):
+    arriving = iter([100, 700, 1500])
+
+    def pause(seconds):
+        terminal.faults.failing.clear()
+        terminal.faults.bars_downloaded = next(arriving, None)
+
+    terminal.faults.failing.add("copy_rates_range")
+    monkeypatch.setattr(download.time, "sleep", pause)
+    assert len(read_bars(run("EURUSD")[0]).bars) == 2000
+
+
+def test_periods_before_the_brokers_history_may_fail_but_none_within_it(terminal):
+    given = terminal.copy_rates_range
+
+    def failing(ends):
+        terminal.copy_rates_range = lambda *asked: None if asked[-1] in ends else given(*asked)
+
+    failing(range(BARS["time"][0]))
+    assert len(read_bars(run("EURUSD")[0]).bars) == 2000
+    failing(range(BARS["time"][800], BARS["time"][1600]))
+    with pytest.raises(TerminalError, match="did not give its history"):
+        run("EURUSD")
+
+
+def test_the_limit_on_bars_in_a_chart_is_kept_to_and_named(terminal):
+    terminal.maxbars = 500
+    path, notes = run("EURUSD")
+    assert np.array_equal(read_bars(path).bars, BARS[1502:2000])
+    assert "Max bars in chart" in notes[0]
+
+
+def test_a_terminal_that_keeps_failing_leaves_no_file(terminal, tmp_path):
+    terminal.faults.failing.add("copy_rates_range")
+    with pytest.raises(TerminalError, match="Call failed"):
+        run("EURUSD")
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(
+    ("words", "cause"),
+    [
+        (["eurusd"], "Did you mean EURUSD"),
+        (["EURUSD", "--from", "2030-01-01"], "period is empty"),
+        (["EURUSD", "--to", "2005-01-01"], "has no EURUSD H1"),
+        (["EURUSD", "--out", "kept.csv"], "a new file"),
+        (["EURUSD", "--ticks", "--timeframe", "M1"], "not both"),
+    ],
+)
+def test_a_wrong_request_is_refused_with_its_cause(terminal, tmp_path, words, cause):
+    (tmp_path / "kept.csv").write_text("mine", encoding="utf-8")
+    with pytest.raises(InputError, match=cause):
+        run(*words)
+    assert [path.read_text(encoding="utf-8") for path in tmp_path.iterdir()] == ["mine"]

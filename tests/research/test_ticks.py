@@ -1,0 +1,130 @@
+"""Fills and exits decided by ticks or finer bars."""
+
+import json
+
+import numpy as np
+import pytest
+
+from bot.errors import InputError
+from bot.market.bars import BAR
+from bot.market.files import TICK, read_bars, write_ticks
+from bot.market.symbols import Side
+from bot.market.timeframes import HOUR, Timeframe
+from bot.research.finer import read_steps
+from bot.sim.feed import Feed, Listing
+from bot.sim.generated import Edge, generate, weekday_times
+from bot.strategy.fine import FineTape, Steps
+from bot.strategy.shadow import Plan, Tape
+from tests.research.markets import SPEC, real_file, saved, shared, tradesieve
+
+
+def one_bar(bids, spreads=1.0):
+    bar = np.array([(0, bids[0], max(bids), min(bids), bids[-1], 1, 1, 0)], BAR)
+    ticks = np.zeros(len(bids), TICK)
+    ticks["time_msc"], ticks["bid"] = np.arange(len(bids)) * 1000 + 5000, bids
+    ticks["ask"] = ticks["bid"] + spreads
+    return bar, ticks
+
+
+def result(side, bar, ticks=None, fixed=None):
+    plan = Plan(side, to_stop=10, to_target=20, tick_size=1, digits=0)
+    if ticks is None:
+        return Tape(bar, 1).follow(plan, 0).r
+    return FineTape(bar, 1, fixed, Steps.from_ticks(ticks), HOUR).follow(plan, 0).r
+
+
+@pytest.mark.parametrize(
+    ("side", "bids", "spreads", "on_bars", "on_ticks"),
+    [
+        pytest.param(Side.BUY, [100, 121, 80], 1, -1, 2, id="target_came_first"),
+        pytest.param(Side.BUY, [100, 91, 130], 1, -1, -1, id="stop_came_first"),
+        pytest.param(Side.BUY, [100, 86], 1, -1, -1.5, id="stop_fills_at_the_tick_beyond_it"),
+        pytest.param(Side.BUY, [100, 140], 1, 2, 2, id="target_fills_at_the_target"),
+        pytest.param(Side.BUY, [100, 94, 125], [4, 1, 1], 2, -1, id="buy_pays_the_first_ask"),
+        pytest.param(Side.SELL, [100, 102, 70], [1, 8, 1], 2, -1, id="wide_ask_stops_a_sell"),
+    ],
+)
+def test_fill_rules(side, bids, spreads, on_bars, on_ticks):
+    bar, ticks = one_bar(bids, np.array(spreads))
+    assert (result(side, bar), result(side, bar, ticks)) == (on_bars, on_ticks)
+
+
+def test_a_configured_spread_replaces_that_of_the_ticks():
+    assert result(Side.SELL, *one_bar([100, 102, 70], np.array([1, 8, 1])), fixed=1) == 2
+
+
+def test_a_bar_whose_ticks_are_partly_missing_is_decided_by_the_bar():
+    bar, ticks = one_bar([100, 80, 121, 100])
+    assert result(Side.BUY, bar, ticks[[0, 2, 3]]) == -1
+
+
+@pytest.fixture(scope="module")
+def minutes_and_hours():
+    minutes = generate(weekday_times(Timeframe.M15, 0, 8000), 3, Edge(0))
+    feed = Feed(Listing(SPEC), Timeframe.M15, minutes)
+    feed.seek(int(minutes["time"][-1]) + HOUR)
+    return minutes, feed.rates(Timeframe.H1, 10**6, feed.index)
+
+
+def test_finer_bars_give_what_a_tape_of_those_bars_gives(minutes_and_hours):
+    minutes, hours = minutes_and_hours
+    fine = FineTape(hours, SPEC.point, None, Steps.from_bars(minutes, SPEC.point), HOUR)
+    plain, coarse, changed = Tape(minutes, SPEC.point), Tape(hours, SPEC.point), 0
+    for index in range(300):
+        plan = Plan(Side(1 - index % 2 * 2), 0.0008, 0.0012, SPEC.tick_size, SPEC.digits)
+        ours, exact = fine.follow(plan, index), plain.follow(plan, 4 * index)
+        assert (ours.exit_index, ours.r) == (exact.exit_index // 4, exact.r)
+        changed += ours.stopped != coarse.follow(plan, index).stopped
+    assert changed > 10
+
+
+@pytest.mark.parametrize("command", [["backtest"], ["walkforward", "--train", 1, "--validate", 0]])
+def test_both_commands_use_the_finer_file(tmp_path, minutes_and_hours, command):
+    fine, coarse = map(saved, [tmp_path] * 2, minutes_and_hours, ["fine.csv", "coarse.csv"])
+    rules = "markets: [{symbol: EURUSD, timeframe: H1}]\ngate: {threshold: 0}\n"
+    (tmp_path / "c.yaml").write_text(rules + "risk: {stop_atr: 0.3, target_atr: 0.3}", "utf-8")
+
+    def run(*more):
+        done = tradesieve(tmp_path, *command, coarse, "-c", "c.yaml", "--json", *more)
+        found = json.loads(done.stdout)
+        return found.get("markets", [found])[0]
+
+    refined = run("--ticks", fine)
+    assert refined["unfiltered"]["win_rate"] > run()["unfiltered"]["win_rate"]
+    assert any("decides fills in 2,000 of 2,000 bars" in note for note in refined["notes"])
+
+
+@pytest.mark.parametrize(
+    ("hours_later", "scale", "cause"),
+    [(3, 1, "moved by -3 hours"), (0, 1.5, "do not add up"), (9000, 1, "from that period")],
+)
+def test_a_file_that_does_not_fit_the_bars_is_refused(
+    tmp_path, minutes_and_hours, hours_later, scale, cause
+):
+    minutes, hours = minutes_and_hours
+    ticks = np.zeros(4 * len(minutes), TICK)
+    ticks["time_msc"] = (minutes["time"].repeat(4) + hours_later * HOUR) * 1000
+    ticks["bid"] = scale * np.ravel(minutes[["open", "high", "low", "close"]].tolist())
+    ticks["ask"] = ticks["bid"] + 0.0001
+    write_ticks(tmp_path / "ticks.csv", ticks, SPEC, 1.0)
+    with pytest.raises(InputError, match=cause):
+        read_steps(tmp_path / "ticks.csv", read_bars(saved(tmp_path, hours)), None)
+
+
+def test_bars_that_are_no_finer_are_refused(tmp_path, minutes_and_hours):
+    file = saved(tmp_path, minutes_and_hours[1])
+    with pytest.raises(InputError, match="do not divide"):
+        read_steps(file, read_bars(file), None)
+
+
+@pytest.mark.parametrize(
+    ("bars", "finer", "least"),
+    [
+        ("EURUSD_H1_2021-2026", "ticks/EURUSD_ticks_2025-09.parquet", 160),
+        ("EURUSD_H1_2021-2026", "bars/EURUSD_M1_2025-2025.parquet", 500),
+        ("US500_H1_2013-2023", "ticks/US500_ticks_2023-09-04.csv", 12),
+    ],
+)
+def test_real_ticks_and_minutes_fit_real_hours(bars, finer, least):
+    _, notes = read_steps(shared(finer), real_file(bars), None)
+    assert int(notes[0].split(" in ")[1].split()[0]) >= least
