@@ -17,5 +17,9 @@ class TerminalError(BotError):
     """The terminal gave no usable answer. The same call may work later."""
 
 
+class NoPriceError(TerminalError):
+    """A symbol has not been quoted yet, as happens while its market is shut."""
+
+
 class StorageError(BotError):
     """The journal could not be read or written. It may work later, say once there is space."""

@@ -32,14 +32,14 @@ def tradesieve(*arguments, cwd=None, modules=None):
 
 
 @contextmanager
-def running(config, modules=None):
+def running(config, modules=None, stdout=subprocess.DEVNULL):
     """Start `tradesieve run`; `modules` is a folder to import from first."""
     own_group = {"creationflags": 0x200} if WINDOWS else {"start_new_session": True}
     process = subprocess.Popen(
         [*COMMAND, "run", "-c", str(config)],
         env=_environment(modules),
         stdin=subprocess.DEVNULL,
-        stdout=subprocess.DEVNULL,
+        stdout=stdout,
         stderr=subprocess.PIPE,
         encoding="utf-8",
         **own_group,

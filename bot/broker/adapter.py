@@ -11,7 +11,7 @@ from typing import Any
 from bot.broker import convert
 from bot.broker.replies import Reply, reply_for
 from bot.config.settings import TerminalSettings
-from bot.errors import InputError, TerminalError
+from bot.errors import InputError, NoPriceError, TerminalError
 from bot.market.account import Account, Deal, Position, WorkingOrder
 from bot.market.bars import Bars
 from bot.market.symbols import Quote, Side, SymbolSpec
@@ -19,7 +19,7 @@ from bot.market.timeframes import Timeframe
 from bot.strategy.bracket import Bracket
 
 _CONNECT_TIMEOUT_MS = 30_000
-_LAST_DATE = 2**31 - 1  # the package keeps dates in 32 bits
+_LAST_DATE = 2_145_830_400  # the end of 2037: the package keeps dates in 32 bits
 _FOK_BIT, _IOC_BIT = 1, 2
 _CLOSE_DEVIATION_POINTS = 100
 
@@ -77,7 +77,7 @@ class Broker:
             self._selected.discard(symbol)
         self._answer(tick, f"a quote for {symbol}")
         if not (0 < tick.bid < math.inf and 0 < tick.ask < math.inf):
-            raise TerminalError(f"The terminal has no price for {symbol} yet.")
+            raise NoPriceError(f"The terminal has no price for {symbol} yet.")
         return Quote(tick.time_msc / 1000 or tick.time, float(tick.bid), float(tick.ask))
 
     def bars(self, symbol: str, timeframe: Timeframe, count: int) -> Bars:
@@ -215,8 +215,8 @@ class Broker:
 
     def _deals(self, found: Any) -> list[Deal]:
         raw = self._answer(found, "the deal history")
-        unique = {deal.ticket: deal for deal in raw if deal.type != convert.CREDIT_DEAL}
-        return sorted(map(convert.deal, unique.values()), key=lambda deal: (deal.time, deal.ticket))
+        unique = {deal.ticket: deal for deal in raw if deal.type not in convert.CREDIT_DEALS}
+        return [convert.deal(unique[ticket]) for ticket in sorted(unique)]  # clocks can go back
 
     def _answer(self, result: Any, what: str) -> Any:
         if result is None:

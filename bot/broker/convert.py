@@ -20,10 +20,9 @@ _SWAP_UNITS = {
     8: SwapUnit.POINTS,
 }
 _SWAP_IN_MARGIN_CURRENCY = 3
-CREDIT_DEAL = 3
+CREDIT_DEALS = (3, 6)  # credit and bonus, which are no part of the balance
 _OTHER_DEALS = {
     2: DealKind.TRANSFER,
-    6: DealKind.TRANSFER,
     13: DealKind.CANCELLED,
     14: DealKind.CANCELLED,
 }
@@ -120,5 +119,6 @@ def deal(raw: Any) -> Deal:
         price=raw.price,
         net=raw.profit + raw.commission + raw.swap + raw.fee,
         commission=-(raw.commission + raw.fee),
+        price_gain=raw.profit,
         reason="opposite" if raw.entry == _OUT_BY else _REASONS.get(raw.reason, "broker"),
     )

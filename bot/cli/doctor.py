@@ -50,11 +50,11 @@ def _findings(settings: "Settings", test_trade: bool) -> Iterator["Finding"]:
     from bot.live.clock import HostClock
     from bot.live.doctor.checks import Doctor
     from bot.live.doctor.findings import Finding
-    from bot.ops.alerts import notifier
+    from bot.ops.alerts import Alerts
     from bot.ops.home import Home
 
     if settings.alerts.urls:
-        notifier(settings.alerts.urls)
+        Alerts(settings.alerts)
         yield Finding("ok", "The alert URLs are well formed.")
     with ExitStack() as stack:
         path = Home(settings.home_path).journal

@@ -1,8 +1,9 @@
 """The commands that steer a bot from a second shell. They reach it through its journal."""
 
 import time
+from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -34,15 +35,20 @@ def flatten(config: Config = DEFAULT_CONFIG) -> None:
     """Close the bot's own positions, and pause."""
     from contextlib import closing, nullcontext
 
-    from bot.cli.worker import open_bot, show_unless_routine
+    from bot.cli.worker import open_bot
     from bot.journal.journal import Journal
     from bot.live.halts import FLATTENING
+    from bot.ops.readable import readable
+
+    def show(event: Mapping[str, Any]) -> None:
+        if event["event"] not in ("bar_closed", "market_ready", "stopped"):
+            typer.echo(readable(event))
 
     settings, home = _bot_of(config)
     _ask(home, "flatten")
     typer.echo("Asked the bot to close its positions and pause. That holds until it is done.")
     deadline = time.monotonic() + FLATTEN_SECONDS
-    polling = nullcontext(None) if home.is_in_use() else open_bot(settings, show_unless_routine)
+    polling = nullcontext(None) if home.is_in_use() else open_bot(settings, show)
     with polling as step, closing(Journal(home.journal)) as journal:
         while (
             "flatten" in [r[1] for r in journal.requests()] or journal.note("pause") == FLATTENING
@@ -86,7 +92,8 @@ def reset(
         kind = home_kind(settings)
         with home.claim(kind), open_context(settings, None, HostClock(), kind) as context:
             for market in markets:
-                model = recover_model(context, market)
+                exists = context.journal.model(market.model_id)
+                model = recover_model(context, market) if exists else None
                 if model is None:
                     raise InputError(f"{market.name} has no model yet, so there is none to reset.")
                 reset_model(context, model, "you asked")

@@ -1,6 +1,7 @@
 """Builds a service out of its parts."""
 
 import os
+import traceback
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from typing import Any
@@ -73,6 +74,11 @@ def serving(context: Context, restarted: bool = False) -> Iterator[Service]:
     service = Service(context, restarted)
     try:
         yield service
+    except Exception as error:
+        if not isinstance(error, BotError):
+            message = f"Crashed with {type(error).__name__}. Please report its traceback."
+            context.logs.warning("crashed", message, traceback=traceback.format_exc())
+        raise
     finally:
         service.stop()
 

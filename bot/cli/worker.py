@@ -1,15 +1,16 @@
 """The process that `run` starts and watches."""
 
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import ExitStack, closing, contextmanager, suppress
-from typing import Any
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing, contextmanager
 
 from bot.cli.output import forgive_encoding, report_failure
 from bot.cli.wiring import home_kind, import_terminal, open_context, serving
 from bot.config.settings import Settings
-from bot.errors import BotError, StorageError
+from bot.errors import BotError, InputError
 from bot.live.clock import HostClock
 from bot.ops.alerts import Alerts
+from bot.ops.console import Console
 from bot.ops.home import Home
 from bot.ops.logs import Listener
 from bot.ops.readable import readable
@@ -18,31 +19,23 @@ from bot.ops.schedule import Step, poll_until
 
 def work(settings: Settings, should_stop: Callable[[], bool], restarts: int) -> int:
     forgive_encoding()
-    timing, opened = settings.service, open_bot(settings, show, restarted=restarts > 0)
+    timing, trace = settings.service, Home(settings.home_path).hang_log
     try:
-        poll_until(should_stop, opened, timing.poll_seconds, timing.hang_seconds)
+        with closing(Console(sys.stdout)) as console:
+            opened = open_bot(settings, lambda event: console.print(readable(event)), restarts)
+            poll_until(should_stop, opened, timing.poll_seconds, timing.hang_seconds, trace)
     except (BotError, OSError) as error:
-        if restarts and isinstance(error, OSError | StorageError):
-            raise  # nobody is watching, and the disk may recover: let the parent try again
+        if restarts and not isinstance(error, InputError):
+            raise  # nobody is watching, and it may pass: let the parent try again
         return report_failure(error)
     return 0
 
 
-def show(event: Mapping[str, Any]) -> None:
-    with suppress(OSError):  # a closed console must not stop the trading
-        print(readable(event), flush=True)
-
-
-def show_unless_routine(event: Mapping[str, Any]) -> None:
-    if event["event"] not in ("bar_closed", "market_ready", "stopped"):
-        show(event)
-
-
 @contextmanager
-def open_bot(settings: Settings, console: Listener, restarted: bool = False) -> Iterator[Step]:
+def open_bot(settings: Settings, console: Listener, restarts: int = 0) -> Iterator[Step]:
     """Claim the home, reach the terminal that the settings name, and give the function to poll."""
     home, kind, world = Home(settings.home_path), home_kind(settings), None
-    alerts = Alerts(settings.alerts)
+    alerts = Alerts(settings.alerts, in_a_crash_loop=restarts > 2)
     terminal = None if settings.terminal.simulated else import_terminal()
     with home.claim(kind), ExitStack() as stack:
         if terminal is None:
@@ -55,7 +48,7 @@ def open_bot(settings: Settings, console: Listener, restarted: bool = False) -> 
             open_context(settings, terminal, HostClock(), kind, listeners=listeners)
         )
         stack.enter_context(alerts.sending(context.logs))
-        service = stack.enter_context(serving(context, restarted))
+        service = stack.enter_context(serving(context, restarted=restarts > 0))
 
         def step() -> None:
             service.step()

@@ -19,6 +19,7 @@ from bot.strategy.features import NAMES, NEUTRAL
 from bot.strategy.signals import Strategy
 
 # Raise this when the code changes what a feature or label means: every model then starts afresh.
+# The release that does so must also migrate the old models' unlabelled signals.
 MODEL_VERSION = 1
 
 

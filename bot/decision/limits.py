@@ -40,6 +40,7 @@ class Ledger:
     A deposit or withdrawal scales both marks as it scales equity, so it moves neither percentage.
     """
 
+    opened: int  # when the bot first saw the account
     balance: float  # once the deals up to `last_deal` are booked
     last_deal: int
     last_deal_time: int
@@ -71,15 +72,28 @@ def _fall_percent(mark: float, equity: float) -> float:
     return max(round(100 * (1 - equity / mark), 9), 0.0) if mark > 0 else 0.0
 
 
-def first_ledger(account: Account, todays_deals: Sequence[Deal], day: Day) -> Ledger:
+def first_ledger(account: Account, todays_deals: Sequence[Deal], day: Day, now: float) -> Ledger:
     """Return the ledger as the day began, working back from the balance."""
     balance = account.balance - sum(deal.net for deal in todays_deals)
-    return Ledger(balance, last_deal=0, last_deal_time=day.began, day="", day_start=0.0, peak=0.0)
+    return Ledger(
+        int(now), balance, last_deal=0, last_deal_time=day.began, day="", day_start=0.0, peak=0.0
+    )
 
 
 def explains(ledger: Ledger, account: Account, deals: Sequence[Deal]) -> bool:
     """Say whether `deals` add up to the change of balance; if not, the history is lagging."""
-    return abs(ledger.balance + sum(deal.net for deal in deals) - account.balance) < 0.015
+    return _gap(ledger, account, deals) < 0.015
+
+
+def _gap(ledger: Ledger, account: Account, deals: Sequence[Deal]) -> float:
+    return abs(ledger.balance + sum(deal.net for deal in deals) - account.balance)
+
+
+def _believable(ledger: Ledger, account: Account, deals: Sequence[Deal]) -> Sequence[Deal]:
+    """Void any transfers that the balance does not bear out."""
+    voided = [replace(deal, net=0.0) if deal.kind is DealKind.TRANSFER else deal for deal in deals]
+    is_closer = _gap(ledger, account, voided) < _gap(ledger, account, deals)
+    return voided if is_closer else deals
 
 
 def advance(
@@ -87,7 +101,7 @@ def advance(
 ) -> Ledger:
     """Book the new `deals`, start a new day if one has begun, and check equity."""
     floating = account.equity - account.balance
-    for deal in deals:
+    for deal in _believable(ledger, account, deals):
         if deal.time >= day.began and ledger.day < day.name:
             ledger = replace(ledger, day=day.name, day_start=ledger.balance, daily_halt=False)
         ledger = _book(ledger, deal, floating)

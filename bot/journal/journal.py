@@ -7,6 +7,7 @@ import numpy as np
 
 from bot.journal.database import Database
 from bot.journal.records import (
+    HISTORY,
     LabelRecord,
     ModelRecord,
     OrderRecord,
@@ -41,6 +42,17 @@ class Journal(Database):
 
     def add_start(self, start: StartRecord) -> None:
         self.insert("starts", start)
+
+    def is_only_pretrained(self, model: str) -> bool:
+        sql = "SELECT 1 FROM signals WHERE model = ? AND reason != ? LIMIT 1"
+        starts = self.starts(model)
+        return len(starts) == 1 and not starts[0].labels and not self.query(sql, model, HISTORY)
+
+    def drop_model(self, model: str) -> None:
+        """Make way for a longer pre-training. The foreign keys protect a model with orders."""
+        for table in ("labels", "signals", "starts"):
+            self.query(f"DELETE FROM {table} WHERE model = ?", model)
+        self.query("DELETE FROM models WHERE id = ?", model)
 
     def set_last_bar(self, model: str, bar_time: int) -> None:
         self.query("UPDATE models SET last_bar = ? WHERE id = ?", bar_time, model)
@@ -131,6 +143,10 @@ class Journal(Database):
             WHERE state IN ('sent', 'accepted', 'open') AND account = ?"""
         return self.select(OrderRecord, source, account)
 
+    def accounts_with_live_orders(self) -> list[str]:
+        sql = "SELECT DISTINCT account FROM orders WHERE state IN ('sent', 'accepted', 'open')"
+        return [account for (account,) in self.query(sql)]
+
     def closed_orders(self) -> list[OrderRecord]:
         return self.select(OrderRecord, "orders WHERE state = ?", OrderState.CLOSED)
 
@@ -159,6 +175,10 @@ class Journal(Database):
     def bars(self, market: str) -> Bars:
         rows = self.query("SELECT * FROM bars WHERE market = ? ORDER BY time", market)
         return np.array([row[1:] for row in rows], BAR)
+
+    def oldest_bar(self, market: str) -> int | None:
+        time: int | None = self.query("SELECT min(time) FROM bars WHERE market = ?", market)[0][0]
+        return time
 
     def drop_old_bars(self, market: str) -> None:
         sql = """DELETE FROM bars WHERE market = ?1 AND time <=

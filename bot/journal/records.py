@@ -62,7 +62,7 @@ class OrderState(StrEnum):
     CLOSED = "closed"  # and waiting to be learned
     LABELLED = "labelled"
     FAILED = "failed"  # it opened nothing
-    VOID = "void"  # its position was joined by a foreign trade, or cancelled by the broker
+    VOID = "void"  # its position's deals do not tell the result of the bot's own trade
 
 
 @dataclass(frozen=True, slots=True)

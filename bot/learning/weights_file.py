@@ -37,7 +37,8 @@ class Checkpoint:
 
 def save_checkpoint(path: Path, checkpoint: Checkpoint) -> None:
     """Replace `path` in one step, so that a crash leaves the old file or the new."""
-    content = {"format": FORMAT, "checksum": checksum(checkpoint), **asdict(checkpoint)}
+    values = asdict(checkpoint)
+    content = {"format": FORMAT, "checksum": _checksum(values), **values}
     draft = path.with_suffix(".tmp")
     with draft.open("w", encoding="utf-8", newline="\n") as file:
         file.write(json.dumps(content, indent=1, allow_nan=False) + "\n")
@@ -46,8 +47,8 @@ def save_checkpoint(path: Path, checkpoint: Checkpoint) -> None:
     draft.replace(path)
 
 
-def load_checkpoint(path: Path) -> tuple[Checkpoint, str]:
-    """Return the checkpoint and the checksum it was saved with, or raise `ValueError`."""
+def load_checkpoint(path: Path) -> tuple[Checkpoint, bool]:
+    """Return the checkpoint and whether it is as it was saved, or raise `ValueError`."""
     if path.stat().st_size > LARGEST_FILE:
         raise ValueError("it is far too large")
     try:
@@ -56,15 +57,17 @@ def load_checkpoint(path: Path) -> tuple[Checkpoint, str]:
         raise ValueError("it is cut short or not JSON") from None
     if not isinstance(content, dict) or content.get("format") != FORMAT:
         raise ValueError(f"it is not in format {FORMAT}")
+    values = {key: value for key, value in content.items() if key not in ("format", "checksum")}
     try:
-        return TypeAdapter(Checkpoint).validate_python(content), str(content.get("checksum"))
+        checkpoint = TypeAdapter(Checkpoint).validate_python(values)
     except ValidationError as error:
         raise ValueError(f"'{error.errors()[0]['loc'][0]}' is missing or wrong") from None
+    return checkpoint, content.get("checksum") == _checksum(values)
 
 
-def checksum(checkpoint: Checkpoint) -> str:
+def _checksum(values: dict[str, Any]) -> str:
     """Digest the values, however a JSON tool may have spelt or ordered them since."""
-    values = json.loads(json.dumps(asdict(checkpoint)), parse_int=float)
+    values = json.loads(json.dumps(values), parse_int=float)
     return hashlib.sha256(json.dumps(values, sort_keys=True).encode()).hexdigest()[:16]
 
 

@@ -18,7 +18,7 @@ class Exits:
     def __init__(self, context: Context) -> None:
         self._context = context
         self._not_before: dict[int, float] = {}
-        self._tries: Counter[int] = Counter()
+        self._tries: Counter[tuple[int, bool]] = Counter()  # by position and by claimed success
 
     def tend(self, order: OrderRecord, position: Position, close_because: str | None) -> None:
         if position.stop and position.target and not close_because:
@@ -30,35 +30,39 @@ class Exits:
         if self._context.session.check().cannot_trade:
             return
         self._not_before[position.id] = now + RETRY_SECONDS
-        if not close_because and not self._protect(order, position):
-            close_because = "its stop and target could not be set"
+        if not (position.stop and position.target) and not self._protect(order, position):
+            close_because = close_because or "its stop and target could not be set"
         if close_because:
             self._close(order, position, close_because)
 
     def forget(self, position_id: int) -> None:
         self._not_before.pop(position_id, None)
-        self._tries.pop(position_id, None)
-        self._context.logs.trouble_over("close_failed", str(position_id))
+        del self._tries[position_id, True], self._tries[position_id, False]
+        for trouble in ("stop_missing", "close_failed"):
+            self._context.logs.trouble_over(trouble, str(position_id))
 
     def _protect(self, order: OrderRecord, position: Position) -> bool:
         """Return False once there is no hope of getting the levels on."""
-        if self._tries[position.id] >= TRIES_TO_PROTECT:
-            return False
         stop, target = position.stop or order.stop, position.target or order.target
         reply = self._context.broker.protect(position, stop, target)
         if reply.retcode == MARKET_CLOSED:
             self._not_before[position.id] += CLOSED_MARKET_RETRY_SECONDS
             return True
-        self._tries[position.id] += 1
-        self._context.logs.warning(
+        is_done = reply.outcome is Outcome.FILLED or reply.retcode == NO_CHANGES
+        self._tries[position.id, is_done] += 1
+        self._context.logs.trouble(
             "stop_missing",
+            str(position.id),
             f"{position.symbol} #{position.id} lacked its stop or target. "
             f"Setting {stop} and {target}: {reply.reason}.",
             symbol=position.symbol,
             position_id=position.id,
             retcode=reply.retcode,
         )
-        return reply.outcome is not Outcome.REFUSED or reply.retcode == NO_CHANGES
+        tries = self._tries[position.id, is_done]
+        if is_done:
+            return tries <= TRIES_TO_PROTECT  # the next look will tell whether it is true
+        return tries < TRIES_TO_PROTECT and reply.outcome is not Outcome.REFUSED
 
     def _close(self, order: OrderRecord, position: Position, because: str) -> None:
         logs, name = self._context.logs, f"{position.symbol} #{position.id}"

@@ -56,16 +56,26 @@ class Halts:
         """Hold equity against the limits. Raises `TerminalError` while the loss is unknown."""
         clock, broker = self._context.session.clock, self._context.broker
         is_off = self._limits.daily_loss_percent is None and self._limits.drawdown_percent is None
-        if is_off or not clock.is_live:
+        if is_off or not clock.is_live or not account.equity:  # 0: not loaded, or nothing to lose
             return
         day = limits.trading_day(clock.now, clock.utc_offset, self._limits)
         ledger, deals = self._ledger(account), []
         if ledger is None:
             deals = broker.deals_since(day.began)
-            ledger = limits.first_ledger(account, deals, day)
-        elif ledger.balance != account.balance or ledger.day < day.name:
+            ledger = limits.first_ledger(account, deals, day, clock.now)
+        elif (
+            ledger.balance != account.balance
+            or ledger.day < day.name
+            or clock.now - ledger.opened < LAGGING_HISTORY_SECONDS
+        ):
             recent = broker.deals_since(ledger.last_deal_time - (DAY if ledger.last_deal else 0))
-            deals = [d for d in recent if d.ticket > ledger.last_deal]
+            deals = [deal for deal in recent if deal.ticket > ledger.last_deal]
+            is_old_news = any(deal.time <= ledger.opened for deal in deals)
+            if is_old_news and not limits.explains(ledger, account, deals):
+                # The history was still loading when the ledger was opened.
+                deals = broker.deals_since(day.began)
+                again = limits.first_ledger(account, deals, day, ledger.opened)
+                ledger = replace(again, drawdown_halt=ledger.drawdown_halt)
         if not limits.explains(ledger, account, deals):
             self._lagging_since = self._lagging_since or clock.now
             if clock.now - self._lagging_since < LAGGING_HISTORY_SECONDS:

@@ -6,6 +6,7 @@ from dataclasses import replace
 from bot.journal.records import OrderRecord, OrderState
 from bot.market.account import Deal, DealKind, Position, WorkingOrder
 
+CLOCK_SLACK = 120  # quotes and deals may be stamped by different clocks
 _LOT_SLACK = 1e-7
 _TRADES = (DealKind.ENTRY, DealKind.EXIT, DealKind.REVERSAL, DealKind.ROLLOVER)
 
@@ -20,7 +21,7 @@ def came_from(order: OrderRecord, ticket: int, seen: Position | Deal | WorkingOr
         return ticket == order.ticket
     return (
         (seen.symbol, seen.side, seen.magic) == (order.symbol, order.side, order.magic)
-        and seen.time >= order.time
+        and seen.time >= order.time - CLOCK_SLACK
         and seen.lots <= order.lots + _LOT_SLACK
     )
 
@@ -72,6 +73,20 @@ def why_void(order: OrderRecord, deals: Sequence[Deal]) -> str | None:
         if is_foreign or deal.kind is DealKind.REVERSAL:
             return "another trade was netted with it"
     return None
+
+
+def shares_a_close_by(deals: Sequence[Deal], since_entry: Sequence[Deal]) -> bool:
+    """Say whether a close by an opposite position blurred a position's result.
+
+    One of the two is booked the profit of both. That is this position's own result only if the
+    other was opened later, as a hedge, and was booked nothing.
+    """
+    entry = deals[0]
+    later = {
+        d.position_id for d in since_entry if d.kind is DealKind.ENTRY and d.ticket > entry.ticket
+    }
+    hedges = {d.order for d in since_entry if d.position_id in later and abs(d.price_gain) < 0.005}
+    return any(deal.reason == "opposite" and deal.order not in hedges for deal in deals)
 
 
 def lots_held(deals: Sequence[Deal]) -> float:

@@ -42,6 +42,7 @@ def pretrain(context: Context, market: Market, terms: Terms, closed: Closed) -> 
     start = starting_point(market)
     signals = learn_history(market, terms, bars, market.new_learner())
     with journal.transaction():
+        journal.drop_model(market.model_id)
         journal.add_model(start, last_bar=newest - 1)
         journal.add_bars(market.name, bars)
         for number, past in enumerate(signals, 1):
@@ -55,7 +56,7 @@ def pretrain(context: Context, market: Market, terms: Terms, closed: Closed) -> 
     model = Model(journal, start, last_bar=newest - 1)
     hint = ""
     if len(bars) < asked:
-        hint = " The broker has no more, or the terminal's 'Max bars in chart' holds them back."
+        hint = " The terminal has no more for now; see its 'Max bars in chart'."
     context.logs.info(
         "pretrained",
         f"{market.name}: pre-trained on {len(bars):,} of the {asked:,} bars asked for, "

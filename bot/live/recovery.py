@@ -6,7 +6,6 @@ from bot.journal.records import StartRecord
 from bot.learning.weights_file import (
     Checkpoint,
     Period,
-    checksum,
     load_checkpoint,
     save_checkpoint,
     set_aside,
@@ -123,13 +122,13 @@ def _usable_checkpoint(
     if not path.exists():
         return None
     try:
-        checkpoint, saved_checksum = load_checkpoint(path)
+        checkpoint, is_as_saved = load_checkpoint(path)
         if checkpoint.model != market.model_id:
             raise ValueError("it is for another market, version or settings")
         if checkpoint.simulated != context.simulated:
             raise ValueError("one of it and this home is simulated, and the other live")
         restored(market, checkpoint.state)
-        if saved_checksum != checksum(checkpoint):
+        if not is_as_saved:
             raise ValueError("it was changed after it was saved")
         return checkpoint if start is None or _grew_from(context, start, checkpoint) else None
     except ValueError as problem:

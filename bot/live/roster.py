@@ -18,6 +18,7 @@ from bot.market.account import Account
 from bot.market.symbols import Quote
 
 _BEHIND_SECONDS = 60
+_LOOK_AGAIN_SECONDS = 10
 
 
 class Roster:
@@ -32,7 +33,8 @@ class Roster:
         self._histories = {model: History(context, m) for model, m in self.markets.items()}
         self.traders: dict[str, Trader] = {}
         self._saved: dict[str, tuple[int, int]] = {}
-        self._behind_since: dict[str, float] = {}
+        self._behind_since: dict[str, tuple[float, float]] = {}  # by the host and by the quotes
+        self._short: dict[str, tuple[int, float]] = {}  # oldest bar learned, and when to look again
         self.resets: dict[str, int] = {}  # the models to reset, each with its request
 
     def drop_if_retired(self, model: str) -> bool:
@@ -48,24 +50,42 @@ class Roster:
     ) -> None:
         """Raises `TerminalError` once the market has been behind its quotes for a while."""
         model, now = market.model_id, self._context.session.host.monotonic()
-        trader = self.traders.get(model) or self._start(market, account, quote)
+        if model not in self.traders or self._has_more_history(market, now):
+            self._start(market, account, quote)
+        trader = self.traders.get(model)
         if trader and model in self.resets:
             reset_model(self._context, trader.model, "you asked", self.resets[model])
             del self.resets[model]
         if trader and trader.poll(account, quote, [o for o in closed if o.model == model]):
             self._behind_since.pop(model, None)
-        elif now - self._behind_since.setdefault(model, now) > _BEHIND_SECONDS:
+            return
+        since, quoted = self._behind_since.setdefault(model, (now, quote.time))
+        if min(now - since, quote.time - quoted) > _BEHIND_SECONDS:
             raise TerminalError(f"{market.name} is still catching up on its bars.")
 
-    def _start(self, market: Market, account: Account, quote: Quote) -> Trader | None:
+    def _has_more_history(self, market: Market, now: float) -> bool:
+        """Say whether a download that seemed finished has gone on, before the first live signal."""
+        model = market.model_id
+        if model not in self._short or now < self._short[model][1]:
+            return False
+        self._short[model] = (oldest := self._short[model][0], now + _LOOK_AGAIN_SECONDS)
+        if not self._context.journal.is_only_pretrained(model):
+            del self._short[model]
+            return False
+        return self._histories[model].oldest(market.model.pretrain_bars) < oldest
+
+    def _start(self, market: Market, account: Account, quote: Quote) -> None:
         context, history = self._context, self._histories[market.model_id]
         terms = current_terms(context.broker, context.journal, market, account, quote)
-        model = recover_model(context, market)
+        model = None if market.model_id in self.traders else recover_model(context, market)
         if model is None:
             closed = history.newest(max(market.model.pretrain_bars, 1) + 1)
             if closed is None:
-                return None
+                return
             model = pretrain(context, market, terms, closed)
+            self._short.pop(market.model_id, None)
+            if len(closed.bars) < market.model.pretrain_bars and not closed.is_capped:
+                self._short[market.model_id] = (closed.oldest, 0.0)
         entries = None if market.model_id in self._retired else self._entries
         if entries:
             expected = outlook(context.journal, model, terms, quote.bid)
@@ -79,7 +99,6 @@ class Roster:
             )
         self.traders[market.model_id] = Trader(context, model, history, entries)
         self._save(model)
-        return self.traders[market.model_id]
 
     def checkpoint(self) -> None:
         """Save the models that have changed, and let go of retired ones that are finished."""

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict
 
-from bot.errors import InputError, StorageError, TerminalError
+from bot.errors import InputError, NoPriceError, StorageError, TerminalError
 from bot.live.context import Context
 from bot.live.entries import Entries
 from bot.live.halts import FLATTENING, PAUSED, Halts
@@ -122,6 +122,12 @@ class Service:
                 kind=account.kind,
                 balance=account.balance,
             )
+            for other in set(self.context.journal.accounts_with_live_orders()) - {account.key}:
+                message = (
+                    f"Positions left open on account {other} keep their stops, but get no label "
+                    "unless the bot returns to it."
+                )
+                logs.warning("account_left", message)
         if account.cannot_trade:
             logs.trouble("trading_disabled", "", f"No orders can be sent. {account.cannot_trade}.")
         else:
@@ -164,8 +170,9 @@ class Service:
                 raise
             kind = "storage_failed" if isinstance(error, StorageError) else "waiting"
             logs.trouble(kind, subject, str(error).replace("\n", " "))
-            now = self.context.session.host.monotonic()
-            self._failing_since[subject] = self._failing_before.get(subject, now)
+            if not isinstance(error, NoPriceError):
+                now = self.context.session.host.monotonic()
+                self._failing_since[subject] = self._failing_before.get(subject, now)
         else:
             logs.trouble_over("waiting", subject, f"Back to normal: {subject}.")
             logs.trouble_over("storage_failed", subject, f"Writing works again: {subject}.")

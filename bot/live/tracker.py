@@ -11,6 +11,8 @@ from bot.market.account import Account, Deal, DealKind, Position
 
 # How long the terminal must show no trace of an order, without a break, before it is given up.
 SEARCH_SECONDS = 600
+# The same for an order known to have filled, or for the deals of a position that is gone.
+LONG_SEARCH_SECONDS = 6 * 3600
 
 
 @dataclass(frozen=True)
@@ -65,7 +67,7 @@ class Tracker:
             if why := matching.why_void(order, deals):
                 return replace(order, state=OrderState.VOID, exit_reason=why)
             if position is None:
-                return self._closed(order, deals) or order
+                return self._closed(order, deals)
             if matching.lots_held(deals) != position.lots:
                 return order  # somebody may have joined it: hands off until the deals are in
         self._exits.tend(order, position, close)
@@ -81,7 +83,7 @@ class Tracker:
         is_working = self._is_working(order)
         fills = [
             deal
-            for deal in broker.deals_since(order.time - 1)
+            for deal in broker.deals_since(order.time - matching.CLOCK_SLACK)
             if deal.position_id
             and deal.kind is not DealKind.ROLLOVER
             and matching.came_from(order, deal.order, deal)
@@ -89,42 +91,50 @@ class Tracker:
         ]
         if fills:
             return matching.opened_by(order, [d for d in fills if d.order == fills[0].order])
-        is_missing = not is_working and self._is_overdue(order)
-        if is_missing and order.state is OrderState.SENT:
-            return replace(order, state=OrderState.FAILED)
-        if is_missing:
-            self._warn(order, "the server said that an order filled, but shows no position for it")
-        return order
+        patience = SEARCH_SECONDS if order.state is OrderState.SENT else LONG_SEARCH_SECONDS
+        if is_working or self._missing_for(order, "no position shows for its order") < patience:
+            return order
+        return replace(order, state=OrderState.FAILED)
 
-    def _is_overdue(self, order: OrderRecord) -> bool:
+    def _missing_for(self, order: OrderRecord, what: str) -> float:
         """Note a fruitless look. A poll that could not look starts the count again."""
-        session = self._context.session
+        context, session = self._context, self._context.session
         if not session.clock.is_live:
-            return False
+            return 0.0
         key = (order.signal, order.attempt, order.state, session.breaks)
         self._missing_since[key] = self._missing_before.get(key, session.clock.now)
-        return session.clock.now - self._missing_since[key] >= SEARCH_SECONDS
-
-    def _warn(self, order: OrderRecord, what: str) -> None:
-        message = f"{order.symbol}: {what}. It counts as open; check the terminal's History tab."
-        self._context.logs.trouble("order_unknown", order.signal, message, signal_id=order.signal)
+        seconds = session.clock.now - self._missing_since[key]
+        if seconds >= SEARCH_SECONDS and order.state is not OrderState.SENT:
+            message = f"{order.symbol}: {what}. It counts as open for some hours more."
+            context.logs.trouble("order_unknown", order.signal, message, signal_id=order.signal)
+        return seconds
 
     def _is_working(self, order: OrderRecord) -> bool:
         working = self._context.broker.working_orders()
         return any(matching.came_from(order, seen.ticket, seen) for seen in working)
 
-    def _closed(self, order: OrderRecord, deals: list[Deal]) -> OrderRecord | None:
-        closed = matching.closed_by(order, deals)
-        if closed is None and self._is_overdue(order):
-            self._warn(order, f"#{order.position_id} is gone, but its deals do not add up yet")
-        return None if closed is None or self._is_working(order) else closed
+    def _closed(self, order: OrderRecord, deals: list[Deal]) -> OrderRecord:
+        closed, what = matching.closed_by(order, deals), "its deals do not add up"
+        if closed is None:
+            if (
+                self._missing_for(order, f"#{order.position_id} is gone, but {what}")
+                < LONG_SEARCH_SECONDS
+            ):
+                return order
+            return replace(order, state=OrderState.VOID, exit_reason=what)
+        if any(deal.reason == "opposite" for deal in deals):
+            since_entry = self._context.broker.deals_since(order.time - matching.CLOCK_SLACK)
+            if matching.shares_a_close_by(deals, since_entry):
+                why = "a close-by mixed its result with another position's"
+                return replace(order, state=OrderState.VOID, exit_reason=why)
+        return order if self._is_working(order) else closed
 
     def _record(self, before: OrderRecord, order: OrderRecord) -> None:
         context = self._context
         context.journal.update_order(order)
         context.logs.trouble_over("order_unknown", order.signal)
         if order.state is OrderState.FAILED:
-            reason = f"no trace of it in {SEARCH_SECONDS // 60} minutes"
+            reason = "no trace of it was found"
             context.trade_event("order_failed", order, retcode=order.retcode, reason=reason)
         elif before.is_unsettled:
             context.trade_event(
@@ -139,8 +149,8 @@ class Tracker:
         if order.state is OrderState.VOID:
             context.logs.warning(
                 "position_void",
-                f"{order.symbol} #{order.position_id}: {order.exit_reason}. The bot leaves it to "
-                "you, stop included, and learns from the signal's shadow trade.",
+                f"{order.symbol} #{order.position_id}: {order.exit_reason}. The bot leaves what "
+                "is left of it to you, stop included, and learns from the signal's shadow trade.",
                 symbol=order.symbol,
                 position_id=order.position_id,
             )

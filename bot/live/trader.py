@@ -42,8 +42,9 @@ class Trader:
         """Return whether the market is up to date."""
         forming = self._history.forming()
         ends = forming + self.market.timeframe.seconds
-        if quote.time >= ends:
-            return False  # the bars have not caught up with the quotes
+        is_fresh = quote.time < ends
+        if not is_fresh and forming != self._caught_up_to:
+            return False
         journal = self._context.journal
         finished = [Unlabelled(journal.signal(order.signal), order) for order in closed_orders]
         results = results_from_deals(self.model, [t for t in finished if not t.needs_bars])
@@ -57,7 +58,7 @@ class Trader:
                 return False
         self._learn_before(ends, results)
         self._try_again()
-        return True
+        return is_fresh
 
     def _catch_up(
         self,
@@ -69,6 +70,14 @@ class Trader:
     ) -> bool:
         """Handle the bars that have closed since the last one. Return whether all are done."""
         model = self.model
+        if closed.oldest > model.last_bar + 1:
+            message = (
+                f"{self.market.name}: the terminal's bars start at {iso(closed.oldest)}, after the "
+                "last one handled. Signals in between are missed."
+            )
+            self._context.logs.trouble("bars_missing", self.market.name, message)
+        else:
+            self._context.logs.trouble_over("bars_missing", self.market.name)
         first = int(closed.bars["time"].searchsorted(model.last_bar, "right"))
         bars = closed.bars[: first + BARS_PER_POLL]
         results += results_from_bars(model, self._within_reach(trades, closed), bars)
@@ -103,7 +112,7 @@ class Trader:
             )
 
     def _within_reach(self, trades: list[Unlabelled], closed: Closed) -> list[Unlabelled]:
-        oldest = closed.bars["time"][0] if len(closed.bars) else closed.forming
+        oldest = closed.oldest
         for signal, _ in trades:
             if signal.bar_time < oldest and closed.is_capped:
                 self._context.journal.end_signal(signal.id)

@@ -52,7 +52,7 @@ class DealKind(Enum):
     REVERSAL = auto()  # netting: closes a position and opens the other way
     ROLLOVER = auto()  # either half of the broker closing and reopening a position
     CANCELLED = auto()
-    TRANSFER = auto()  # deposit, withdrawal or bonus
+    TRANSFER = auto()  # deposit or withdrawal
     CHARGE = auto()  # any other change of balance: monthly commission, interest, dividends
 
 
@@ -72,6 +72,7 @@ class Deal:
     price: float
     net: float
     commission: float
+    price_gain: float  # the part that comes from the price
     reason: str
 
 

@@ -6,44 +6,50 @@ Their URLs hold tokens, so no message repeats a URL or a library's error.
 import threading
 import time
 import urllib.request
+from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager
 from http.client import HTTPException
-from typing import Any
 
 from bot.config.settings import AlertSettings
 from bot.errors import InputError
 from bot.ops.logs import Logs
-from bot.ops.throttle import Event, Throttle
+from bot.ops.throttle import LINES_PER_MESSAGE, SECONDS_BETWEEN_MESSAGES, Event, Throttle
 
 _GATHER_SECONDS = 1
 _TIMEOUT_SECONDS = 10
 _LAST_WORD_SECONDS = 5
+_CRASH_LOOP_SECONDS = 300
 
 
-def notifier(urls: tuple[str, ...]) -> Any:
-    try:
-        import apprise
-    except ImportError:
-        raise InputError("alerts.urls needs apprise. Run: pip install apprise") from None
-    services = apprise.Apprise()
-    for place, url in enumerate(urls):
-        if not services.add(url):
+class Destination:
+    """One of `alerts.urls`. It keeps what it could not deliver for its next message."""
+
+    def __init__(self, place: int, url: str) -> None:
+        try:
+            import apprise
+        except ImportError:
+            raise InputError("alerts.urls needs apprise. Run: pip install apprise") from None
+        self.name, self._service = f"alerts.urls[{place}]", apprise.Apprise()
+        self.unsent: deque[str] = deque(maxlen=2 * LINES_PER_MESSAGE)
+        if not self._service.add(url):
             raise InputError(
-                f"alerts.urls[{place}] is not a URL that apprise knows.\n"
+                f"{self.name} is not a URL that apprise knows.\n"
                 "It should look like tgram://TOKEN/CHAT or discord://ID/TOKEN."
             )
-    return services
 
-
-def notify(services: Any, text: str) -> bool:
-    return bool(services.notify(body=text, title="tradesieve", body_format="text"))
+    def deliver(self) -> bool:
+        if self._service.notify("\n".join(self.unsent), "tradesieve", body_format="text"):
+            self.unsent.clear()
+        return not self.unsent
 
 
 class Alerts:
-    def __init__(self, settings: AlertSettings) -> None:
+    def __init__(self, settings: AlertSettings, in_a_crash_loop: bool = False) -> None:
+        """A worker that keeps dying has been heard; the next one speaks only if it lasts."""
         self._settings, self._throttle = settings, Throttle(settings.trades)
-        self._services = notifier(settings.urls) if settings.urls else None
+        self._destinations = [Destination(*each) for each in enumerate(settings.urls)]
+        self._silence = _CRASH_LOOP_SECONDS if in_a_crash_loop else 0
         self._lock, self._stopping = threading.Lock(), threading.Event()
         self._is_well = False
 
@@ -52,7 +58,7 @@ class Alerts:
         self._is_well = is_well
 
     def hear(self, event: Event) -> None:
-        if self._services:
+        if self._destinations:
             with self._lock:
                 self._throttle.add(event)
 
@@ -68,13 +74,23 @@ class Alerts:
             alerting.join(_LAST_WORD_SECONDS)
 
     def _alert(self, logs: Logs) -> None:
-        is_last = self._services is None
+        is_last = not self._destinations or (
+            self._silence > 0 and self._stopping.wait(self._silence)
+        )
+        tried = time.monotonic()
         while not is_last:
-            is_last = self._stopping.wait(_GATHER_SECONDS)
+            is_last, now = self._stopping.wait(_GATHER_SECONDS), time.monotonic()
             with self._lock:
-                text = self._throttle.message(time.monotonic(), is_last)
-            if text:
-                self._report(logs, "alerts.urls", notify(self._services, text))
+                text = self._throttle.message(now, is_last)
+            if text or now - tried >= SECONDS_BETWEEN_MESSAGES:
+                tried = now
+                self._deliver(logs, text or "")
+
+    def _deliver(self, logs: Logs, text: str) -> None:
+        for destination in self._destinations:
+            destination.unsent.extend(text.splitlines())
+            if destination.unsent:
+                self._report(logs, destination.name, destination.deliver())
 
     def _beat(self, logs: Logs) -> None:
         url, pause = self._settings.heartbeat_url, float(_GATHER_SECONDS)

@@ -45,6 +45,10 @@ class Home:
     def bot_log(self) -> Path:
         return self.path / "logs" / "bot.jsonl"
 
+    @property
+    def hang_log(self) -> Path:
+        return self.path / "logs" / "hangs.txt"
+
     def weights(self, model: str) -> Path:
         return self.path / "weights" / f"{model}.json"
 

@@ -2,10 +2,12 @@
 
 import faulthandler
 import logging
+import os
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager
 from datetime import UTC, datetime
+from pathlib import Path
 
 from apscheduler.executors.pool import ThreadPoolExecutor
 from apscheduler.schedulers.background import BackgroundScheduler
@@ -20,25 +22,32 @@ def poll_until(
     opened: AbstractContextManager[Step],
     poll_seconds: float,
     hang_seconds: float,
+    trace: Path,
 ) -> None:
     """Enter `opened`, call the step it gives at every poll, and leave it, all on one thread.
 
-    If a poll does not come round within `hang_seconds` of when it is due, the process prints
-    where it is stuck and exits. That timer runs outside Python, so it needs no GIL.
+    If a poll does not come round within `hang_seconds` of when it is due, the process adds
+    where it is stuck to `trace`, and exits. That timer is outside Python and needs no GIL.
     """
     stopping, finished = threading.Event(), threading.Event()
     failures: list[BaseException] = []
 
+    def watch(file: int) -> None:
+        faulthandler.dump_traceback_later(poll_seconds + hang_seconds, exit=True, file=file)
+
     def polls() -> Iterator[None]:
+        # The timer stays on, and its files open, until the process ends: an exit can hang too.
+        watch(os.open(os.devnull, os.O_WRONLY))
         with opened as step:
+            file = os.open(trace, os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o644)
             while not stopping.is_set():
+                watch(file)
                 step()
                 yield
 
     running = polls()
 
     def job() -> None:
-        faulthandler.dump_traceback_later(poll_seconds + hang_seconds, exit=True)
         try:
             next(running)
         except StopIteration:
@@ -63,6 +72,5 @@ def poll_until(
             stopping.set()
             scheduled.modify(next_run_time=datetime.now(UTC))
     scheduler.shutdown()
-    faulthandler.cancel_dump_traceback_later()
     if failures:
         raise failures[0]

@@ -12,6 +12,7 @@ from collections.abc import Callable
 from types import FrameType
 from typing import Any
 
+from bot.ops.console import Console
 from bot.ops.tether import tether_child, tether_to_parent
 
 STOP_SIGNALS = [
@@ -22,8 +23,9 @@ CHECK_SECONDS = 0.05
 _FINAL = 100  # added to the exit code of a worker that must not be started again
 _GRACE_SECONDS = 20
 _LONGEST_PAUSE_SECONDS = 60
+_RECOVERED_SECONDS = 600
 
-# Gets a function that says when to stop, and the number of restarts; returns an exit code.
+# Gets a function that says when to stop, and the restarts in a row; returns an exit code.
 Work = Callable[[Callable[[], bool], int], int]
 
 
@@ -45,7 +47,7 @@ class _StopRequest:
 def supervise(work: Work) -> int:
     """Run `work` in a child process until it returns, or until a signal asks it to."""
     stop, context = _StopRequest(), multiprocessing.get_context("spawn")
-    restarts, pause = 0, 0.5
+    restarts, console = 0, Console(sys.stderr)
     while not stop.made:
         lifeline, held = context.Pipe(duplex=False)
         worker = context.Process(target=_work_until_let_go, args=(work, lifeline, restarts))
@@ -64,12 +66,9 @@ def supervise(work: Work) -> int:
         if _FINAL <= (worker.exitcode or 0) <= _FINAL + 2:
             return (worker.exitcode or 0) - _FINAL
         if not stop.made:
-            ran_long = time.monotonic() - started > _LONGEST_PAUSE_SECONDS
-            restarts, pause = (
-                restarts + 1,
-                1 if ran_long else min(2 * pause, _LONGEST_PAUSE_SECONDS),
-            )
-            print(f"The worker hung or died. Starting it again in {pause:g} s.", file=sys.stderr)
+            restarts = 1 if time.monotonic() - started > _RECOVERED_SECONDS else restarts + 1
+            pause = min(2 ** (restarts - 1), _LONGEST_PAUSE_SECONDS)
+            console.print(f"The worker hung or died. Starting it again in {pause} s.")
             stop.wait(pause)
     return 0
 

@@ -5,6 +5,7 @@ import os
 import random
 import signal
 import sqlite3
+import subprocess
 import time
 from collections import Counter
 from contextlib import closing
@@ -116,7 +117,8 @@ def test_a_call_that_hangs_with_the_gil_is_survived_and_its_order_found(tmp_path
         until(lambda: count(home.trade_log, "opened"))
         errors = stop(bot)
 
-    assert "in order_send" in errors
+    assert "Starting it again" in errors
+    assert "in order_send" in home.hang_log.read_text(encoding="utf-8")
     assert count(home.bot_log, "restarted") >= 1
     taken = next(event for event in read_log(home.trade_log, "signal") if event["taken"])
     assert read_log(home.trade_log, "opened")[0]["signal_id"] == taken["signal_id"]
@@ -131,6 +133,14 @@ def test_even_a_hung_worker_does_not_outlive_its_parent(tmp_path):
 
     with home.claim(HomeKind.LIVE):
         assert count(home.bot_log, "stopped") == 0
+
+
+def test_a_console_that_nobody_reads_does_not_stop_the_trading(tmp_path):
+    config, home = write_config(tmp_path, BUSY)
+    with running(config, stdout=subprocess.PIPE):
+        until(lambda: count(home.bot_log, "bar_closed") > 2000)  # twice what a pipe holds
+
+    assert count(home.bot_log, "restarted") == 0
 
 
 @pytest.mark.slow

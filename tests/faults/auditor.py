@@ -103,7 +103,11 @@ class Auditor:
         check(2, opened == positions, f"opened differs at {opened.items() ^ positions.items()}")
         for signal, position in positions.items():
             deals, label = self.books.deals_of(position), labels.get(signal)
-            if len(_entry_deals(deals)) > 1 or not self._is_ours(deals[0]):
+            if (
+                len(_entry_deals(deals)) > 1
+                or not self._is_ours(deals[0])
+                or self._is_blurred(deals)
+            ):
                 check(
                     4, not label or label["source"] == "shadow", f"learned from joined #{position}"
                 )
@@ -113,6 +117,12 @@ class Auditor:
             check(2, label["profit"] == pytest.approx(net), f"#{position} made {net}: {label}")
         from_deals = {signal for signal, label in labels.items() if label["source"] == "deals"}
         check(4, from_deals <= positions.keys(), "learned from a position that is not its own")
+
+    def _is_blurred(self, deals):
+        """Here a hedge is always the later position, so only which of them came first matters."""
+        orders = {deal.order for deal in deals if deal.entry == mt5.DEAL_ENTRY_OUT_BY}
+        others = [d for d in self.books.deals if d.order in orders and d not in deals]
+        return any(deal.profit for deal in others)
 
     def _check_decisions(self, market, events):
         """Live through the trade log with a learner of our own."""

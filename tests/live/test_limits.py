@@ -135,3 +135,25 @@ def test_a_halt_closes_our_positions_only_if_set_to_and_never_anothers(start, cl
 
     assert foreign in world.positions
     assert len(world.positions) == (1 if close else 2)
+
+
+@pytest.mark.parametrize(("lost", "halts"), [(0, False), (400, True)])
+def test_history_that_loads_after_the_first_start_is_counted_once(make_world, lost, halts):
+    world = make_world(limits={})
+    world.books.transfer(-lost, mt5.DEAL_TYPE_CHARGE)
+    world.faults.history_delay = 5
+    world.start().wait(5, polls=3)
+    assert is_halted(world) == halts
+    world.wait(HOUR, polls=30)
+
+    assert not is_halted(world)
+
+
+def test_a_deal_that_the_balance_does_not_bear_out_is_no_deposit(start):
+    world = start(DRAWDOWN)
+    world.wait(60)
+    world.books.transfer(3000)
+    world.books.balance -= 3000
+    world.wait(HOUR, polls=30)
+
+    assert world.logged("halted") == []

@@ -253,3 +253,16 @@ def test_flatten_closes_only_our_positions_keeps_trying_and_pauses(make_world):
 
     assert (world.positions, world.reasons) == ([foreign], ["accepted", "paused"])
     assert len(world.logged("flattened")) == len(world.events("labelled")) == 1
+
+
+def test_a_download_that_only_paused_is_pretrained_on_again(make_world):
+    whole, paused = (make_world(feed(generated(before=3000))) for _ in range(2))
+    paused.faults.bars_downloaded = 500
+    whole.start()
+    paused.start().wait(5, polls=3)
+    paused.faults.bars_downloaded = None
+    paused.wait(5, polls=6)
+    paused.restart()
+
+    assert [event["bars"] for event in paused.logged("pretrained")] == [498, 2999]
+    assert paused.model.learner.state() == whole.model.learner.state()

@@ -1,5 +1,7 @@
 """An order is filled, partly filled, refused or unknown, and each has one right response."""
 
+from dataclasses import replace
+
 import pytest
 
 from bot.sim import constants as mt5
@@ -145,3 +147,22 @@ def test_commission_seen_on_the_account_is_part_of_the_risk(make_world):
 
     assert world.position.lots == 0.24  # 49.97 at risk, over 150 + 50 a lot
     assert world.event("signal")["reason"] == "accepted"
+
+
+def test_the_stop_is_still_tried_while_the_close_is_refused(world):
+    world.next_signal()
+    world.position.stop = 0.0
+    for retcode in (10024, 10024, 10024, mt5.TRADE_RETCODE_FIFO_CLOSE):
+        world.next_order(retcode, fills=0)
+    world.wait(1, polls=30)
+
+    assert world.position.stop == 1.0986
+
+
+def test_an_unknown_order_is_found_though_quotes_are_stamped_ahead_of_deals(world):
+    quote = world.terminal._quote
+    world.terminal._quote = lambda name: replace(quote(name), time=quote(name).time + 3)
+    world.next_order(mt5.TRADE_RETCODE_TIMEOUT, bare=True)
+    world.next_signal()
+
+    assert world.event("opened")["position_id"] == world.position.id

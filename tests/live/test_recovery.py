@@ -301,3 +301,78 @@ def test_markets_on_two_timeframes_of_one_symbol_keep_their_own_models(make_worl
     assert {event["timeframe"] for event in world.events("opened")} == {"M15", "H1"}
     assert len(list(world.home.weights("").parent.glob("EURUSD_*.json"))) == 2
     assert world.exchange.now > MONDAY_2010 + 7 * DAY
+
+
+@pytest.mark.parametrize(
+    ("hedge_is_older", "ours_first"), [(True, True), (True, False), (False, False)]
+)
+def test_a_close_by_that_books_anothers_profit_is_not_learned(
+    make_world, hedge_is_older, ours_first
+):
+    bars = scripted()
+    bars["low"][410] = 1.098
+    world = make_world(feed(bars)).start()
+    older = world.trade_by_hand(SELL, 0.33) if hedge_is_older else None
+    world.next_signal()
+    ours, hedge = world.positions[-1], older or world.trade_by_hand(SELL, 0.33)
+    hedge.price = 1.11
+    world.books.close_by(*((ours, hedge) if ours_first else (hedge, ours)))
+    world.next_bar(10)
+
+    assert (world.event("labelled")["source"], world.event("labelled")["r"]) == ("shadow", -1)
+
+
+def test_an_exit_stamped_before_its_entry_by_a_clock_change_still_closes(world):
+    world.next_signal()
+    deals = world.books.deals_of(world.position.id)
+    by_hand(world)
+    deals[1] = make(TradeDeal, **deals[1]._asdict() | {"time": deals[0].time - 1800})
+    world.wait(1)
+
+    assert world.event("labelled")["profit"] == 33
+
+
+def fill_nothing(world):
+    world.next_order(fills=0)
+    world.next_signal()
+
+
+def lose_the_entry_deal(world):
+    world.next_signal()
+    world.books.deals_of(world.position.id).clear()
+    by_hand(world)
+
+
+@pytest.mark.parametrize("mystery", [fill_nothing, lose_the_entry_deal])
+def test_what_the_broker_never_explains_does_not_block_the_market_for_ever(make_world, mystery):
+    world = make_world(feed(scripted(sides=[BUY, SELL]))).start()
+    mystery(world)
+    world.next_signal()
+
+    assert (len(world.logged("order_unknown")), world.reasons) == (1, ["accepted", "accepted"])
+
+
+@pytest.mark.parametrize("seconds", [30, 300])
+def test_a_download_that_stalls_after_a_restart_is_waited_for_or_reported(make_world, seconds):
+    world = make_world(feed(generated())).start()
+    world.kill()
+    world.next_bar(240)
+    world.faults.bars_downloaded = 100
+    world.start().wait(10, polls=seconds // 10)
+    world.faults.bars_downloaded = None
+    world.wait(1, polls=3)
+
+    assert (len(world.reasons) > 3, len(world.logged("bars_missing"))) == (
+        seconds < 60,
+        seconds > 60,
+    )
+
+
+def test_positions_left_on_an_old_account_are_reported_and_block_nothing(make_world):
+    world = make_world(feed(scripted(sides=[BUY, SELL]))).start()
+    world.next_signal()
+    world.exchange.open_account(login=2)
+    world.restart(terminal={"login": 2})
+    world.next_signal()
+
+    assert (len(world.logged("account_left")), world.reasons) == (1, ["accepted", "accepted"])

@@ -6,7 +6,8 @@ import pytest
 
 from bot.config.settings import Settings
 from bot.live.status import bot_status
-from bot.market.timeframes import HOUR
+from bot.market.timeframes import DAY, HOUR
+from bot.sim.generated import MONDAY_2010
 from tests.world import BUY, SELL, feed, generated, scripted
 
 
@@ -125,3 +126,14 @@ def test_a_move_to_a_broker_with_other_symbol_names_is_healthy(shared):
     world.wait(60, polls=3)
 
     assert (world.service.is_stuck, world.logged("waiting")) == (False, [])
+
+
+@pytest.mark.parametrize("last_quote", [{"time": MONDAY_2010 + 5 * DAY + 60}, {"bid": 0.0}])
+def test_an_odd_last_quote_does_not_make_a_closed_market_stuck(shared, last_quote):
+    world = shared()
+    world.wait(5.5 * DAY)
+    odd = replace(world.terminal._quote("EURUSD"), **last_quote)
+    world.terminal._quote = lambda name: odd
+    world.wait(20, polls=10)
+
+    assert status(world)["healthy"]

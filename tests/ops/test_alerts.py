@@ -12,7 +12,7 @@ import pytest
 
 from bot.config.settings import AlertSettings
 from bot.errors import InputError
-from bot.ops.alerts import Alerts
+from bot.ops.alerts import Alerts, Destination
 from bot.ops.home import Home
 from bot.ops.logs import Logs
 from bot.ops.throttle import Throttle
@@ -29,7 +29,7 @@ class Receiver(BaseHTTPRequestHandler):
         body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
         self.server.received.append((self.path, body))
         self.server.may_answer.wait(60)
-        self.send_response(200)
+        self.send_response(500 if self.path == "/flaky" and len(self.server.received) == 1 else 200)
         self.end_headers()
 
     do_GET = do_POST
@@ -97,6 +97,17 @@ def test_the_heartbeat_needs_a_healthy_poll(tmp_path, server):
         time.sleep(1.5)
 
     assert len(server.received) == 1
+
+
+def test_an_alert_that_was_not_delivered_goes_with_the_next(server):
+    server.may_answer.set()
+    destination, delivered = Destination(0, f"json://127.0.0.1:{server.server_port}/flaky"), []
+    for line in ("Halted.", "Opened."):
+        destination.unsent.append(line)
+        delivered.append(destination.deliver())
+
+    assert delivered == [False, True]
+    assert json.loads(server.received[-1][1])["message"].splitlines() == ["Halted.", "Opened."]
 
 
 def test_a_url_that_apprise_does_not_know_is_refused_unrepeated():

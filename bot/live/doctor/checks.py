@@ -115,6 +115,10 @@ class Doctor:
         )
         if unsound := int((~is_sound(bars)).sum()):
             yield Finding("warn", f"{unsound} bars have impossible prices.", "They are left out.")
+        if market.timeframe.seconds > HOUR and market.risk.max_signal_age_seconds <= HOUR:
+            text = "a bar that is stamped before trading opens for the day makes its signal late."
+            fix = "Raise risk.max_signal_age_seconds past the symbol's opening time."
+            yield Finding("warn", text, fix)
         if not self.broker.bars_are_bids(market.symbol):
             fix = "Shadow trades take them for bids, so they may be off by a spread."
             yield Finding("warn", "bars are of last-trade prices.", fix)

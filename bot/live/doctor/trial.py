@@ -9,7 +9,7 @@ from bot.broker.replies import Outcome
 from bot.decision.planning import Terms
 from bot.errors import TerminalError
 from bot.live.doctor.findings import Finding, expect
-from bot.live.matching import lots_held
+from bot.live.matching import CLOCK_SLACK, lots_held
 from bot.market.account import Account, Deal, DealKind, Position
 from bot.strategy.shadow import Plan
 
@@ -54,6 +54,7 @@ def trial_trade(
             return
         closing = broker.close(position, TRIAL_MAGIC)
         deals = _awaited(sleep, lambda: _if_closed(broker.deals_of(position.id)))
+        by_date = broker.deals_since(position.time - CLOCK_SLACK)
     except TerminalError as error:
         yield Finding("FAIL", str(error), by_hand)
         return
@@ -63,6 +64,8 @@ def trial_trade(
             "FAIL", f"no deals show it closed: {closing.reason} ({closing.retcode}).", by_hand
         )
         return
+    if not set(deals) <= set(by_date):
+        yield Finding("FAIL", "its deals are not found by date, as the loss limits need.", _REPORT)
     yield from _assumptions(position, deals, terms, reply.ticket, (bracket.stop, bracket.target))
 
 
