@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from bot.market.bars import Bars, Floats
 from bot.market.symbols import Side
@@ -48,14 +48,26 @@ class Strategy:
         start = max(start, self.warm_up)
         sides = crosses(bars["close"], self.fast, self.slow)
         at = start + np.flatnonzero(sides[start:])
+        return self.signals_at(bars, at, sides[at])
+
+    def signals_at(self, bars: Bars, at: ArrayLike, sides: ArrayLike) -> dict[int, Signal]:
+        """Describe an entry on each of `sides` (+1 or -1) after the bars `at`, keyed by index.
+
+        A bar in the warm-up or with an ATR of zero is left out. A bar given twice keeps its last
+        side, so ask for buys and sells apart where one bar has both.
+        """
+        at, sides = np.asarray(at, np.intp), np.asarray(sides, np.int8)
         if not len(at):
             return {}
         ranges = atr(bars, ATR_PERIOD)[at]
-        at, ranges = at[ranges > 0], ranges[ranges > 0]
+        usable = (ranges > 0) & (at >= self.warm_up)
+        if not usable.any():
+            return {}
+        at, sides, ranges = at[usable], sides[usable], ranges[usable]
         rows = feature_rows(bars, at, ranges)
         if self.align_to_side:
-            rows = align_to_side(rows, sides[at])
-        named = [Side.BUY if side > 0 else Side.SELL for side in sides[at].tolist()]
+            rows = align_to_side(rows, sides)
+        named = [Side.BUY if side > 0 else Side.SELL for side in sides.tolist()]
         features = zip(*rows.T.tolist(), strict=True)
         found = map(Signal, bars["time"][at].tolist(), named, ranges.tolist(), features)
         return dict(zip(at.tolist(), found, strict=True))
