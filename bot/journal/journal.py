@@ -1,6 +1,7 @@
 """The questions that the service asks of its journal, and the facts it adds."""
 
 import json
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -15,7 +16,7 @@ from bot.journal.records import (
     SignalRecord,
     StartRecord,
 )
-from bot.market.bars import BAR, Bars
+from bot.market.bars import BAR, BarRow, Bars
 
 BARS_KEPT = 100_000
 
@@ -168,8 +169,8 @@ class Journal(Database):
 
     # Bars
 
-    def add_bars(self, market: str, bars: Bars) -> None:
-        rows = ((market, *bar) for bar in bars.tolist())
+    def add_bars(self, market: str, bars: Iterable[BarRow]) -> None:
+        rows = ((market, *bar) for bar in bars)
         self.write_many("REPLACE INTO bars VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", rows)
 
     def bars(self, market: str) -> Bars:

@@ -44,7 +44,7 @@ def pretrain(context: Context, market: Market, terms: Terms, closed: Closed) -> 
     with journal.transaction():
         journal.drop_model(market.model_id)
         journal.add_model(start, last_bar=newest - 1)
-        journal.add_bars(market.name, bars)
+        journal.add_bars(market.name, bars.tolist())
         for number, past in enumerate(signals, 1):
             record = signal_record(market, past.signal, past.plan, past.opinion, Skip(HISTORY, ""))
             journal.add_signal(record)

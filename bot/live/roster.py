@@ -16,6 +16,7 @@ from bot.live.recovery import recover_model, reset_model, save_model
 from bot.live.trader import Trader
 from bot.market.account import Account
 from bot.market.symbols import Quote
+from bot.market.timeframes import iso
 
 _BEHIND_SECONDS = 60
 _LOOK_AGAIN_SECONDS = 10
@@ -99,6 +100,30 @@ class Roster:
             )
         self.traders[market.model_id] = Trader(context, model, history, entries)
         self._save(model)
+
+    def record_bars(self) -> None:
+        """Write the handled bars in one go, after every market's order is out.
+
+        None of them holds a signal that is not in the journal, so losing them costs nothing.
+        """
+        context = self._context
+        traders = [trader for trader in self.traders.values() if trader.handled]
+        if not traders:
+            return
+        with context.journal.transaction():
+            for trader in traders:
+                context.journal.add_bars(trader.market.name, trader.handled)
+                context.journal.set_last_bar(trader.market.model_id, trader.model.last_bar)
+        for trader in traders:
+            market, bars, trader.handled = trader.market, trader.handled, []
+            for time, _, _, _, close, *_ in () if market.model_id in self._retired else bars:
+                context.logs.info(
+                    "bar_closed",
+                    f"{market.name} {iso(time)[:16].replace('T', ' ')} closed at {close:.10g}",
+                    symbol=market.symbol,
+                    timeframe=market.timeframe,
+                    bar_time=iso(time),
+                )
 
     def checkpoint(self) -> None:
         """Save the models that have changed, and let go of retired ones that are finished."""

@@ -16,7 +16,7 @@ from bot.live.model import Model
 from bot.live.pretraining import signal_record
 from bot.live.pricing import current_terms
 from bot.market.account import Account
-from bot.market.bars import Bars
+from bot.market.bars import BarRow
 from bot.market.symbols import Quote
 from bot.market.timeframes import iso
 from bot.strategy.signals import Signal
@@ -33,6 +33,7 @@ class Trader:
         self._context, self.model, self._history, self._entries = context, model, history, entries
         self._caught_up_to: int | None = None
         self._retry: Chance | None = None
+        self.handled: list[BarRow] = []  # bars that are done with, but not yet recorded
 
     @property
     def market(self) -> Market:
@@ -92,24 +93,11 @@ class Trader:
                     results += results_from_bars(model, [Unlabelled(chance.signal)], bars)
                 model.last_bar = int(bars["time"][index])
         finally:
-            self._record_bars(bars[first : bars["time"].searchsorted(model.last_bar, "right")])
+            done = bars["time"].searchsorted(model.last_bar, "right")
+            self.handled += bars[first:done].tolist()
         if len(bars) == len(closed.bars):
             self._caught_up_to = closed.forming
         return len(bars) == len(closed.bars)
-
-    def _record_bars(self, bars: Bars) -> None:
-        context, market = self._context, self.market
-        with context.journal.transaction():
-            context.journal.add_bars(market.name, bars)
-            context.journal.set_last_bar(market.model_id, self.model.last_bar)
-        for time, _, _, _, close, *_ in bars.tolist() if self._entries else ():
-            context.logs.info(
-                "bar_closed",
-                f"{market.name} {iso(time)[:16].replace('T', ' ')} closed at {close:.10g}",
-                symbol=market.symbol,
-                timeframe=market.timeframe,
-                bar_time=iso(time),
-            )
 
     def _within_reach(self, trades: list[Unlabelled], closed: Closed) -> list[Unlabelled]:
         oldest = closed.oldest

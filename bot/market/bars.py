@@ -9,6 +9,7 @@ Floats: TypeAlias = NDArray[np.float64]
 
 # Oldest first. `time` is the open on the server's clock, prices are bids, `spread` is in points.
 Bars: TypeAlias = NDArray[np.void]
+BarRow: TypeAlias = tuple[int, float, float, float, float, int, int, int]
 
 BAR = np.dtype(
     [
