@@ -8,6 +8,7 @@ import sys
 import typer
 
 from bot.cli import (
+    audit,
     backtest,
     demo,
     doctor,
@@ -48,6 +49,7 @@ for operating in (
     app.command()(operating)
 for research in (download.download, backtest.backtest, train.train, walkforward.walkforward):
     app.command()(research)
+app.command()(audit.audit)
 
 
 def main() -> None:

@@ -13,12 +13,15 @@ from bot.research.verdict import ScoredTrade
 from bot.research.walkforward import Study
 
 
-def study_page(title: str, method: str, studies: Sequence[Study]) -> str:
-    """Each study's result also has a `name`, `notes` and `settings`."""
+def study_page(
+    title: str, method: str, studies: Sequence[Study], unit: str = "a result over the amount risked"
+) -> str:
+    """Each study's result also has a `name`, `notes` and `settings`. `unit` says what R is."""
     return render(
         "walkforward.html",
         title=title,
         method=method,
+        unit=unit,
         overview=wording.overview([study.result for study in studies]),
         markets=[_market(study) for study in studies],
         checks=CHECKS.values(),

@@ -1,0 +1,87 @@
+"""Whether fills lie on the bars. On another clock, features could come from after the entry."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bot.errors import InputError
+from bot.market.account import Deal
+from bot.market.bars import Bars
+from bot.market.files import BarFile
+from bot.market.timeframes import HOUR, iso
+from bot.strategy.costs import spreads
+
+LEAST_FIT = 0.8
+_SLACK = 0.1  # of a bar's range, for slippage and another broker's prices
+_SHIFTS = sorted((half / 2 for half in range(-28, 29)), key=lambda x: (x % 1, abs(x)))  # hours
+_SAME_CLOCK = "Export the bars from the terminal that made the trades."
+
+
+def bar_of(bars: Bars, seconds: int, times: NDArray[np.int64]) -> NDArray[np.intp]:
+    """Return the index of the bar that was forming at each time, or -1 if the file lacks it."""
+    at = bars["time"].searchsorted(times, "right") - 1
+    return np.where(times < bars["time"][at] + seconds, at, -1)
+
+
+def check_fills(deals: Sequence[Deal], file: BarFile, shift: float = 0.0) -> float:
+    """Return the share of fills that fit, their times moved by `shift` hours, or say why few do."""
+    bars, seconds = file.bars, file.timeframe.seconds
+    times = np.array([deal.time for deal in deals]) + round(shift * HOUR)
+    inside = (times >= bars["time"][0]) & (times < bars["time"][-1] + seconds)
+    if not inside.any():
+        raise InputError(
+            f"The trades run from {iso(times.min())[:10]} to {iso(times.max())[:10]}, and the bars "
+            f"from {iso(bars['time'][0])[:10]} to {iso(bars['time'][-1])[:10]}. "
+            "Give bars of the trades' period."
+        )
+    times, prices = times[inside], np.array([deal.price for deal in deals])[inside]
+    ranges = bars["high"] - bars["low"]
+    slack = _SLACK * np.maximum(ranges, np.median(ranges)) + file.spec.point
+    low, high = bars["low"] - slack, bars["high"] + spreads(bars, file.spec.point, None) + slack
+
+    def fits(hours: float, scale: float = 1.0) -> NDArray[np.bool_]:
+        at = bar_of(bars, seconds, times + round(hours * HOUR))
+        return (at >= 0) & (low[at] <= prices * scale) & (prices * scale <= high[at])
+
+    months = times.astype("M8[s]").astype("M8[M]").astype(np.int64)
+    counts = {hours: np.bincount(months - months.min(), fits(hours)) for hours in _SHIFTS}
+    share = float(counts[0].sum() / len(times))
+    cause = _other_clock(counts, len(times), shift)
+    if not cause and share < LEAST_FIT:
+        ratio = np.median(bars["close"][bars["time"].searchsorted(times, "right") - 1] / prices)
+        scale = 10.0 ** round(np.log10(ratio))
+        cause = (
+            f"They would if multiplied by {scale:g}. Give bars in the trades' units."
+            if fits(0, scale).mean() >= LEAST_FIT
+            else f"No shift of up to 14 hours helps: are these {deals[0].symbol} bars, with none "
+            f"missing? {_SAME_CLOCK}"
+        )
+    if cause:
+        raise InputError(f"Only {share:.0%} of {len(times):,} fill prices fit their bars.\n{cause}")
+    return share
+
+
+def _other_clock(counts: dict[float, NDArray[np.intp]], total: int, shift: float) -> str | None:
+    """`counts` are the fills that fit in each month, by the hours added to their times."""
+
+    def beats(fitting: float, other: float) -> bool:
+        gained = fitting - other
+        return fitting >= LEAST_FIT * total and gained >= max(5, total / 50, total - fitting)
+
+    best = max(counts, key=lambda hours: counts[hours].sum())
+    pairs = {x: np.maximum(counts[x], counts[x + 1]).sum() for x in counts if x + 1 in counts}
+    lower = max(pairs, key=lambda hours: pairs[hours])
+    if beats(pairs[lower], counts[best].sum()):
+        return (
+            f"{pairs[lower] / total:.0%} fit with the trades moved by {shift + lower:+g} hours in "
+            f"some months and {shift + lower + 1:+g} in others, as when only one clock keeps "
+            f"summer time. {_SAME_CLOCK}"
+        )
+    fitting, now = counts[best].sum(), counts[0].sum()
+    if beats(fitting, now) or now < LEAST_FIT * total <= fitting:
+        return (
+            f"{fitting / total:.0%} fit with the trades moved by {shift + best:+g} hours, so the "
+            f"clocks differ. Add --shift={shift + best:g}."
+        )
+    return None
