@@ -48,6 +48,7 @@ def cluster_map(
     except ImportError:
         raise BotError("--scheduler needs Dask. Run: pip install 'dask[distributed]'") from None
     try:
+        distributed.comm.get_address_host_port(address)  # a client given a bad one hangs at exit
         client = distributed.Client(address, timeout=_WAIT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
         raise InputError(

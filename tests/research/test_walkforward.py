@@ -1,4 +1,5 @@
 import json
+import socket
 from itertools import pairwise
 
 import pytest
@@ -149,3 +150,14 @@ def test_one_process_all_cores_and_a_cluster_give_the_same_results(tmp_path):
         assert cluster.scheduler.n_tasks == 4
     assert alone == cores == dask
     assert [market["tried"] for market in json.loads(alone)["markets"]] == [7] * 4
+
+
+@pytest.mark.parametrize("scheme", ["foo", pytest.param("tcp", marks=pytest.mark.slow)])
+def test_a_scheduler_that_does_not_answer_gets_two_lines(tmp_path, scheme):
+    pytest.importorskip("distributed")
+    with socket.socket() as unused:
+        unused.bind(("127.0.0.1", 0))
+        address = f"{scheme}://127.0.0.1:{unused.getsockname()[1]}"
+        file = saved(tmp_path, synthetic(BARS))
+        done = tradesieve(tmp_path, "walkforward", file, "--scheduler", address)
+    assert (done.returncode, len(done.stderr.splitlines())) == (2, 2), done.stderr
