@@ -18,13 +18,15 @@ markets:
 # Changing signal, features, label, model.kind, stop_atr or target_atr starts a new model.
 # Changing them back brings the old one back.
 signal:
-  kind: ema_cross
+  kind: ema_cross             # or python, with function: my_strategy.py:entries for fast and slow
   fast: 12
   slow: 26
 
 features:
   align_to_side: true         # mirror a sell's features, so one model serves both sides
-  extra: []
+  drop: []                    # any of rsi, ema_distance, atr_ratio, body, macd, volume_ratio
+  extra: []                   # time_of_day, spread_regime, higher_trend, side, or your own:
+                              # {function: my_strategy.py:momentum, mirror: true}
 
 model:
   kind: bayes                 # or sgd, which adds learning_rate, l2, decay and decay_floor

@@ -65,6 +65,7 @@ def _generated(
     settings: "Settings", seed: int | None, edge: float | None
 ) -> tuple["Series", list[str]]:
     from bot.cli.replay import Series
+    from bot.cli.series import vet
     from bot.market.timeframes import Timeframe
     from bot.sim.generated import Edge, generate, generated_spec, weekday_times
 
@@ -79,6 +80,7 @@ def _generated(
     notes = [
         f"Synthetic prices (seed {seed}) with {planted}.",
         "They say nothing of a real market.",
+        *vet(market, bars),
     ]
     return Series(market, spec, spec.contract_size, bars, synthetic=True), notes
 

@@ -57,6 +57,7 @@ def replay(
         open_service(settings, terminal, terminal.exchange, kind, series.synthetic) as bot,
     ):
         (out / PAGE).unlink(missing_ok=True)  # an earlier demo's must not outlive its journal
+        bot.roster.vetting.trusted.add(market.model_id)  # on all the bars, by the caller
         bot.step()  # a first answer about history counts only once it is repeated
         while True:
             bot.step()

@@ -2,14 +2,19 @@
 
 from pathlib import Path
 
+import numpy as np
+
 from bot.config.market import Market
 from bot.config.settings import Settings
 from bot.decision.planning import Terms
 from bot.errors import InputError
+from bot.market.bars import Bars
 from bot.market.files import BarFile, DateOrder, read_bars
 from bot.research.course import History
 from bot.research.finer import read_steps
 from bot.strategy.fine import Steps
+from bot.strategy.functions import Function
+from bot.strategy.trust import check
 
 
 def read_file(path: Path, symbol: str | None, date_order: str | None) -> BarFile:
@@ -21,7 +26,7 @@ def read_series(
 ) -> tuple[BarFile, Market, list[str]]:
     file = read_file(path, symbol, date_order)
     market = settings.market(file.symbol, file.timeframe)
-    return file, market, assumptions(file, market)
+    return file, market, assumptions(file, market) + vet(market, file.bars)
 
 
 def read_finer(
@@ -40,6 +45,21 @@ def history_of(path: Path, file: BarFile, market: Market, steps: Steps | None = 
         )
     terms = Terms(file.spec, file.lot_value, market.costs.commission_per_lot or 0.0)
     return History(market, terms, file.bars, steps)
+
+
+def vet(market: Market, bars: Bars, vetted: dict[Function, list[str]] | None = None) -> list[str]:
+    """Refuse functions that cannot be trusted on `bars`, and note where they have no value.
+
+    `vetted` remembers those already checked on the same bars.
+    """
+    vetted, functions = {} if vetted is None else vetted, market.strategy.functions
+    for function in functions:
+        if function not in vetted:
+            check(function, bars)
+            gaps = int(np.isnan(function(bars)[market.strategy.warm_up :]).sum())
+            note = f"{function} returns NaN on {gaps:,} bars, which therefore give no signal."
+            vetted[function] = [note] if gaps else []
+    return [note for function in functions for note in vetted[function]]
 
 
 def assumptions(file: BarFile, market: Market) -> list[str]:

@@ -13,6 +13,7 @@ from bot.errors import InputError
 if TYPE_CHECKING:
     from bot.research.course import History
     from bot.research.protocol import Protocol
+    from bot.strategy.functions import Function
 
 Described = tuple["History", dict[str, Any]]
 
@@ -107,7 +108,7 @@ def _runs(
     protocol: "Protocol",
 ) -> list[Described]:
     """Read everything here, so that bad input stops the run early and workers need no files."""
-    from bot.cli.series import assumptions, history_of, read_file, read_finer
+    from bot.cli.series import assumptions, history_of, read_file, read_finer, vet
     from bot.research.variants import as_yaml, variants
 
     settings = {str(path): settings_or_defaults(path) for path in configs or []}
@@ -120,13 +121,17 @@ def _runs(
                 "of training and validation. Export a longer period, or shorten --train."
             )
         steps, fine_notes = read_finer(ticks[at] if ticks else None, file, date_order)
+        vetted: dict[Function, list[str]] = {}
         for source, rules in settings.items():
-            for change, market in variants(rules.market(file.symbol, file.timeframe), varied):
+            base, origin = rules.market(file.symbol, file.timeframe), Path(source or DEFAULT_CONFIG)
+            for change, market in variants(base, varied, origin.parent):
                 name = [path.stem, source if len(settings) > 1 else "", change]
                 about = {
                     "name": " ".join(filter(None, name)),
                     "file": str(path),
-                    "notes": assumptions(file, market) + fine_notes,
+                    "notes": assumptions(file, market)
+                    + vet(market, file.bars, vetted)
+                    + fine_notes,
                     "settings": as_yaml(market),
                 }
                 runs.append((history_of(path, file, market, steps), about))

@@ -23,8 +23,8 @@ _MESSAGES = {
     "missing": "is required",
     "model_type": "should be a set of 'key: value' settings",
     "tuple_type": "should be a list, in [brackets] or with '- ' before each item",
+    "dict_type": "should be a set of 'key: value' settings",
     "too_short": "should list at least one",
-    "too_long": "should be empty",
 }
 _SYNTAX_HINTS = {
     "'\\t'": "indent with spaces, not tabs",
@@ -36,7 +36,7 @@ def load_settings(path: Path) -> Settings:
     """Load and check `path`. `home` comes back absolute."""
     document = _parse(path)
     try:
-        settings = Settings.model_validate(document)
+        settings = Settings.model_validate(document, context={"folder": path.parent})
     except ValidationError as invalid:
         # A misspelt key is the cause of the "missing" error that comes with it.
         error = min(invalid.errors(), key=lambda error: error["type"] == "missing")

@@ -4,18 +4,19 @@ import hashlib
 import json
 import re
 from functools import cached_property
-from typing import Annotated, Any, ClassVar, Literal, Self
+from typing import Annotated, Any, ClassVar, Literal
 from urllib.parse import quote
 
-from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, field_validator
 
 from bot.config.section import Section, Text
+from bot.config.strategy import FeatureSettings, SignalSettings
 from bot.learning.bayes import BayesLearner
 from bot.learning.learner import Learner
 from bot.learning.regression import BayesRegressor, SgdRegressor
+from bot.learning.scaling import with_scaling
 from bot.learning.sgd import SgdLearner
 from bot.market.timeframes import Timeframe
-from bot.strategy.features import NAMES, NEUTRAL
 from bot.strategy.signals import Strategy
 
 # Raise this when the code changes what a feature or label means: every model then starts afresh.
@@ -38,23 +39,6 @@ def _hours(text: str) -> str:
 
 ClockTime = Annotated[str, AfterValidator(_clock_time)]
 Hours = Annotated[str, AfterValidator(_hours)]
-
-
-class SignalSettings(Section):
-    kind: Literal["ema_cross"] = "ema_cross"
-    fast: int = Field(12, ge=1, le=1000)
-    slow: int = Field(26, ge=2, le=1000)
-
-    @model_validator(mode="after")
-    def _fast_is_faster(self) -> Self:
-        if self.fast >= self.slow:
-            raise ValueError(f"fast ({self.fast}) should be less than slow ({self.slow})")
-        return self
-
-
-class FeatureSettings(Section):
-    align_to_side: bool = True
-    extra: tuple[str, ...] = Field((), max_length=0)
 
 
 class ModelSettings(Section):
@@ -136,11 +120,24 @@ class Market(Rules):
 
     @cached_property
     def strategy(self) -> Strategy:
-        return Strategy(self.signal.fast, self.signal.slow, self.features.align_to_side)
+        signal, features = self.signal, self.features
+        return Strategy(
+            signal.fast,
+            signal.slow,
+            features.align_to_side,
+            signal.entries,
+            features.drop,
+            features.extras(self.timeframe),
+        )
+
+    @cached_property
+    def feature_names(self) -> tuple[str, ...]:
+        return tuple(feature.name for feature in self.strategy.features)
 
     @property
-    def feature_names(self) -> tuple[str, ...]:
-        return NAMES
+    def neutral(self) -> tuple[float, ...]:
+        """The value of each feature that says nothing."""
+        return tuple(feature.neutral for feature in self.strategy.features)
 
     @cached_property
     def model_id(self) -> str:
@@ -152,8 +149,8 @@ class Market(Rules):
         'EURUSD_H1_v1-a9668278'
         """
         meaning = {
-            "signal": [self.signal.kind, self.signal.fast, self.signal.slow],
-            "features": [self.features.align_to_side, *self.feature_names],
+            "signal": self.signal.meaning,
+            "features": [self.features.align_to_side, *self.feature_names, *self.features.meaning],
             "label": self.label.model_dump(),
             "bracket": [self.risk.stop_atr, self.risk.target_atr],
             "learner": self.model.kind,
@@ -176,9 +173,14 @@ class Market(Rules):
         return stop / (stop + target)
 
     def new_learner(self) -> Learner:
+        features = self.strategy.features
+        learner = self._bare_learner([0.0 if f.scaled else f.neutral for f in features])
+        return with_scaling(learner, [column for column, f in enumerate(features) if f.scaled])
+
+    def _bare_learner(self, neutral: list[float]) -> Learner:
         model, learns_r = self.model, self.label.kind == "r_multiple"
         if model.kind == "bayes":
-            return (BayesRegressor if learns_r else BayesLearner)(NEUTRAL, self.base_rate)
-        size = len(self.feature_names)
+            return (BayesRegressor if learns_r else BayesLearner)(neutral, self.base_rate)
+        size = len(neutral)
         rates = (model.learning_rate, model.l2, model.decay, model.decay_floor)
         return SgdRegressor(size, *rates, self.base_rate) if learns_r else SgdLearner(size, *rates)

@@ -6,9 +6,9 @@ from typing import Any
 from bot.config.market import Market
 from bot.journal.journal import Journal
 from bot.journal.records import LabelRecord, SignalRecord, StartRecord
-from bot.learning.bayes import HypothesisPool
 from bot.learning.health import MEMORY, Health, model_health
 from bot.learning.learner import Learner
+from bot.learning.scaling import pool_of
 from bot.learning.weights_file import Checkpoint
 
 
@@ -50,11 +50,11 @@ class Model:
 
     def beliefs(self) -> dict[str, float]:
         """Return what only `bayes` can tell."""
-        if not isinstance(self.learner, HypothesisPool):
+        if not (pool := pool_of(self.learner)):
             return {}
         return {
-            "edge_probability": self.learner.edge_probability,
-            "change_probability": self.learner.change_probability,
+            "edge_probability": pool.edge_probability,
+            "change_probability": pool.change_probability,
         }
 
     @property

@@ -14,9 +14,11 @@ from bot.live.pretraining import pretrain
 from bot.live.pricing import current_terms
 from bot.live.recovery import recover_model, reset_model, save_model
 from bot.live.trader import Trader
+from bot.live.vetting import Vetting
 from bot.market.account import Account
 from bot.market.symbols import Quote
 from bot.market.timeframes import iso
+from bot.strategy.functions import FunctionError
 
 _BEHIND_SECONDS = 60
 _LOOK_AGAIN_SECONDS = 10
@@ -32,6 +34,7 @@ class Roster:
         for model in sorted(self._retired):
             self.markets[model] = Market.model_validate(context.journal.starts(model)[-1].settings)
         self._histories = {model: History(context, m) for model, m in self.markets.items()}
+        self.vetting = Vetting(context)
         self.traders: dict[str, Trader] = {}
         self._saved: dict[str, tuple[int, int]] = {}
         self._behind_since: dict[str, tuple[float, float]] = {}  # by the host and by the quotes
@@ -51,8 +54,16 @@ class Roster:
     ) -> None:
         """Raises `TerminalError` once the market has been behind its quotes for a while."""
         model, now = market.model_id, self._context.session.host.monotonic()
+        if model not in self.traders and not self.vetting.passes(market, self._histories[model]):
+            return
         if model not in self.traders or self._has_more_history(market, now):
-            self._start(market, account, quote)
+            try:
+                self._start(market, account, quote)
+            except FunctionError as error:
+                self._short.pop(model, None)
+                if model not in self.traders:  # one that is goes on with the history it had
+                    self.vetting.refuse(market, error)
+                    return
         trader = self.traders.get(model)
         if trader and model in self.resets:
             reset_model(self._context, trader.model, "you asked", self.resets[model])
@@ -98,7 +109,7 @@ class Roster:
                 model=market.model_id,
                 **asdict(expected),
             )
-        self.traders[market.model_id] = Trader(context, model, history, entries)
+        self.traders[market.model_id] = Trader(context, model, market.strategy, history, entries)
         self._save(model)
 
     def record_bars(self) -> None:

@@ -53,9 +53,10 @@ class Service:
 
     @property
     def is_stuck(self) -> bool:
-        """Say whether some part of the poll has been failing for a while."""
+        """Say whether a part of the poll has been failing for a while, or a market is refused."""
         now = self.context.session.host.monotonic()
-        return any(now - since > PATIENCE_SECONDS for since in self._failing_since.values())
+        failing = (now - since > PATIENCE_SECONDS for since in self._failing_since.values())
+        return any(failing) or bool(self.roster.vetting.refused)
 
     def _leave_pulse(self) -> None:
         context = self.context

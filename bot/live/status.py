@@ -31,9 +31,14 @@ def bot_status(journal: Journal, settings: Settings, running: bool, now: float) 
     else:
         (problems if pulse.is_stuck else notes).extend(pulse.troubles)
         if pulse.settings != settings_digest(settings):
-            notes.append("The settings file has changed since the start: restart to apply it.")
+            code = ", or code that it names," if any(m.strategy.functions for m in markets) else ""
+            notes.append(
+                f"The settings file{code} has changed since the start: restart to apply it."
+            )
             starts = filter(None, map(journal.starts, pulse.models))
             markets = [Market.model_validate(each[-1].settings) for each in starts]
+    codes = {function.code for market in settings.markets for function in market.strategy.functions}
+    notes += sorted({f"{code.path} {code.problem}." for code in codes if code.source is None})
     account = journal.note("account")
     notes += [f"'{action}' is queued." for _, action, _ in journal.requests()]
     return {

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from time import monotonic
 
 from bot.config.market import Market
 from bot.decision.guards import age_guard
@@ -16,21 +17,32 @@ from bot.live.model import Model
 from bot.live.pretraining import signal_record
 from bot.live.pricing import current_terms
 from bot.market.account import Account
-from bot.market.bars import BarRow
+from bot.market.bars import BarRow, Bars
 from bot.market.symbols import Quote
 from bot.market.timeframes import iso
-from bot.strategy.signals import Signal
+from bot.strategy.functions import FunctionError
+from bot.strategy.signals import Signal, Strategy
 
 BARS_PER_POLL = 500  # a long catch-up is spread out, so that open positions stay watched
+SECONDS_PER_POLL = 2.0  # likewise, as a user's function may be slow
 
 
 class Trader:
-    """With no `entries`, the model is no longer in the settings and only finishes its labels."""
+    """With no `entries`, the model is no longer in the settings and only finishes its labels.
+
+    `strategy` is that of the settings in use: a model's stored ones hold no code.
+    """
 
     def __init__(
-        self, context: Context, model: Model, history: History, entries: Entries | None
+        self,
+        context: Context,
+        model: Model,
+        strategy: Strategy,
+        history: History,
+        entries: Entries | None,
     ) -> None:
         self._context, self.model, self._history, self._entries = context, model, history, entries
+        self._strategy, self._is_failing = strategy, False
         self._caught_up_to: int | None = None
         self._retry: Chance | None = None
         self.handled: list[BarRow] = []  # bars that are done with, but not yet recorded
@@ -82,11 +94,14 @@ class Trader:
         first = int(closed.bars["time"].searchsorted(model.last_bar, "right"))
         bars = closed.bars[: first + BARS_PER_POLL]
         results += results_from_bars(model, self._within_reach(trades, closed), bars)
+        until = monotonic() + SECONDS_PER_POLL
         try:
             for index in range(first, len(bars)):
+                if self._strategy.functions and index > first and monotonic() > until:
+                    return False
                 opens = int(closed.next_opens[index])
                 self._learn_before(opens, results)
-                if self._entries and (signal := self.market.strategy.latest(bars[: index + 1])):
+                if self._entries and (signal := self._signal(bars[: index + 1])):
                     chance = self._score(signal, float(bars["close"][index]), opens, account, quote)
                     if not self._decide(self._entries, chance, quote, closed.forming):
                         return False
@@ -98,6 +113,23 @@ class Trader:
         if len(bars) == len(closed.bars):
             self._caught_up_to = closed.forming
         return len(bars) == len(closed.bars)
+
+    def _signal(self, bars: Bars) -> Signal | None:
+        """A function's failure costs that bar's signal, and warns once until one works again."""
+        logs, name = self._context.logs, self.market.name
+        try:
+            signal = self._strategy.latest(bars)
+        except FunctionError as error:
+            if not self._is_failing:
+                message = f"{name}: {error} Its signals are skipped while that lasts."
+                logs.trouble("function_failed", name, message)
+            self._is_failing, bar_time = True, iso(bars["time"][-1])
+            logs.info("bar_skipped", f"{name}: no signal, as {error}", bar_time=bar_time)
+            return None
+        if signal and self._is_failing:
+            self._is_failing = False
+            logs.trouble_over("function_failed", name, f"{name} gives signals again.")
+        return signal
 
     def _within_reach(self, trades: list[Unlabelled], closed: Closed) -> list[Unlabelled]:
         oldest = closed.oldest

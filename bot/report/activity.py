@@ -4,9 +4,9 @@ from collections import Counter, defaultdict
 from datetime import UTC, datetime
 from functools import cached_property
 
-from bot.learning.bayes import HypothesisPool
 from bot.learning.health import model_health
 from bot.learning.metrics import ModelScore, TradeScore, score_model, score_trades
+from bot.learning.scaling import pool_of
 from bot.report.cases import Case, Fate, cases_of
 from bot.report.charts import Chart
 from bot.report.fills import compare_fills, fills_chart
@@ -83,8 +83,8 @@ class Section:
 
     @property
     def edge_probability(self) -> float | None:
-        learner = self.life.learner
-        return learner.edge_probability if isinstance(learner, HypothesisPool) else None
+        pool = pool_of(self.life.learner)
+        return pool.edge_probability if pool else None
 
     def drivers(self, case: Case) -> list[tuple[str, float]] | None:
         """Return the features that moved a signal's probability most, or None if unknown."""
@@ -102,7 +102,7 @@ class Section:
         bars = self.record.bars
         if len(bars) < 2:
             return []
-        scores = hindsight(self.market, self.life.learner, bars)
+        scores = hindsight(self.market, self.life.learner, bars, self.record.signals)
         views = {f"All {len(bars):,} bars": 0}
         if len(bars) > 2 * RECENT_BARS:
             views[f"The last {RECENT_BARS} bars"] = -RECENT_BARS

@@ -5,6 +5,7 @@ from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
+from statistics import fmean
 from typing import NamedTuple
 
 import numpy as np
@@ -17,8 +18,7 @@ from bot.live.model import restored
 from bot.market.bars import Bars, Floats
 from bot.report.snapshot import Record
 from bot.report.verdict import Mean, mean_of
-from bot.strategy.features import ATR_PERIOD, NEUTRAL, align_to_side, feature_rows
-from bot.strategy.indicators import atr, ema
+from bot.strategy.indicators import ema
 
 
 @dataclass(frozen=True)
@@ -38,8 +38,12 @@ class _Replay:
         self._record, self._times, self.taken = record, record.bars["time"], 0
         self.features = {signal.id: [*signal.features.values()] for signal in record.signals}
         if hidden is not None:
-            for row in self.features.values():
-                row[hidden] = NEUTRAL[hidden]
+            rows, feature = self.features.values(), record.market.strategy.features[hidden]
+            held = (
+                fmean(row[hidden] for row in rows) if feature.scaled and rows else feature.neutral
+            )
+            for row in rows:
+                row[hidden] = held
         by_start = defaultdict(list)
         for label in record.labels:
             by_start[label.start].append(label)
@@ -82,17 +86,18 @@ class _Replay:
 def retrace(record: Record, explain: Collection[str]) -> Life:
     """Replay a model, and find what drove its opinion of the signals named in `explain`."""
     replay, known, drivers = _Replay(record), {}, {}
-    total = np.zeros(len(NEUTRAL))
+    neutral = record.market.neutral
+    total = np.zeros(len(neutral))
     for earlier, signal in enumerate(record.signals):
         if replay.reach(signal):
             known[signal.id] = replay.taken
             if signal.id in explain:
-                usual = (total / earlier).tolist() if earlier else NEUTRAL
+                usual = (total / earlier).tolist() if earlier else neutral
                 drivers[signal.id] = dict(_effects(replay.learner, signal, usual))
         total += replay.features[signal.id]
     while replay.may_step_before(math.inf):
         replay.step()
-    return Life(replay.learner, np.reshape(replay.weights, (-1, len(NEUTRAL))), known, drivers)
+    return Life(replay.learner, np.reshape(replay.weights, (-1, len(neutral))), known, drivers)
 
 
 def _effects(
@@ -133,16 +138,22 @@ def _surprises(given: list[float], won: list[bool]) -> Floats:
     return surprises
 
 
-def hindsight(market: Market, learner: Learner, bars: Bars) -> Floats:
-    """Score each bar as a trade on the side of the last cross. NaN where there are no features."""
+def hindsight(
+    market: Market, learner: Learner, bars: Bars, signals: Sequence[SignalRecord] = ()
+) -> Floats:
+    """Score each bar as a trade on the side of the last cross. NaN where there are no features.
+
+    A user's code is never run here: with any, a bar has the score of the last of `signals`.
+    """
     strategy, scores = market.strategy, np.full(len(bars), np.nan)
+    if strategy.functions:
+        given = [math.nan, *(learner.predict([*s.features.values()]) for s in signals)]
+        last = np.searchsorted([signal.bar_time for signal in signals], bars["time"], "right")
+        return np.array(given)[last]
     if len(bars) <= strategy.warm_up:
         return scores
-    ranges, close = atr(bars, ATR_PERIOD), bars["close"]
-    at = strategy.warm_up + np.flatnonzero(ranges[strategy.warm_up :] > 0)
-    rows = feature_rows(bars, at, ranges[at])
-    if strategy.align_to_side:
-        sides = np.sign(ema(close, strategy.fast) - ema(close, strategy.slow)).astype(np.int8)
-        rows = align_to_side(rows, sides[at])
-    scores[at] = [learner.predict(row) for row in rows.tolist()]
+    close = bars["close"]
+    sides = np.where(ema(close, strategy.fast) < ema(close, strategy.slow), -1, 1)
+    found = strategy.signals_at(bars, np.arange(len(bars)), sides)
+    scores[list(found)] = [learner.predict(signal.features) for signal in found.values()]
     return scores

@@ -3,6 +3,7 @@
 import io
 from collections.abc import Sequence
 from itertools import product
+from pathlib import Path
 from typing import Any
 
 from pydantic import ValidationError
@@ -16,8 +17,12 @@ from bot.errors import InputError
 MOST_VARIANTS = 1000
 
 
-def variants(market: Market, varied: Sequence[str]) -> list[tuple[str, Market]]:
+def variants(
+    market: Market, varied: Sequence[str], folder: Path = Path()
+) -> list[tuple[str, Market]]:
     """Return every combination of `section.key=a,b,...` values, each with a name.
+
+    A function's file is looked for from `folder`.
 
     >>> [name for name, _ in variants(Market(symbol="X", timeframe="H1"), ["gate.margin=0,0.02"])]
     ['gate.margin=0', 'gate.margin=0.02']
@@ -31,7 +36,8 @@ def variants(market: Market, varied: Sequence[str]) -> list[tuple[str, Market]]:
     if count > MOST_VARIANTS:
         raise InputError(f"--vary gives {count:,} combinations; the limit is {MOST_VARIANTS:,}.")
     return [
-        _changed(market, dict(zip(choices, v, strict=True))) for v in product(*choices.values())
+        _changed(market, dict(zip(choices, v, strict=True)), folder)
+        for v in product(*choices.values())
     ]
 
 
@@ -50,16 +56,21 @@ def _parse(text: str) -> tuple[str, str, list[Any]]:
     return section, key, values
 
 
-def _changed(market: Market, changes: dict[tuple[str, str], Any]) -> tuple[str, Market]:
+def _changed(
+    market: Market, changes: dict[tuple[str, str], Any], folder: Path
+) -> tuple[str, Market]:
     name = " ".join(f"{section}.{key}={value}" for (section, key), value in changes.items())
     settings = market.model_dump()
     for (section, key), value in changes.items():
         if key == "kind":
             settings[section] = getattr(market, section).applicable(settings[section], value)
     for (section, key), value in changes.items():
-        settings[section][key] = value
+        if (section, key[:7]) == ("signal", "params."):
+            settings[section]["params"] = (settings[section].get("params") or {}) | {key[7:]: value}
+        else:
+            settings[section][key] = value
     try:
-        return name, Market.model_validate(settings)
+        return name, Market.model_validate(settings, context={"folder": folder})
     except ValidationError as invalid:
         error = invalid.errors()[0]
         cause = error["msg"].removeprefix("Value error, ").removeprefix("Input ")
@@ -70,6 +81,8 @@ def _changed(market: Market, changes: dict[tuple[str, str], Any]) -> tuple[str, 
 def as_yaml(market: Market) -> str:
     """Write a settings file that gives exactly this market."""
     settings = market.model_dump(mode="json")
+    extras = settings["features"]["extra"]
+    extras[:] = [extra if "function" in extra else extra["kind"] for extra in extras]
     entry = {"symbol": settings.pop("symbol"), "timeframe": settings.pop("timeframe")}
     for section, values in settings.items():
         entry[section] = CommentedMap(values)

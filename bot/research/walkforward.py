@@ -12,7 +12,6 @@ from bot.research.course import Course, History
 from bot.research.folds import across_folds, fold_rows
 from bot.research.protocol import Fold, Forward, Protocol, walk
 from bot.research.verdict import ScoredTrade, judge, score, within_limit
-from bot.strategy.features import NEUTRAL
 
 
 class Job(NamedTuple):
@@ -51,7 +50,9 @@ def study(
     forwards = walk(market, cases, folds, fresh)
     trades, rows = pooled(forwards), fold_rows(forwards, most_open)
     ablation = [_ablated(None, trades, most_open)]
-    for column, (name, neutral) in enumerate(zip(market.feature_names, NEUTRAL, strict=True)):
+    for column, (name, neutral) in enumerate(
+        zip(market.feature_names, market.neutral, strict=True)
+    ):
         blind = pooled(walk(market, without_feature(cases, column, neutral), folds, fresh))
         ablation.append(_ablated(name, blind, most_open))
     result = {

@@ -1,5 +1,6 @@
 """The six numbers that describe a signal's bar to the model."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -16,6 +17,7 @@ class Feature(NamedTuple):
     name: str
     neutral: float
     directional: bool
+    scaled: bool = False  # it comes in unknown units
 
 
 FEATURES = (
@@ -49,7 +51,9 @@ def feature_rows(bars: Bars, at: NDArray[np.intp], ranges: Floats) -> Floats:
     )
 
 
-def align_to_side(rows: Floats, sides: NDArray[np.int8]) -> Floats:
+def align_to_side(
+    rows: Floats, sides: NDArray[np.int8], features: Sequence[Feature] = FEATURES
+) -> Floats:
     """Mirror a sell's directional features, so that more always means "with the trade"."""
-    mirrored = np.outer(sides < 0, [feature.directional for feature in FEATURES])
-    return np.where(mirrored, 2 * np.array(NEUTRAL) - rows, rows)
+    mirrored = np.outer(sides < 0, [feature.directional for feature in features])
+    return np.where(mirrored, 2 * np.array([feature.neutral for feature in features]) - rows, rows)

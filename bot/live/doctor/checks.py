@@ -24,8 +24,10 @@ from bot.market.bars import Bars, is_sound
 from bot.market.symbols import Quote, Side
 from bot.market.timeframes import DAY, HOUR
 from bot.strategy.features import ATR_PERIOD
+from bot.strategy.functions import FunctionError
 from bot.strategy.indicators import atr
 from bot.strategy.signals import Signal
+from bot.strategy.trust import bars_needed, check
 
 _WATCH_SECONDS = 5
 _REPORT = "The bot assumes otherwise. Please report this, with the whole of this output."
@@ -75,7 +77,8 @@ class Doctor:
     def _market(self, market: Market, account: Account, is_trial: bool) -> Iterator[Finding]:
         clock, symbol = ServerClock(self.host), market.symbol
         self.broker.spec(symbol)
-        wanted = max(market.model.pretrain_bars, market.strategy.window) + 1
+        to_check = map(bars_needed, market.strategy.functions)
+        wanted = max(market.model.pretrain_bars, market.strategy.window, *to_check) + 1
         bars = self.broker.bars(symbol, market.timeframe, wanted)
         clock.observe(symbol, self.broker.quote(symbol))
         for _ in range(_WATCH_SECONDS):
@@ -87,6 +90,15 @@ class Doctor:
         yield self._quotes(clock)
         yield from self._bars(market, bars, quote, wanted)
         closed = bars[:-1][is_sound(bars[:-1])]
+        for function in market.strategy.functions:
+            try:
+                check(function, closed)
+                yield Finding("ok", f"{function} shows no look-ahead.")
+            except FunctionError as error:
+                cause, _, fix = str(error).partition("\n")
+                yield Finding(
+                    "FAIL", cause, fix or "This market is not traded until that is fixed."
+                )
         if len(closed) > ATR_PERIOD and (size := float(atr(closed, ATR_PERIOD)[-1])):
             yield from self._order(market, account, quote, size, is_trial)
 

@@ -1,0 +1,105 @@
+"""The check that a function gives, on the bars known at the time, what it gives in hindsight."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from bot.market.bars import Bars, Floats
+from bot.market.timeframes import iso
+from bot.strategy.functions import Function, FunctionError
+
+CUTS = 500
+TOLERANCE = 1e-6
+_LONGEST_RUN = 100  # bars compared in one trial
+
+
+def bars_needed(function: Function) -> int:
+    return function.warm_up + CUTS + 1
+
+
+def check(function: Function, bars: Bars) -> None:
+    """Raise `FunctionError` if it fails, looks ahead or depends on where its window starts."""
+    for _ in trials(function, bars):
+        pass
+
+
+def trials(function: Function, bars: Bars) -> Iterator[None]:
+    """Make the check, pausing after each call of the function.
+
+    A trial hides the bars after a cut, and those before the warm-up of a short run up to the cut.
+    That run must have the values that the whole history gives it.
+    """
+    warm_up = function.warm_up
+    if len(bars) < bars_needed(function):
+        raise FunctionError(
+            f"{function} cannot be checked for look-ahead on {len(bars):,} bars. It needs "
+            f"{bars_needed(function):,}: give it more history, or a shorter warm_up."
+        )
+    whole = function(bars)
+    yield
+    known = whole[warm_up:][~np.isnan(whole[warm_up:])]
+    if not len(known):
+        raise FunctionError(f"{function} returns only NaN after its warm_up of {warm_up:,} bars.")
+    # A feature in tiny units is scaled up before it is learned, and its errors with it.
+    slack = min(TOLERANCE, float(known.std()) / 1000)
+    random = np.random.RandomState(0)
+    for last in _cuts(whole, warm_up, float(np.median(known)), random):
+        first = max(last - random.randint(_LONGEST_RUN), warm_up)
+        part = _on_part(function, bars[first - warm_up : last + 1])[warm_up:]
+        if (at := _first_difference(part, whole[first : last + 1], slack)) is not None:
+            raise _explained(function, bars, whole, slack, last, first + at, part[at])
+        yield
+
+
+def _cuts(whole: Floats, warm_up: int, usual: float, random: np.random.RandomState) -> list[int]:
+    """Pick last bars anywhere, and as many again where a rare peek shows: on unusual values."""
+    anywhere = np.arange(warm_up, len(whole) - 1)
+    unusual = anywhere[whole[anywhere] != usual]
+    picked = [random.permutation(places)[:CUTS] for places in (anywhere, unusual)]
+    return sorted(set(np.concatenate(picked).tolist()))
+
+
+def _on_part(function: Function, bars: Bars) -> Floats:
+    try:
+        return function(bars)
+    except FunctionError as error:
+        raise FunctionError(
+            f"{error}\nThat was on the {len(bars):,} bars up to {_time(bars, -1)}. It must work "
+            "on any bars that outnumber its warm_up."
+        ) from None
+
+
+def _first_difference(ours: Floats, theirs: Floats, slack: float) -> int | None:
+    allowed = np.maximum(slack, 1e-9 * np.abs(theirs))  # rounding, in large units
+    differs = (np.abs(ours - theirs) > allowed) | (np.isnan(ours) != np.isnan(theirs))
+    return int(differs.argmax()) if differs.any() else None
+
+
+def _explained(
+    function: Function, bars: Bars, whole: Floats, slack: float, last: int, at: int, value: float
+) -> FunctionError:
+    """Find out why bar `at` had `value` in the trial that ended at bar `last`."""
+    warm_up = function.warm_up
+    if (unsteady := _first_difference(function(bars), whole, slack)) is not None:
+        return FunctionError(
+            f"{function} is refused: run twice on the same bars, it differs at "
+            f"{_time(bars, unsteady)}.\nUse no random numbers, clock or state kept between calls."
+        )
+    past = _on_part(function, bars[: last + 1])
+    if (peek := _first_difference(past[warm_up:], whole[warm_up : last + 1], slack)) is not None:
+        at = warm_up + peek
+        return FunctionError(
+            f"{function} is refused: it looks ahead. The bar of {_time(bars, at)} gets "
+            f"{past[at]:.9g} when history ends at {_time(bars, last)}, but {whole[at]:.9g} with "
+            "later bars.\nLook for shift(-1), a centred window, or a statistic of the whole series."
+        )
+    return FunctionError(
+        f"{function} is refused: it depends on where its window starts. The bar of "
+        f"{_time(bars, at)} gets {value:.9g} after a warm-up, but {whole[at]:.9g} after all "
+        f"earlier bars.\nRaise its warm_up from {warm_up:,} (an EMA needs about 12 periods), or "
+        "replace a running total with a rolling one."
+    )
+
+
+def _time(bars: Bars, index: int) -> str:
+    return iso(bars["time"][index])[:16].replace("T", " ")
