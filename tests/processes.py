@@ -13,6 +13,16 @@ COMMAND = [sys.executable, "-m", "bot"]
 WINDOWS = sys.platform == "win32"
 PATIENCE = 120
 
+# Ctrl-C goes to a whole console, so each bot gets a hidden one, which this program joins.
+# Ctrl-Break would be simpler, but Wine does not deliver it.
+PRESS_CTRL_C = """
+import ctypes, sys
+kernel = ctypes.windll.kernel32
+kernel.FreeConsole()
+assert kernel.AttachConsole(int(sys.argv[1])) and kernel.SetConsoleCtrlHandler(None, True)
+assert kernel.GenerateConsoleCtrlEvent(0, 0)
+"""
+
 
 def _environment(modules):
     paths = [*([modules] if modules else []), ROOT]
@@ -32,17 +42,18 @@ def tradesieve(*arguments, cwd=None, modules=None):
 
 
 @contextmanager
-def running(config, modules=None, stdout=subprocess.DEVNULL):
+def running(config, modules=None, stdout=subprocess.DEVNULL, command=(*COMMAND, "run")):
     """Start `tradesieve run`; `modules` is a folder to import from first."""
-    own_group = {"creationflags": 0x200} if WINDOWS else {"start_new_session": True}
+    apart = {"creationflags": subprocess.CREATE_NO_WINDOW} if WINDOWS else {}
     process = subprocess.Popen(
-        [*COMMAND, "run", "-c", str(config)],
+        [*command, "-c", str(config)],
         env=_environment(modules),
         stdin=subprocess.DEVNULL,
         stdout=stdout,
         stderr=subprocess.PIPE,
         encoding="utf-8",
-        **own_group,
+        start_new_session=True,
+        **apart,
     )
     with process:
         try:
@@ -52,8 +63,11 @@ def running(config, modules=None, stdout=subprocess.DEVNULL):
 
 
 def stop(process, how=signal.SIGTERM):
-    """Stop it with a signal, and return what it wrote to stderr."""
-    process.send_signal(signal.CTRL_BREAK_EVENT if WINDOWS else how)
+    """Stop it with a signal, on Windows with Ctrl-C, and return what it wrote to stderr."""
+    if WINDOWS:
+        subprocess.run([sys.executable, "-c", PRESS_CTRL_C, str(process.pid)], check=True)
+    else:
+        process.send_signal(how)
     return process.communicate(timeout=PATIENCE)[1]
 
 
