@@ -42,7 +42,7 @@ def audit(
     as_json: Json = False,
 ) -> None:
     """Judge whether the filter would have improved another program's trades."""
-    from bot.cli.series import history_of, read_file
+    from bot.cli.series import history_of, read_file, vet
     from bot.cli.walkforward import summary
     from bot.market import files
     from bot.market.deals import group_deals, read_deals
@@ -63,6 +63,7 @@ def audit(
         deals, notes = read_deals(trades, files.DateOrder(date_order) if date_order else None)
     history = group_deals(deals, file.lot_value)
     chosen, scope = audit_scope.choose(history, symbol or file.symbol, magic, bool(symbol))
+    notes += vet(market, file.bars)
     found = audit_trades(market, chosen, file, shift, tried + 1)
     result = found.result
     result["history"] |= {"source": str(trades), "all_deals_profit": history.net_profit}

@@ -42,7 +42,9 @@ def check_fills(deals: Sequence[Deal], file: BarFile, shift: float = 0.0) -> flo
 
     def fits(hours: float, scale: float = 1.0) -> NDArray[np.bool_]:
         at = bar_of(bars, seconds, times + round(hours * HOUR))
-        return (at >= 0) & (low[at] <= prices * scale) & (prices * scale <= high[at])
+        within: NDArray[np.bool_] = (low[at] <= prices * scale) & (prices * scale <= high[at])
+        within[at < 0] = False
+        return within
 
     months = times.astype("M8[s]").astype("M8[M]").astype(np.int64)
     counts = {hours: np.bincount(months - months.min(), fits(hours)) for hours in _SHIFTS}
@@ -74,14 +76,16 @@ def _other_clock(counts: dict[float, NDArray[np.intp]], total: int, shift: float
     lower = max(pairs, key=lambda hours: pairs[hours])
     if beats(pairs[lower], counts[best].sum()):
         return (
-            f"{pairs[lower] / total:.0%} fit with the trades moved by {shift + lower:+g} hours in "
+            f"{pairs[lower] / total:.0%} fit with the trades moved by {shift + lower:+g} h in "
             f"some months and {shift + lower + 1:+g} in others, as when only one clock keeps "
             f"summer time. {_SAME_CLOCK}"
         )
     fitting, now = counts[best].sum(), counts[0].sum()
     if beats(fitting, now) or now < LEAST_FIT * total <= fitting:
+        if not shift + best:
+            return f"{fitting / total:.0%} fit with the times as they are. Drop --shift."
         return (
-            f"{fitting / total:.0%} fit with the trades moved by {shift + best:+g} hours, so the "
-            f"clocks differ. Add --shift={shift + best:g}."
+            f"{fitting / total:.0%} fit with the trades moved by {shift + best:+g} h, so the "
+            f"clocks differ. Use --shift={shift + best:g}."
         )
     return None

@@ -85,7 +85,9 @@ def _records(
     last = max(at for at, name in enumerate(names) if name in (*_NEEDED, *_COSTS))
     for line, cells in rows:
         record = dict(zip(names, [*cells, *[""] * len(names)], strict=False))
-        is_trade = plain(record["type"]) in SIDES and plain(record["direction"]) in DIRECTIONS
+        side, direction = plain(record["type"]), plain(record["direction"])
+        # Another table has its volume where this has the direction, and that may well be 1.
+        is_trade = side in SIDES and direction in DIRECTIONS and direction.isalpha()
         is_dated = re.search(r"\d[-./: ]\w+[-./:, ]+\d|\d{8}|\d:\d\d", record["time"])
         if is_trade or (is_dated and not ended and sum(map(bool, cells)) > 2):
             if len(cells) <= last or any(cells[len(names) :]):
@@ -97,7 +99,7 @@ def _records(
             records.append(record)
             ended = False
         elif records and _is_heading(cells):
-            ended = plain(record["direction"]) not in ("direction", "entry")
+            ended = direction not in ("direction", "entry")
     return lines, records
 
 

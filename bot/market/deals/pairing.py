@@ -12,7 +12,7 @@ from bot.market.symbols import Side
 CLEAR_GAIN = 1.0  # a smaller profit is too coarse, in cents, to show what a lot is worth
 _LOT_SLACK = 1e-7
 _MOST_MISFIT = 0.25  # the account's currency may have moved since the exit before
-_OTHER_VOLUME = 0.02
+_PART_CLOSED = 10  # times as well must a larger position fit, as most are closed whole
 _MOST_UNEXPLAINED = 0.2
 _MOST_OPEN = 1000
 
@@ -92,12 +92,12 @@ class _Book:
         if key is None or trade is None or trade.entry.side is deal.side:
             self.strays.append(deal)
             return
-        fits, move = self._misfit(trade, deal) <= _MOST_MISFIT, trade.move_to(deal)
-        self.misfits += not fits
+        misfit, move = self._misfit(trade, deal), trade.move_to(deal)
+        self.misfits += misfit > _MOST_MISFIT
         if deal.reason != "opposite":  # such a pair's profit is all booked on one of the two
             trade.gain += deal.price_gain
             trade.move += move
-            if fits and abs(deal.price_gain) >= CLEAR_GAIN:
+            if 0 < misfit <= _MOST_MISFIT and abs(deal.price_gain) >= CLEAR_GAIN:
                 self.value = deal.price_gain / move
         beyond = deal.lots - trade.held if deal.kind is DealKind.REVERSAL else 0.0
         passed_on = -deal.commission * beyond / deal.lots if beyond > _LOT_SLACK else 0.0
@@ -115,7 +115,8 @@ class _Book:
             if trade.entry.side is deal.side or trade.held < deal.lots - _LOT_SLACK:
                 continue
             misfit = self._misfit(trade, deal) if self.rule is _Rule.PROFIT else 0.0
-            doubt = misfit + _OTHER_VOLUME * (trade.held > deal.lots + _LOT_SLACK)
+            is_larger = trade.held > deal.lots + _LOT_SLACK
+            doubt = (misfit + 1e-9) * _PART_CLOSED if is_larger else misfit
             if misfit <= _MOST_MISFIT and doubt <= least:
                 best, least = key, doubt
         return best
@@ -162,7 +163,7 @@ def _run(deals: Sequence[Deal], rule: _Rule, value: float) -> _Book:
 
 def _first_value(deals: Sequence[Deal]) -> float | None:
     """Between two moments with nothing held, profit over price move needs no pairing."""
-    values, spells = list[float](), {side: (0.0, 0.0, 0.0) for side in Side}
+    values, spells = list[float](), dict.fromkeys(Side, (0.0, 0.0, 0.0))
     for deal in deals:
         side = deal.side if deal.kind is DealKind.ENTRY else deal.side.opposite
         held, move, gain = spells[side]

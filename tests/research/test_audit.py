@@ -1,0 +1,263 @@
+import json
+import sys
+from copy import copy
+from dataclasses import replace
+from functools import cache
+
+import numpy as np
+import pytest
+from typer.testing import CliRunner
+
+from bot.cli import app
+from bot.config.market import Market
+from bot.errors import InputError
+from bot.market.deals import group_deals, read_deals
+from bot.market.files import BarFile
+from bot.market.timeframes import HOUR, Timeframe
+from bot.research.audit import audit
+from bot.research.audit_scope import choose
+from bot.sim.exchange import Exchange
+from bot.sim.terminal import SimulatedTerminal
+from bot.strategy.signals import Strategy
+from tests.market.reports import report_rows, save, terminal_deals
+from tests.research.markets import SPEC, real_file, saved, shared, synthetic, tradesieve
+from tests.world import feed
+
+BARS, MAGIC = 30_000, 77
+
+
+@cache
+def advisor(length=BARS, seed=1, edge=1.0, stop=2.0, target=2.0):
+    """Another program trades every cross on the simulated terminal, with a bracket of its own."""
+    bars = synthetic(length, seed, edge)
+    exchange = Exchange([feed(bars, SPEC, commission_per_lot=4.0)], int(bars["time"][0]))
+    mt5 = SimulatedTerminal(exchange.open_account(1e6))
+    mt5.initialize()
+    for index, signal in Strategy().signals(bars[:-1]).items():
+        exchange.wait(int(bars["time"][index + 1]) - exchange.now)
+        price = exchange.feeds["EURUSD"].quote(exchange.now).opening(signal.side)
+        request = {
+            "action": mt5.TRADE_ACTION_DEAL,
+            "symbol": "EURUSD",
+            "type": int(signal.side < 0),
+            "volume": (1 + index % 3) / 2,
+            "price": float(price),
+            "sl": round(float(price - signal.side * stop * signal.atr), 5),
+            "tp": round(float(price + signal.side * target * signal.atr), 5),
+            "magic": MAGIC,
+            "type_filling": mt5.ORDER_FILLING_IOC,
+        }
+        assert mt5.order_send(request).retcode == mt5.TRADE_RETCODE_DONE
+    return mt5
+
+
+def trades_of(terminal):
+    return group_deals(terminal_deals(terminal.books), 1.0).trades
+
+
+def bar_file(bars):
+    return BarFile(bars, "EURUSD", Timeframe.H1, SPEC, True, 1.0, ())
+
+
+def audited(trades, bars=None, shift=0, **rules):
+    market = Market(symbol="EURUSD", timeframe="H1", **rules)
+    return audit(market, trades, bar_file(synthetic(BARS) if bars is None else bars), shift)
+
+
+def shuffled(trades, seed):
+    """Give each trade another's result, lot for lot."""
+    results = np.random.RandomState(seed).permutation([t.net / t.lots for t in trades])
+    return [replace(t, net=result * t.lots) for t, result in zip(trades, results, strict=True)]
+
+
+def moved(bars, seconds):
+    bars = bars.copy()
+    bars["time"] += seconds
+    return bars
+
+
+@pytest.mark.parametrize("label", ["profit", "cost_adjusted", "r_multiple"])
+def test_a_planted_edge_is_found(label):
+    result = audited(trades_of(advisor()), label={"kind": label}).result
+    assert (result["verdict"], result["p_value"] < 0.001) == ("ready", True)
+    assert result["history"]["kept_profit"] > max(result["history"]["judged_profit"], 0)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_no_edge_is_found_once_the_results_are_shuffled(seed):
+    result = audited(shuffled(trades_of(advisor()), seed)).result
+    assert (result["verdict"], result["p_value"] > 0.01) == ("not_ready", True)
+
+
+def test_nothing_from_after_an_entry_moves_its_score_or_threshold():
+    trades, bars = trades_of(advisor()), synthetic(BARS).copy()
+    now = trades[400].entry.time
+    changed = [
+        t if t.exit and t.exit.time < now else replace(t, net=9e3, gain=9e3) for t in trades[:500]
+    ]
+    later = bars["time"] >= now
+    bars["tick_volume"][later] *= 5
+    bars["high"][later] += 0.01
+    before, after = (
+        [(t.entry_time, t.probability, t.threshold) for t in found.unfiltered]
+        for found in (audited(trades[:500]), audited(changed, bars))
+    )
+    known = sum(time <= now for time, _, _ in before)
+    assert known > 250
+    assert before[:known] == after[:known]
+    assert before[known + 5] != after[known + 5]
+
+
+def test_r_and_break_even_are_those_of_the_programs_own_results():
+    terminal = advisor(12_000, edge=0.0, stop=4.5, target=1.5)
+    judged = audited(trades_of(terminal), synthetic(12_000, 1, 0.0)).unfiltered
+    wins, losses = ([t.r for t in judged if t.won == won] for won in (True, False))
+
+    assert np.median(wins) == pytest.approx(1, abs=0.05)
+    assert np.median(losses) == pytest.approx(-3, abs=0.05)
+    assert judged[-1].threshold == pytest.approx(0.75, abs=0.01)
+    assert judged[0].probability == pytest.approx(0.75, abs=0.1)
+
+
+def test_every_trade_is_accounted_for():
+    trades = trades_of(advisor())[:400]
+    trades[-1] = replace(trades[-1], exit=None)
+    result = audited(trades, synthetic(BARS)[2000:]).result
+    history = result["history"]
+
+    early = sum(trade.entry.time <= synthetic(BARS)["time"][2300] for trade in trades)
+    assert (history["trades"], history["still_open"], history["without_bars"]) == (399, 1, early)
+    assert history["only_learned"] >= 100
+    assert result["signals"] == 399 - early - history["only_learned"]
+
+
+def test_extra_features_are_used():
+    result = audited(trades_of(advisor())[:300], features={"extra": ["side"], "drop": ["rsi"]})
+    names = [row["without"] for row in result.result["ablation"]]
+    assert ("side" in names, "rsi" in names) == (True, False)
+
+
+@pytest.mark.parametrize("hours", [-7, -2, -1, 1, 3, 5.5])
+def test_bars_on_another_clock_are_refused_with_the_shift_that_fits(hours):
+    trades, bars = trades_of(advisor())[:200], moved(synthetic(BARS), int(hours * HOUR))
+    with pytest.raises(InputError, match=f"--shift={hours}\\."):
+        audited(trades, bars)
+    scores = [
+        [t.probability for t in found.unfiltered]
+        for found in (audited(trades, bars, hours), audited(trades))
+    ]
+    assert scores[0] == scores[1]
+
+
+@pytest.mark.parametrize("shift", [0, -2])
+def test_a_clock_without_summer_time_is_named(shift):
+    bars = synthetic(BARS)
+    month = bars["time"].astype("M8[s]").astype("M8[M]").astype(int) % 12
+    bars = moved(bars, -HOUR * (2 + ((month > 2) & (month < 10))))
+    with pytest.raises(InputError, match="-3 h in some months and -2 in others"):
+        audited(trades_of(advisor()), bars[np.append(True, np.diff(bars["time"]) > 0)], shift)
+
+
+def test_bars_of_another_market_scale_or_period_are_refused():
+    trades, points = trades_of(advisor()), synthetic(BARS).copy()
+    for name in ("open", "high", "low", "close"):
+        points[name] *= 1e5
+    for bars, cause in (
+        (synthetic(BARS, seed=2, edge=0.0), "No shift"),
+        (points, "multiplied by 100000"),
+        (moved(synthetic(BARS), 10**9), "trades' period"),
+    ):
+        with pytest.raises(InputError, match=cause):
+            audited(trades, bars)
+
+
+def test_too_few_trades_and_a_label_that_needs_a_bracket_are_refused():
+    with pytest.raises(InputError, match="Too few trades: 90"):
+        audited(trades_of(advisor())[:90])
+    with pytest.raises(InputError, match="triple_barrier"):
+        audited(trades_of(advisor()), label={"kind": "triple_barrier"})
+
+
+def test_one_symbol_and_one_magic_number_are_chosen():
+    history = group_deals(terminal_deals(advisor().books)[:40], 1.0)
+    first, second = history.trades[:2]
+    gold = copy(first)
+    gold.entry, second.entry = (
+        replace(first.entry, symbol="XAUUSD.std"),
+        replace(second.entry, magic=0),
+    )
+    history.trades.append(gold)
+    history.notes["XAUUSD.std"] = []
+
+    assert choose(history, "xauusd", None)[0] == [gold]
+    assert choose(history, "EURUSD", 0)[0] == [second]
+    for symbol, magic, cause in (
+        ("EURUSD", None, "--magic"),
+        ("EURUSD", 5, "has 77"),
+        ("GOLD", 77, "--symbol"),
+    ):
+        with pytest.raises(InputError, match=cause):
+            choose(history, symbol, magic)
+
+
+def test_the_terminal_and_its_saved_report_give_one_verdict(tmp_path, monkeypatch):
+    terminal, bars = advisor(), saved(tmp_path, synthetic(BARS))
+    report = save(tmp_path / "a&b.html", report_rows(terminal.books.deals))
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setitem(sys.modules, "MetaTrader5", terminal)
+    direct = CliRunner().invoke(app, ["audit", "terminal", str(bars), "--magic", "77", "--json"])
+    from_file = tradesieve(tmp_path, "audit", report, bars, "--json", "--out", "audit.html")
+
+    (one,), (two,) = (json.loads(run.stdout)["markets"] for run in (direct, from_file))
+    assert (one["verdict"], one["kept"]) == ("ready", two["kept"])
+    assert one["p_value"] == pytest.approx(two["p_value"])
+    assert two["history"]["all_deals_profit"] == round(terminal.books.balance - 1e6, 2)
+    page = (tmp_path / "audit.html").read_text(encoding="utf-8")
+    assert all(part in page for part in ("a&amp;b", "READY", "1.5 ATR was worth", "<svg"))
+    refused = tradesieve(tmp_path, "audit", report, bars, "--out", report)
+    assert (refused.returncode, "is the report to be read" in refused.stderr) == (2, True)
+
+
+def test_a_report_whose_profits_were_shuffled_shows_no_edge(tmp_path):
+    rows = report_rows(advisor().books.deals)
+    exits = [row for row in rows if row[4:5] == ["out"]]
+    for row, profit in zip(
+        exits, np.random.RandomState(0).permutation([r[10] for r in exits]), strict=True
+    ):
+        row[10] = profit
+    run = tradesieve(
+        tmp_path, "audit", save(tmp_path / "ea.csv", rows), saved(tmp_path, synthetic(BARS))
+    )
+    assert run.returncode == 0
+    assert all(part in run.stdout for part in ("ea: NOT READY", "Profits do not follow"))
+
+
+def test_a_feature_that_looks_ahead_is_refused(tmp_path):
+    code = "def peek(bars):\n    return bars['close'].shift(-1) - bars['close']\n"
+    (tmp_path / "mine.py").write_text(code, encoding="utf-8")
+    (tmp_path / "bot.yaml").write_text(
+        "markets: [{symbol: EURUSD, timeframe: H1}]\n"
+        "features: {extra: [{function: 'mine.py:peek', mirror: true, warm_up: 1}]}\n",
+        encoding="utf-8",
+    )
+    report = save(tmp_path / "ea.csv", report_rows(advisor().books.deals))
+    run = tradesieve(tmp_path, "audit", report, saved(tmp_path, synthetic(BARS)), "-c", "bot.yaml")
+    assert (run.returncode, "looks ahead" in run.stderr) == (2, True), run.stderr
+
+
+def test_a_real_report_fits_another_brokers_bars_only_on_its_own_clock():
+    trades = group_deals(
+        read_deals(shared("deals/tester_report_XAUUSD_M5_2021-2023.xlsx"))[0], 1
+    ).trades
+    market, file = Market(symbol="XAUUSD", timeframe="H1"), real_file("XAUUSD_H1_2021-2026")
+    assert audit(market, trades, file).result["history"]["fills_that_fit"] > 0.95
+    with pytest.raises(InputError, match="Drop --shift"):
+        audit(market, trades, file, shift=1)
+
+
+def test_a_simulated_home_with_no_account_is_refused(tmp_path):
+    settings = "markets: [{symbol: EURUSD, timeframe: H1}]\nterminal: {simulated: true}\n"
+    (tmp_path / "bot.yaml").write_text(settings, encoding="utf-8")
+    bars = saved(tmp_path, synthetic(BARS))
+    run = tradesieve(tmp_path, "audit", "terminal", bars, "-c", "bot.yaml")
+    assert (run.returncode, "no trades yet" in run.stderr) == (2, True)
