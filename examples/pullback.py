@@ -3,7 +3,8 @@
 
 def entries(bars, trend=100, dip=10):
     direction = (bars.close > bars.close.ewm(span=trend).mean()) * 2 - 1
-    with_trend = direction * (bars.close - bars.close.rolling(dip).mean()) > 0
+    gap = (bars.close - bars.close.rolling(dip).mean()).round(10)  # so that a tie is a tie
+    with_trend = direction * gap > 0
     return direction * (with_trend & ~with_trend.shift(1, fill_value=True))
 
 

@@ -47,7 +47,9 @@ def trials(function: Function, bars: Bars) -> Iterator[None]:
         first = max(last - random.randint(_LONGEST_RUN), warm_up)
         part = _on_part(function, bars[first - warm_up : last + 1])[warm_up:]
         if (at := _first_difference(part, whole[first : last + 1], slack)) is not None:
-            raise _explained(function, bars, whole, slack, last, first + at, part[at])
+            raise _explained(
+                function, bars, whole, slack, slice(first - warm_up, last + 1), first + at
+            )
         yield
 
 
@@ -76,10 +78,10 @@ def _first_difference(ours: Floats, theirs: Floats, slack: float) -> int | None:
 
 
 def _explained(
-    function: Function, bars: Bars, whole: Floats, slack: float, last: int, at: int, value: float
+    function: Function, bars: Bars, whole: Floats, slack: float, trial: slice, at: int
 ) -> FunctionError:
-    """Find out why bar `at` had `value` in the trial that ended at bar `last`."""
-    warm_up = function.warm_up
+    """Find out why bar `at` had another value in a trial."""
+    warm_up, last, place = function.warm_up, trial.stop - 1, at - trial.start
     if (unsteady := _first_difference(function(bars), whole, slack)) is not None:
         return FunctionError(
             f"{function} is refused: run twice on the same bars, it differs at "
@@ -93,12 +95,26 @@ def _explained(
             f"{past[at]:.9g} when history ends at {_time(bars, last)}, but {whole[at]:.9g} with "
             "later bars.\nLook for shift(-1), a centred window, or a statistic of the whole series."
         )
+    fix = (
+        f"Raise its warm_up from {warm_up:,} (an EMA needs about 12 periods), or replace a running "
+        "total with a rolling one."
+    )
+    if any(abs(function(_nudged(bars[trial], n))[place] - whole[at]) <= slack for n in range(10)):
+        fix = "Rounding error decides a tie there. Write (a - b).round(10) > 0 in place of a > b."
+    value = function(bars[trial])[place]
     return FunctionError(
         f"{function} is refused: it depends on where its window starts. The bar of "
         f"{_time(bars, at)} gets {value:.9g} after a warm-up, but {whole[at]:.9g} after all "
-        f"earlier bars.\nRaise its warm_up from {warm_up:,} (an EMA needs about 12 periods), or "
-        "replace a running total with a rolling one."
+        f"earlier bars.\n{fix}"
     )
+
+
+def _nudged(bars: Bars, seed: int) -> Bars:
+    """Move each bar by far less than a tick, and by more than rounding does."""
+    nudged, factors = bars.copy(), np.random.RandomState(seed).normal(1, 1e-12, len(bars))
+    for price in ("open", "high", "low", "close"):
+        nudged[price] *= factors
+    return nudged
 
 
 def _time(bars: Bars, index: int) -> str:

@@ -9,6 +9,7 @@ import pytest
 from bot.learning.bayes import BayesLearner
 from bot.learning.learner import Regressor
 from bot.learning.regression import BayesRegressor, SgdRegressor
+from bot.learning.scaling import with_scaling
 from bot.learning.sgd import SgdLearner
 from bot.research.evidence.world import generate
 from bot.strategy.features import NEUTRAL
@@ -19,6 +20,8 @@ LEARNERS = {
     "bayes": lambda: BayesLearner(NEUTRAL),
     "sgd_of_r": lambda: SgdRegressor(6),
     "bayes_of_r": lambda: BayesRegressor(NEUTRAL),
+    "scaled_sgd": lambda: with_scaling(SgdLearner(6), [1, 4]),
+    "scaled_bayes_of_r": lambda: with_scaling(BayesRegressor(NEUTRAL), [1, 4]),
 }
 TRADES = generate(seed=1)
 ROWS, WON = TRADES.features.tolist(), TRADES.won.tolist()

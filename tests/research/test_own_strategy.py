@@ -1,0 +1,103 @@
+"""The commands with a user's code, and the examples."""
+
+import json
+import shutil
+
+import numpy as np
+import pytest
+
+from bot.config.loading import load_settings
+from bot.decision.planning import Terms
+from bot.market.timeframes import Timeframe
+from bot.research.course import History
+from bot.sim.generated import Edge, generate, weekday_times
+from tests.processes import ROOT
+from tests.research.markets import SPEC, saved, synthetic, tradesieve
+from tests.research.test_parity import EAGER, compare
+
+EXAMPLES = ["breakout", "pullback"]
+MARKETS = "markets: [{symbol: EURUSD, timeframe: H1}]\n"
+FLOW = """
+def flow(bars):
+    print("this must not reach --json")
+    return bars.real_volume
+"""
+
+
+def answer(folder, *arguments):
+    done = tradesieve(folder, *arguments, "--json")
+    assert done.returncode == 0, done.stderr
+    return json.loads(done.stdout)
+
+
+@pytest.fixture
+def hidden_edge(tmp_path):
+    """A synthetic edge in `real_volume` alone, which is in millions and no built-in reads."""
+    edge = Edge(before={"volume_ratio": 1.0})
+    bars = generate(weekday_times(Timeframe.H1, 0, 25_000), 1, edge)
+    bars["real_volume"] = bars["tick_volume"] * 1000
+    bars["tick_volume"] = np.random.RandomState(1).permutation(bars["tick_volume"])
+    (tmp_path / "flow.py").write_text(FLOW, encoding="utf-8")
+    extra = "features: {extra: [{function: flow.py:flow, mirror: false}]}"
+    (tmp_path / "with.yaml").write_text(MARKETS + extra, encoding="utf-8")
+    (tmp_path / "without.yaml").write_text(MARKETS, encoding="utf-8")
+    return "walkforward", saved(tmp_path, bars), "-c", "with.yaml", "-c", "without.yaml"
+
+
+def test_an_edge_in_a_users_feature_is_ready_with_it_and_not_without(tmp_path, hidden_edge):
+    with_it, without = answer(tmp_path, *hidden_edge, "--workers", 2)["markets"]
+
+    assert (with_it["verdict"], without["verdict"]) == ("ready", "not_ready")
+    assert without["p_value_alone"] > 0.01
+    assert max(with_it["ablation"], key=lambda row: row["log_loss"])["without"] == "flow"
+
+
+@pytest.mark.slow
+def test_a_dask_worker_gives_the_same_result(tmp_path, hidden_edge):
+    distributed = pytest.importorskip("distributed")
+    options = {"host": "127.0.0.1", "dashboard_address": None, "threads_per_worker": 2}
+    with distributed.LocalCluster(n_workers=1, **options) as cluster:
+        remote = answer(tmp_path, *hidden_edge, "--scheduler", cluster.scheduler_address)
+
+    assert remote == answer(tmp_path, *hidden_edge, "--workers", 1)
+
+
+@pytest.mark.parametrize("command", ["backtest", "train", "walkforward", "demo"])
+def test_no_command_runs_a_function_that_looks_ahead(tmp_path, command):
+    source = "def entries(bars):\n    return bars.close.shift(-1) > bars.close\n"
+    (tmp_path / "peek.py").write_text(source, encoding="utf-8")
+    signal = "signal: {kind: python, function: peek.py:entries}"
+    (tmp_path / "bot.yaml").write_text(MARKETS + signal, encoding="utf-8")
+    file = [] if command == "demo" else [saved(tmp_path, synthetic(6000))]
+    done = tradesieve(tmp_path, command, *file, "-c", "bot.yaml")
+
+    assert (done.returncode, done.stdout) == (2, "")
+    assert done.stderr.startswith("peek.py:entries is refused: it looks ahead")
+
+
+@pytest.mark.parametrize("name", EXAMPLES)
+def test_an_example_gets_a_verdict_and_a_seed(tmp_path, name):
+    shutil.copytree(ROOT / "examples", tmp_path / "examples")
+    given = saved(tmp_path, synthetic(6000)), "-c", f"examples/{name}.yaml"
+
+    (study,) = answer(tmp_path, "walkforward", *given)["markets"]
+    assert study["unfiltered"]["trades"] > 30
+    assert answer(tmp_path, "train", *given)["model"]["labels"] > 200
+
+
+@pytest.mark.parametrize(
+    ("name", "rules"),
+    [("breakout", {}), ("pullback", {}), ("pullback", {"label": {"kind": "r_multiple"}})],
+)
+def test_the_service_and_the_backtest_decide_an_example_alike(tmp_path, name, rules):
+    market = load_settings(ROOT / "examples" / f"{name}.yaml").markets[0]
+    market = market.model_validate(market.model_dump() | rules | {"gate": EAGER})
+
+    compare(History(market, Terms(SPEC, SPEC.contract_size, 0.0), synthetic(2200)), tmp_path)
+
+
+def test_the_docs_show_an_example_as_it_is():
+    page = (ROOT / "docs" / "own-strategy.md").read_text(encoding="utf-8")
+
+    for name in ("breakout.py", "breakout.yaml"):
+        assert (ROOT / "examples" / name).read_text(encoding="utf-8") in page
