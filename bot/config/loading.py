@@ -59,7 +59,8 @@ def _parse(path: Path) -> Any:
     if len(raw) > LARGEST_FILE:
         raise InputError(f"{path}: a settings file is at most {LARGEST_FILE // 1024} KiB")
     try:
-        return YAML().load(webencodings.decode(raw, "utf-8")[0])
+        text = webencodings.decode(raw, "utf-8")[0]
+        return YAML().load(text.replace("\N{NO-BREAK SPACE}", " "))  # as pasted from a web page
     except (YAMLError, ValueError, RecursionError) as error:
         raise InputError(_syntax_message(path, error)) from None
 

@@ -102,6 +102,10 @@ def test_letter_case_quotes_and_empty_sections_do_not_matter(load):
     assert load(loose).model_dump() == load(MARKETS).model_dump()
 
 
+def test_spaces_pasted_from_a_web_page_are_spaces(load):
+    assert load(MARKETS.replace(" ", "\N{NO-BREAK SPACE}")) == load(MARKETS)
+
+
 def test_a_market_overrides_key_by_key(load):
     own = "  - {symbol: XAUUSD, timeframe: H4, risk: {stop_atr: 2}, model: {kind: bayes}}\n"
     shared = "risk: {percent: 1}\nmodel: {kind: sgd, l2: 0, pretrain_bars: 5}"

@@ -1,0 +1,72 @@
+"""The manual is complete, and its links and recipes work."""
+
+import re
+import shutil
+import subprocess
+
+import pytest
+from pydantic import BaseModel
+
+from bot.cli import app
+from bot.config.settings import Settings
+from tests.processes import ROOT, WINDOWS
+
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+
+
+def read(path):
+    return (ROOT / path).read_text(encoding="utf-8")
+
+
+def as_yaml(default):
+    return {None: "null", (): "[]"}.get(default, str(default).lower())
+
+
+def test_the_settings_page_lists_every_key_with_its_default():
+    expected = {"home": ".", "markets": ""}
+    for section, field in Settings.model_fields.items():
+        if isinstance(field.default, BaseModel):
+            expected |= {f"{section}.{key}": as_yaml(value) for key, value in field.default}
+
+    rows = re.findall(
+        r"^\| `([\w.]+)`[ †]*\| `?(.*?)`? ?\|", read("docs/settings.md"), re.MULTILINE
+    )
+    assert dict(rows) == expected
+
+
+def test_the_logs_page_names_every_event_and_reason():
+    source = "".join(read(path) for path in ROOT.glob("bot/**/*.py"))
+    named = re.findall(r'(?:\.info|\.warning|\.trouble|trade_event|Skip)\(\s*"(\w+)"', source)
+
+    assert len(named) > 40
+    assert {name for name in named if f"`{name}`" not in read("docs/logs.md")} == set()
+
+
+def test_the_readme_names_every_command():
+    names = {command.callback.__name__ for command in app.registered_commands}
+
+    assert {name for name in names if not re.search(rf"`{name}\b", read("README.md"))} == set()
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_to_a_file_and_its_heading(page):
+    for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", read(page)):
+        path = page.parent / target if target else page
+        assert path.exists(), target
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", read(path).lower(), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", h).replace(" ", "-") for h in headings]
+
+
+@pytest.mark.skipif(WINDOWS or not shutil.which("jq"), reason="needs jq and a POSIX shell")
+def test_the_jq_recipes_run(world):
+    world.next_signal()
+    world.faults.algo_trading = False
+    world.quote(world.position.stop)
+
+    recipes = re.findall(r"^jq .*", read("docs/logs.md"), re.MULTILINE)
+    outputs = [
+        subprocess.check_output(r, shell=True, cwd=world.home.path, text=True) for r in recipes
+    ]
+    expected = ["1 accepted", '"profit": -49.5', '"buy"', "Algo Trading is off"]
+    assert all(part in output for part, output in zip(expected, outputs, strict=True))
