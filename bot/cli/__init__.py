@@ -34,22 +34,14 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 
-for command in (demo.demo, init.init, run.run, report.report, evidence.evidence):
-    app.command()(command)
-for operating in (
-    doctor.doctor,
-    status.status,
-    logs.logs,
-    steer.pause,
-    steer.resume,
-    steer.flatten,
-    steer.reset,
-    steer.backup,
+for command in (
+    *(demo.demo, init.init, doctor.doctor, run.run),
+    *(status.status, logs.logs, report.report),
+    *(steer.pause, steer.resume, steer.flatten, steer.reset, steer.backup),
+    *(download.download, backtest.backtest, walkforward.walkforward, audit.audit, train.train),
+    evidence.evidence,
 ):
-    app.command()(operating)
-for research in (download.download, backtest.backtest, train.train, walkforward.walkforward):
-    app.command()(research)
-app.command()(audit.audit)
+    app.command()(command)
 
 
 def main() -> None:
