@@ -118,4 +118,4 @@ class LabelRecord:
     label: float
     source: str  # deals or shadow
     r: float
-    exit_time: int
+    exit_time: int  # of the trade, or of the `triple_barrier` label's own if that was later

@@ -32,13 +32,14 @@ class Result(NamedTuple):
     exit_time: int
     r: float
     label: float
+    known_at: int  # later than the exit if the label's own barriers took longer
 
 
 def results_from_deals(model: Model, trades: Sequence[Unlabelled]) -> list[Result]:
+    endings = ((signal, order, *order.ending) for signal, order in trades if order)
     return [
-        Result(signal, order, *order.ending, label_from_result(model.market, order.ending[1]).value)
-        for signal, order in trades
-        if order
+        Result(signal, order, time, r, label_from_result(model.market, r).value, known_at=time)
+        for signal, order, time, r in endings
     ]
 
 
@@ -58,17 +59,18 @@ def results_from_bars(model: Model, trades: Sequence[Unlabelled], bars: Bars) ->
         else:
             continue
         if label := label_trade(model.market, r, signal.plan, tape, entry_index):
-            if label.known_at is not None:
-                exit_time = max(exit_time, tape.time[label.known_at])
-            results.append(Result(signal, order, exit_time, r, label.value))
+            decided = exit_time if label.known_at is None else tape.time[label.known_at]
+            results.append(
+                Result(signal, order, exit_time, r, label.value, max(exit_time, decided))
+            )
     return results
 
 
 def learn(context: Context, model: Model, result: Result) -> None:
     """Journal the label, then learn it: a crash between the two is made good at start-up."""
-    signal, order, exit_time, r, label = result
+    signal, order, exit_time, r, label, known_at = result
     source = "deals" if order else "shadow"
-    record = model.next_label(signal.id, label, source, r, exit_time)
+    record = model.next_label(signal.id, label, source, r, known_at)
     with context.journal.transaction():
         context.journal.add_label(record)
         if signal.reason != HISTORY:
@@ -82,7 +84,7 @@ def learn(context: Context, model: Model, result: Result) -> None:
                 label=label,
                 profit=order and order.profit,
                 r=r,
-                exit_time=iso(order.ending[0] if order else exit_time),
+                exit_time=iso(exit_time),
                 exit_reason=order and order.exit_reason,
                 learning_rate=model.learner.learning_rate,
                 labels=record.number,

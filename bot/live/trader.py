@@ -144,10 +144,10 @@ class Trader:
         """Learn, and remove, the results that ended before the bar opening at `moment`."""
 
         def exit_bar_then_signal_bar(result: Result) -> tuple[int, int]:
-            exit_bar = (result.exit_time - moment) // self.market.timeframe.seconds
+            exit_bar = (result.known_at - moment) // self.market.timeframe.seconds
             return exit_bar, result.signal.bar_time
 
-        due = [result for result in results if result.exit_time < moment]
+        due = [result for result in results if result.known_at < moment]
         for result in sorted(due, key=exit_bar_then_signal_bar):
             learn(self._context, self.model, result)
             results.remove(result)

@@ -27,8 +27,6 @@ def compare(past, folder):
     for ours, theirs in zip(trade_events(course, run), map(json.loads, log), strict=True):
         assert ours.keys() - {"backtest"} == theirs.keys() - {"synthetic"}
         unlike = {"timestamp", "position_id", "backtest"}
-        if past.market.label.kind == "triple_barrier" and not ours.get("taken"):
-            unlike.add("exit_time")  # the service gives the time of the label, if that is later
         for key in ours.keys() - unlike:
             assert ours[key] == pytest.approx(theirs[key], abs=1e-6), (key, theirs)
     result = summarise(course, run, run_unfiltered(course))
