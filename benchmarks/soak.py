@@ -3,7 +3,7 @@
     python benchmarks/soak.py [--years 10] [--markets 20]
 
 Memory is the whole process's, so it includes the simulated terminal, which holds a year of bars
-and deals at a time. Time spent in terminal calls is left out, and disk sync is off. Linux only.
+and deals at a time. Times are CPU time outside terminal calls, with disk sync off. Linux only.
 """
 
 import argparse
@@ -65,20 +65,20 @@ class Stopwatch:
         target = getattr(self._terminal, name)
 
         def call(*args, **keywords):
-            entered = time.perf_counter()
+            entered = time.thread_time()
             if name == "order_send":
                 self.sends.append(entered - self._started)
             result = target(*args, **keywords)
-            self._started += time.perf_counter() - entered
+            self._started += time.thread_time() - entered
             return result
 
         setattr(self, name, call if callable(target) else target)
         return getattr(self, name)
 
     def timed(self, step):
-        self._started = time.perf_counter()
+        self._started = time.thread_time()
         step()
-        return time.perf_counter() - self._started
+        return time.thread_time() - self._started
 
 
 def resident_mib():
