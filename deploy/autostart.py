@@ -63,8 +63,9 @@ def main() -> int:
     config, wanted = options.config.resolve(), options.action == "install"
     if options.action == "run":
         code = keep_running(config)
-        if code and sys.stdin.isatty():
-            input("Press Enter to close this window.")
+        if code:
+            with suppress(EOFError):
+                input("Press Enter to close this window.")
         return code
     try:
         set_logon_entry(config, wanted)
