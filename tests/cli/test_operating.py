@@ -12,7 +12,8 @@ from tests.processes import COMMAND, ROOT, count, running, stop, tradesieve, unt
 from tests.world import read_log
 
 # Trades that stay open, so that there is something to flatten.
-HOLDING = BUSY.replace("0.002", "0.02") + "risk: {stop_atr: 20, target_atr: 20}"
+HOLDING = BUSY.replace("0.002", "0.1").replace("limits: {", "limits: {open_risk_percent: null, ")
+HOLDING += "risk: {percent: 5, stop_atr: 100, target_atr: 100}"
 
 
 def status(config):
