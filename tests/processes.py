@@ -1,5 +1,6 @@
 """The `tradesieve` command as a real process."""
 
+import ctypes
 import os
 import signal
 import subprocess
@@ -11,6 +12,7 @@ from pathlib import Path
 ROOT = Path(__file__).parents[1]
 COMMAND = [sys.executable, "-m", "bot"]
 WINDOWS = sys.platform == "win32"
+WINE = WINDOWS and hasattr(ctypes.windll.ntdll, "wine_get_version")
 PATIENCE = 120
 
 # Ctrl-C goes to a whole console, so each bot gets a hidden one, which this program joins.

@@ -16,6 +16,7 @@ from bot.research.protocol import Protocol, walk
 from bot.research.variants import as_yaml, variants
 from bot.research.walkforward import Job, pooled, walk_forward
 from bot.sim.generated import MONDAY_2010
+from tests.processes import WINE
 from tests.research.markets import history, saved, synthetic, tradesieve
 
 BARS = 12_000
@@ -138,6 +139,7 @@ def test_bars_that_end_before_the_first_forward_month_are_refused(tmp_path):
     assert "7 full months" in done.stderr
 
 
+@pytest.mark.skipif(WINE, reason="Dask waits for the clock to repeat a reading; Wine's never does")
 def test_one_process_all_cores_and_a_cluster_give_the_same_results(tmp_path):
     distributed = pytest.importorskip("distributed")
     bars = synthetic(BARS)
