@@ -58,7 +58,9 @@ class Tracker:
         self, order: OrderRecord, account: Account, positions: list[Position], close: str | None
     ) -> OrderRecord:
         if order.is_unsettled:
-            order = self._look_for(order, positions)
+            # On netting, a position that only looks like the order may be a foreign one it joined.
+            can_tell = order.ticket or not account.netting
+            order = self._look_for(order, positions if can_tell else [])
         if order.state is not OrderState.OPEN or order.position_id is None:
             return order
         position = next((p for p in positions if p.id == order.position_id), None)

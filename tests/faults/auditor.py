@@ -73,6 +73,11 @@ class Auditor:
             check(4, not listed, f"{signal} was netted against a listed position")
         self.entries.append(Entry(signal, self.exchange.last_ticket + 1))
 
+    def after_send(self):
+        """Forget an entry that the server never numbered, as its ticket will go to another."""
+        if self.entries and self.entries[-1].ticket > self.exchange.last_ticket:
+            self.entries.pop()
+
     def _is_ours(self, deal):
         return deal.magic == MAGIC and deal.reason == mt5.DEAL_REASON_EXPERT
 

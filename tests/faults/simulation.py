@@ -180,7 +180,10 @@ class Simulation:
         self.reaper.step()
         self.auditor.before_send(arguments.trade_request((request,), {}))
         self.counts["requests"] += 1
-        return send(request)
+        try:
+            return send(request)
+        finally:
+            self.auditor.after_send()
 
     def _mishap(self):
         rng = self.rng

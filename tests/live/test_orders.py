@@ -166,3 +166,13 @@ def test_an_unknown_order_is_found_though_quotes_are_stamped_ahead_of_deals(worl
     world.next_signal()
 
     assert world.event("opened")["position_id"] == world.position.id
+
+
+def test_an_unknown_order_that_joined_a_foreign_position_does_not_claim_it(make_world):
+    world = make_world(feed(scripted(), drops_entry_stops=True), account={"netting": True}).start()
+    world.next_order(mt5.TRADE_RETCODE_TIMEOUT, fills=0.5, after=3, bare=True)
+    world.next_signal()
+    world.trade_by_hand(BUY, 0.1)
+    world.wait(1, polls=10)
+
+    assert (len(world.sent), len(world.logged("position_void"))) == (1, 1)
