@@ -1,6 +1,7 @@
 """The checks that the MetaTrader5 package makes on arguments before it asks the terminal."""
 
 from datetime import datetime
+from fnmatch import fnmatchcase
 from typing import Any
 
 from bot.sim import constants as mt5
@@ -46,3 +47,21 @@ def check_login(given: dict[str, Any]) -> None:
     for name, kind in {"path": str, "login": int, "password": str, "server": str}.items():
         if name in given and not isinstance(given[name], kind):
             raise invalid(name)
+
+
+def filtered(items: list[Any], args: tuple[Any, ...], filters: dict[str, Any]) -> tuple[Any, ...]:
+    """Apply the first known filter only, and ignore unknown ones, as the package does."""
+    if args:
+        raise CallError(mt5.RES_E_INVALID_PARAMS, "Unnamed arguments not allowed")
+    for name in ("ticket", "symbol"):
+        if name in filters:
+            return tuple(item for item in items if getattr(item, name) == filters[name])
+    return tuple(item for item in items if in_group(item.symbol, filters.get("group", "*")))
+
+
+def in_group(name: str, group: str) -> bool:
+    included = False
+    for mask in group.split(","):
+        if fnmatchcase(name, mask.strip().removeprefix("!")):
+            included = not mask.strip().startswith("!")
+    return included

@@ -1,0 +1,154 @@
+"""What a terminal knows: the broker's books and prices, late or frozen as its faults have it."""
+
+from bisect import bisect_left, bisect_right
+from dataclasses import dataclass
+from operator import attrgetter
+from typing import Any
+
+from bot.market.symbols import Quote
+from bot.market.timeframes import Timeframe
+from bot.sim import arguments, dealer, views
+from bot.sim import constants as mt5
+from bot.sim.arguments import CallError
+from bot.sim.books import Books
+from bot.sim.faults import Faults, Mishap
+from bot.sim.feed import Feed
+
+BAD_CALL = (mt5.RES_E_INVALID_PARAMS, "Terminal: Invalid params")
+_NO_LINK = (mt5.RES_E_INTERNAL_FAIL_CONNECT, "No IPC connection")
+_TIMEFRAMES = {getattr(mt5, f"TIMEFRAME_{timeframe}"): timeframe for timeframe in Timeframe}
+_time = attrgetter("time")
+
+
+@dataclass
+class _Cache:
+    """What a terminal goes on showing once it has lost the broker."""
+
+    time: float
+    account: Any
+    positions: list[Any]
+    quotes: dict[str, Quote]
+    last_bars: dict[str, int]
+
+
+class TerminalState:
+    """The public methods are things that happen to a terminal; the rest serve its API."""
+
+    def __init__(self, books: Books) -> None:
+        self.books, self.exchange, self.faults = books, books.exchange, Faults()
+        self._linked = False
+        self._selected: set[str] = set()
+        self._working: dict[int, Any] = {}
+        self._offline: _Cache | None = None
+        self._stale_bars: tuple[float, dict[str, int]] = (0.0, {})
+
+    def lose_broker(self) -> None:
+        now, feeds = self.exchange.now, self.exchange.feeds
+        self._offline = self._offline or _Cache(
+            now,
+            views.account(self.books),
+            self._positions(),
+            {name: feed.quote(now) for name, feed in feeds.items()},
+            {name: feed.index for name, feed in feeds.items()},
+        )
+
+    def regain_broker(self, bars_after: float = 0.0) -> None:
+        """Reconnect. The bars missed meanwhile arrive `bars_after` seconds later."""
+        if self._offline:
+            self._stale_bars = (self.exchange.now + bars_after, self._offline.last_bars)
+        self._offline = None
+
+    def restart(self) -> None:
+        self._linked = False
+        self._selected.clear()
+
+    def _need_link(self, error: tuple[int, str] = _NO_LINK) -> None:
+        self._linked &= self.faults.running
+        if not self._linked:
+            raise CallError(*error)
+
+    def _log_in(self, login: int) -> None:
+        books = next((books for books in self.exchange.accounts if books.login == login), None)
+        if books is None:
+            raise CallError(mt5.RES_E_AUTH_FAILED, "Terminal: Authorization failed")
+        self.books = books
+
+    def _feed(self, name: str) -> Feed:
+        if name not in self.exchange.feeds:
+            raise CallError(mt5.RES_E_NOT_FOUND, "Terminal: Not found")
+        return self.exchange.feeds[name]
+
+    def _quote(self, name: str) -> Quote:
+        feed = self._feed(name)
+        return self._offline.quotes[name] if self._offline else feed.quote(self.exchange.now)
+
+    def _symbol(self, name: str) -> Any:
+        return views.symbol(self._feed(name).listing, self._quote(name), name in self._selected)
+
+    def _rates(self, name: str, timeframe: int, count: int) -> Any:
+        feed, (stale_until, stale_bars) = self._feed(name), self._stale_bars
+        index = stale_bars[name] if self.exchange.now < stale_until else feed.index
+        if self._offline:
+            index = self._offline.last_bars[name]
+        count = min(count, self.faults.bars_downloaded or count)
+        bars = (
+            feed.rates(_TIMEFRAMES[timeframe], count, index) if timeframe in _TIMEFRAMES else None
+        )
+        if bars is None:
+            raise CallError(*BAD_CALL)
+        return bars
+
+    def _positions(self) -> list[Any]:
+        listed = self.exchange.now - self.faults.position_delay
+        return [
+            views.position(self.books, p) for p in self.books.positions.values() if p.time <= listed
+        ]
+
+    def _history(self, dates: tuple[Any, ...], filters: dict[str, Any]) -> tuple[Any, ...]:
+        deals = self.books.deals
+        if len(dates) == 2:
+            since, until = map(arguments.date, dates)
+            deals = deals[
+                bisect_left(deals, since, key=_time) : bisect_right(deals, until, key=_time)
+            ]
+            if "group" in filters:
+                deals = [
+                    deal for deal in deals if arguments.in_group(deal.symbol, filters["group"])
+                ]
+        elif "position" in filters and not dates:
+            deals = self.books.deals_of(filters["position"])
+        elif "ticket" in filters and not dates:
+            deals = [deal for deal in deals if deal.order == filters["ticket"]][:1]
+        else:
+            raise CallError(mt5.RES_E_INVALID_PARAMS, "Invalid arguments")
+        known = (
+            self._offline.time if self._offline else self.exchange.now
+        ) - self.faults.history_delay
+        return tuple(deal for deal in deals if deal.time <= known)
+
+    def _refusal(self, request: Any) -> int:
+        if not self.faults.algo_trading:
+            return mt5.TRADE_RETCODE_CLIENT_DISABLES_AT
+        if self._offline:
+            return mt5.TRADE_RETCODE_CONNECTION
+        return dealer.refusal(self.books, request)
+
+    def _execute(self, request: Any) -> dict[str, Any]:
+        mishap = self.faults.mishaps.popleft() if self.faults.mishaps else Mishap()
+        books, order = self.books, self.exchange.next_ticket()
+
+        def fill_late() -> None:
+            self._working.pop(order, None)
+            if mishap.fills and not dealer.refusal(books, request):
+                dealer.execute(books, request, order, mishap.fills)
+
+        reply: dict[str, Any] = {"retcode": mishap.retcode}
+        if mishap.after:
+            self.exchange.later(mishap.after, fill_late)
+            if mishap.retcode == mt5.TRADE_RETCODE_PLACED:
+                self._working[order] = views.working_order(request, order, self.exchange.now)
+            reply |= {"order": order}
+        elif mishap.fills and (fill := dealer.execute(books, request, order, mishap.fills)):
+            deal = books.deals[-1].ticket
+            reply |= {"order": order, "deal": deal, "volume": fill.lots, "price": fill.price}
+        return {"retcode": mishap.retcode} if mishap.bare else reply
