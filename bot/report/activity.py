@@ -38,10 +38,10 @@ class Section:
 
     @cached_property
     def verdict(self) -> Verdict:
-        gated = [case for case in self.judged if case.signal.threshold]
-        passed = _results([case for case in gated if case.fate is not Fate.REFUSED])
-        refused = _results([case for case in gated if case.fate is Fate.REFUSED])
-        return judge(passed, refused, self._models, is_off=self.market.gate.threshold == 0)
+        gated = [case for case in self.judged if case.signal.threshold and case.like_r is not None]
+        passes = [case.fate is not Fate.REFUSED for case in gated]
+        spans = [self.record.span(case.signal, case.ended or 0) for case in gated]
+        return judge(_results(gated), passes, spans, self._models, self.market.gate.threshold == 0)
 
     @cached_property
     def traded(self) -> TradeScore:

@@ -118,9 +118,10 @@ class Ablation(NamedTuple):
 
 def ablate(record: Record, life: Life) -> list[Ablation]:
     """Score the model as logged, then as it would have been without each feature in turn."""
-    outcomes = {label.signal: label.label > 0 for label in record.labels}
-    signals = [s for s in record.signals if s.id in outcomes and s.id in life.known]
-    won, logged = [outcomes[s.id] for s in signals], [s.probability for s in signals]
+    labels = {label.signal: label for label in record.labels}
+    signals = [s for s in record.signals if s.id in labels and s.id in life.known]
+    won, logged = [labels[s.id].label > 0 for s in signals], [s.probability for s in signals]
+    spans = [record.span(s, labels[s.id].exit_time) for s in signals]
     rows = [Ablation(None, metrics.auc(logged, won), metrics.log_loss(logged, won), None)]
     for index, name in enumerate(record.market.feature_names):
         replay, given = _Replay(record, hidden=index), []
@@ -128,7 +129,7 @@ def ablate(record: Record, life: Life) -> list[Ablation]:
             while replay.taken < life.known[signal.id]:
                 replay.step()
             given.append(replay.learner.predict(replay.features[signal.id]))
-        cost = mean_of((_surprises(given, won) - _surprises(logged, won)).tolist())
+        cost = mean_of((_surprises(given, won) - _surprises(logged, won)).tolist(), spans)
         rows.append(Ablation(name, metrics.auc(given, won), metrics.log_loss(given, won), cost))
     return rows
 

@@ -35,6 +35,10 @@ class Record:
     def market(self) -> Market:
         return self.settings[self.starts[-1].number]
 
+    def span(self, signal: SignalRecord, exit_time: int) -> tuple[int, int]:
+        """Return when a signal's trade was open: from the close of its bar."""
+        return signal.bar_time + self.market.timeframe.seconds, exit_time
+
 
 @dataclass(frozen=True)
 class Snapshot:

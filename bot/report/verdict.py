@@ -6,6 +6,10 @@ from statistics import NormalDist
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from bot.market.bars import Floats
+from bot.research.verdict import variance_of_sum
 
 FEWEST = 30  # finished signals needed on each side of the gate
 STANDARD_ERRORS = 3.0  # not the usual 2, as the page is looked at again and again
@@ -30,8 +34,10 @@ class Mean(NamedTuple):
     error: float | None  # one standard error; None from a single value
 
 
-def mean_of(values: Sequence[float]) -> Mean | None:
+def mean_of(values: Sequence[float], spans: ArrayLike | None = None) -> Mean | None:
     """Return the mean with its standard error, or None of nothing.
+
+    Given the `spans` of the values' trades, the error allows for their overlap.
 
     >>> mean_of([1.0, 3.0])
     Mean(value=2.0, error=1.0)
@@ -39,23 +45,30 @@ def mean_of(values: Sequence[float]) -> Mean | None:
     if not values:
         return None
     error = float(np.std(values, ddof=1) / len(values) ** 0.5) if len(values) > 1 else None
+    if error and spans is not None:
+        variance = variance_of_sum(np.subtract(values, np.mean(values)), spans)
+        error = max(error**2, variance / len(values) ** 2) ** 0.5
     return Mean(float(np.mean(values)), error)
 
 
-def chance_gap(passed: Sequence[float], refused: Sequence[float], models: int = 1) -> float:
+def chance_gap(r: Floats, passes: NDArray[np.bool_], spans: ArrayLike, models: int = 1) -> float:
     """Return the widest gap in mean R to put down to chance, with `models` tries at finding one."""
     normal = NormalDist()
     errors = -normal.inv_cdf(normal.cdf(-STANDARD_ERRORS) / models)
-    apart = sum(float(np.var(side, ddof=1)) / len(side) for side in (passed, refused))
-    # A lucky run in a small group shrinks that group's own variance, so take the larger estimate.
-    pooled = float(np.var([*passed, *refused], ddof=1)) * (1 / len(passed) + 1 / len(refused))
-    return float(errors * np.sqrt(max(apart, pooled)))
+    apart = sum(float(np.var(side, ddof=1)) / len(side) for side in (r[passes], r[~passes]))
+    # A lucky run in a small group shrinks that group's own variance, so take the largest estimate.
+    shares = np.where(passes, 1 / passes.sum(), -1 / (~passes).sum())
+    pooled = r.var(ddof=1) * np.square(shares).sum()
+    overlapping = variance_of_sum(shares * (r - r.mean()), spans)
+    return float(errors * np.sqrt(max(apart, pooled, overlapping)))
 
 
 def judge(
-    passed: Sequence[float], refused: Sequence[float], models: int = 1, is_off: bool = False
+    results: ArrayLike, passes: ArrayLike, spans: ArrayLike, models: int = 1, is_off: bool = False
 ) -> Verdict:
-    """Judge a gate by the results in R of the signals on each side of it."""
+    """Judge a gate by each signal's result in R, whether it passed, and when its trade was open."""
+    r, passes = np.asarray(results, np.float64), np.asarray(passes, np.bool_)
+    passed, refused = r[passes], r[~passes]
     if is_off:
         sentence = "The filter is off, so it can neither help nor hurt."
         return Verdict(Answer.OFF, sentence, "gate.threshold is 0, which takes every signal.")
@@ -67,7 +80,7 @@ def judge(
             f"takes at least {FEWEST} of each. Pre-training and the cold start do not count.",
         )
     kept, dropped = float(np.mean(passed)), float(np.mean(refused))
-    gap, chance = kept - dropped, chance_gap(passed, refused, models)
+    gap, chance = kept - dropped, chance_gap(r, passes, spans, models)
     grounds = (
         f"The {len(passed):,} signals it passed made {kept:+.2f} R each and the {len(refused):,} "
         f"it refused {dropped:+.2f} R. That is a gap of {gap:+.2f} R, where chance could explain "

@@ -7,6 +7,7 @@ from statistics import NormalDist
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from bot.learning.metrics import TradeScore, score_trades
 from bot.market.bars import Floats
@@ -121,20 +122,27 @@ def _lift(trades: Sequence[ScoredTrade]) -> tuple[float, float]:
     kept, r = np.array([(trade.kept, trade.r) for trade in trades]).T
     terms = (kept - kept.mean()) * (r - r.mean())
     at_random = len(r) * kept.var() * r.var(ddof=1)
-    variance = max(_variance_of_sum(terms, trades), at_random)
+    variance = max(variance_of_sum(terms, _spans(trades)), at_random)
     return float(terms.sum() / kept.sum()), float(math.sqrt(variance) / kept.sum())
 
 
 def _mean_interval(trades: Sequence[ScoredTrade]) -> tuple[float, float]:
     r = np.array([trade.r for trade in trades])
-    variance = max(_variance_of_sum(r - r.mean(), trades), len(r) * r.var(ddof=1))
+    variance = max(variance_of_sum(r - r.mean(), _spans(trades)), len(r) * r.var(ddof=1))
     reach = _Z_95 * math.sqrt(variance) / len(r)
     return float(r.mean() - reach), float(r.mean() + reach)
 
 
-def _variance_of_sum(terms: Floats, trades: Sequence[ScoredTrade]) -> float:
-    """Trades open at the same time share price moves, so each such pair's product counts too."""
-    entries, exits = np.array([(trade.entry_time, trade.exit_time) for trade in trades]).T
+def _spans(trades: Sequence[ScoredTrade]) -> list[tuple[float, float]]:
+    return [(trade.entry_time, trade.exit_time) for trade in trades]
+
+
+def variance_of_sum(terms: Floats, spans: ArrayLike) -> float:
+    """Trades open at the same time share price moves, so each such pair's product counts too.
+
+    `spans` has each term's entry and exit time, in order of entry.
+    """
+    entries, exits = np.asarray(spans).T
     after = np.arange(1, len(terms) + 1)
     until = np.maximum(entries.searchsorted(exits, "right"), after)
     totals = np.append(0.0, terms.cumsum())

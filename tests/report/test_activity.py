@@ -96,6 +96,22 @@ def test_drivers_and_ablation_find_the_planted_features(make_world):
     assert {row.hidden for row in sorted(rows, key=lambda row: row.cost.value)[-2:]} == planted
 
 
+def test_signals_whose_trades_overlap_add_no_evidence(make_world):
+    record = section_of(lived(make_world, 0, before=12_000, model={"pretrain_bars": 12_000})).record
+
+    def verdict(copies):
+        labels = [replace(x, signal=f"{x.signal}{n}") for x in record.labels for n in range(copies)]
+        signals = [
+            replace(s, id=f"{s.id}{n}", reason="below_threshold" if at % 2 else "max_positions")
+            for at, s in enumerate(record.signals)
+            for n in range(copies)
+        ]
+        return Section(replace(record, signals=signals, labels=labels)).verdict
+
+    once, nine_times = (float(verdict(n).grounds.split()[-2]) for n in (1, 9))
+    assert nine_times == pytest.approx(once, rel=0.15)
+
+
 def test_a_probability_that_cannot_be_reproduced_gets_no_explanation(make_world):
     record = section_of(lived(make_world, 400)).record
     signals = list(record.signals)
