@@ -23,6 +23,8 @@ _LAST_DATE = 2_145_830_400  # the end of 2037: the package keeps dates in 32 bit
 _FOK_BIT, _IOC_BIT = 1, 2
 _CLOSE_DEVIATION_POINTS = 100
 
+Request = dict[str, Any]
+
 
 class Broker:
     def __init__(self, mt5: Any, settings: TerminalSettings, password: str | None = None) -> None:
@@ -117,12 +119,21 @@ class Broker:
         """Return the account's deals, oldest first. The window stays open at its end."""
         return self._deals(self._mt5.history_deals_get(max(int(server_time), 1), _LAST_DATE))
 
-    def open(self, symbol: str, bracket: Bracket, lots: float, magic: int) -> Reply:
-        return self._send(self._entry(symbol, bracket, lots, magic))
+    def entry(self, symbol: str, bracket: Bracket, lots: float, magic: int) -> Request:
+        """Return the request that opens a position, for `send`."""
+        info = self._symbol_info(symbol)
+        request = self._market_order(info, bracket.side, lots, bracket.entry, magic)
+        return request | {"sl": float(bracket.stop), "tp": float(bracket.target)}
+
+    def send(self, request: Request) -> Reply:
+        result = self._mt5.order_send(request)  # any keyword, even **{}, makes the package refuse
+        if result is None:
+            return reply_for(self._mt5.last_error()[0])
+        return reply_for(result.retcode, result.order)
 
     def rehearse(self, symbol: str, bracket: Bracket, lots: float, magic: int) -> Reply | None:
         """Ask whether an order would be refused, without sending it. None means no objection."""
-        result = self._mt5.order_check(self._entry(symbol, bracket, lots, magic))
+        result = self._mt5.order_check(self.entry(symbol, bracket, lots, magic))
         retcode = self._answer(result, "a check of the order").retcode
         return reply_for(retcode) if retcode else None
 
@@ -137,13 +148,13 @@ class Broker:
         info, price = self._symbol_info(position.symbol), self.quote(position.symbol)
         side = position.side.opposite
         request = self._market_order(info, side, position.lots, price.opening(side), magic)
-        return self._send(
+        return self.send(
             request | {"position": position.ticket, "deviation": _CLOSE_DEVIATION_POINTS}
         )
 
     def protect(self, position: Position, stop: float, target: float) -> Reply:
         """Set both levels: the server erases one that is left out."""
-        return self._send(
+        return self.send(
             {
                 "action": self._mt5.TRADE_ACTION_SLTP,
                 "symbol": position.symbol,
@@ -154,14 +165,9 @@ class Broker:
             }
         )
 
-    def _entry(self, symbol: str, bracket: Bracket, lots: float, magic: int) -> dict[str, Any]:
-        info = self._symbol_info(symbol)
-        request = self._market_order(info, bracket.side, lots, bracket.entry, magic)
-        return request | {"sl": float(bracket.stop), "tp": float(bracket.target)}
-
     def _market_order(
         self, info: Any, side: Side, lots: float, price: float, magic: int
-    ) -> dict[str, Any]:
+    ) -> Request:
         return {
             "action": self._mt5.TRADE_ACTION_DEAL,
             "symbol": info.name,
@@ -182,12 +188,6 @@ class Broker:
         if info.filling_mode & _IOC_BIT:
             return self._mt5.ORDER_FILLING_IOC
         return self._mt5.ORDER_FILLING_RETURN
-
-    def _send(self, request: dict[str, Any]) -> Reply:
-        result = self._mt5.order_send(request)  # any keyword, even **{}, makes the package refuse
-        if result is None:
-            return reply_for(self._mt5.last_error()[0])
-        return reply_for(result.retcode, result.order)
 
     def _order_type(self, side: Side) -> Any:
         return self._mt5.ORDER_TYPE_BUY if side is Side.BUY else self._mt5.ORDER_TYPE_SELL

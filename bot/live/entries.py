@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from bot.broker.replies import MARKET_CLOSED, Outcome, Reply
 from bot.config.market import Market
 from bot.decision.decide import decide
-from bot.decision.guards import Situation
+from bot.decision.guards import Situation, age_guard
 from bot.decision.planning import Terms
 from bot.errors import InputError, TerminalError
 from bot.journal.records import OrderRecord, OrderState, SignalRecord
@@ -20,6 +20,7 @@ from bot.strategy.bracket import Bracket
 MOST_ATTEMPTS = 3
 BUSY_SERVER_SECONDS = 5
 CLOSED_MARKET_SECONDS = 300
+FRESH_SECONDS = 5  # from the first look at the account to the order that is sized on it
 
 
 @dataclass(frozen=True)
@@ -37,10 +38,12 @@ class Chance:
 class Entries:
     def __init__(self, context: Context, tracker: Tracker, halts: Halts) -> None:
         self._context, self._tracker, self._halts = context, tracker, halts
+        self._looked_at = -float("inf")
 
     def prepare(self, chance: Chance) -> OrderRecord | Skip:
         """Decide on fresh facts. Raises `TerminalError` if one of them cannot be had."""
         context, market, signal = self._context, chance.market, chance.signal
+        self._looked_at = context.session.host.monotonic()
         exposure = self._tracker.reconcile(context.session.check())
         if skip := self._halts.refusal(exposure.account) or self._conflict(chance, exposure):
             return skip
@@ -124,7 +127,7 @@ class Entries:
 
     def send(self, chance: Chance, order: OrderRecord) -> Chance | None:
         """Send an order whose intent is on disk. Return the next attempt, if one is safe."""
-        context, reply = self._context, self._transmit(order)
+        context, reply = self._context, self._transmit(chance, order)
         if reply.outcome in (Outcome.FILLED, Outcome.UNKNOWN):
             state = OrderState.ACCEPTED if reply.outcome is Outcome.FILLED else OrderState.SENT
             sent = replace(order, state=state, retcode=reply.retcode, ticket=reply.ticket or None)
@@ -150,10 +153,17 @@ class Entries:
         not_before = context.session.clock.now + pause if pause else 0.0
         return replace(chance, attempt=order.attempt + 1, not_before=not_before)
 
-    def _transmit(self, order: OrderRecord) -> Reply:
+    def _transmit(self, chance: Chance, order: OrderRecord) -> Reply:
+        """Look at the account and the time last of all: a disk or a terminal can stall for long."""
+        broker, session = self._context.broker, self._context.session
         bracket = Bracket(order.side, order.price, order.stop, order.target)
         try:
-            self._context.session.check()
-            return self._context.broker.open(order.symbol, bracket, order.lots, order.magic)
-        except (TerminalError, InputError) as error:  # raised only before `order_send` is reached
+            request = broker.entry(order.symbol, bracket, order.lots, order.magic)
+            session.check()
+        except (TerminalError, InputError) as error:
             return Reply(Outcome.REFUSED, 0, f"not sent: {str(error).splitlines()[0]}")
+        if late := age_guard(session.clock.now - chance.opens, chance.market.risk):
+            return Reply(Outcome.REFUSED, 0, f"not sent: the signal is now {late.detail}")
+        if (held := session.host.monotonic() - self._looked_at) > FRESH_SECONDS:
+            return Reply(Outcome.RETRY, 0, f"not sent: the host or terminal stalled {held:.0f} s")
+        return broker.send(request)

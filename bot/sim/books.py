@@ -54,6 +54,7 @@ class Books:
     login: int = 1_000_001
     server: str = "Simulated"
     netting: bool = False
+    fifo: bool = False  # no hedges, and the oldest position in a symbol must close first
     trade_mode: int = mt5.ACCOUNT_TRADE_MODE_DEMO
     leverage: int = 100
     balance: float = 0.0

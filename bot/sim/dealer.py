@@ -5,10 +5,11 @@ from typing import Any
 
 from bot.market.symbols import Side
 from bot.sim import constants as mt5
-from bot.sim.books import Books, Fill
+from bot.sim.books import Books, Fill, Holding
 from bot.sim.feed import Feed, Listing
 
 _SIDES = {mt5.ORDER_TYPE_BUY: Side.BUY, mt5.ORDER_TYPE_SELL: Side.SELL}
+_HEDGE_PROHIBITED = 10046  # the package has no name for it
 _QUOTED = (mt5.SYMBOL_TRADE_EXECUTION_REQUEST, mt5.SYMBOL_TRADE_EXECUTION_INSTANT)
 
 
@@ -22,6 +23,8 @@ def refusal(books: Books, request: Any) -> int:
     held = books.by_ticket(request.position)
     if held is None and (request.position or request.action == mt5.TRADE_ACTION_SLTP):
         return mt5.TRADE_RETCODE_POSITION_CLOSED
+    if held is not None and is_frozen(books, held):
+        return mt5.TRADE_RETCODE_FROZEN
     if held is not None and request.action == mt5.TRADE_ACTION_SLTP:
         if (held.stop, held.target) == (request.sl, request.tp):
             return mt5.TRADE_RETCODE_NO_CHANGES
@@ -30,7 +33,27 @@ def refusal(books: Books, request: Any) -> int:
         return mt5.TRADE_RETCODE_INVALID
     if held and request.volume > held.lots:
         return mt5.TRADE_RETCODE_INVALID_CLOSE_VOLUME
-    return _deal_refusal(feed, request) or (0 if held else _entry_refusal(books, feed, request))
+    return (
+        _deal_refusal(feed, request)
+        or _fifo_refusal(books, request, held)
+        or (0 if held else _entry_refusal(books, feed, request))
+    )
+
+
+def is_frozen(books: Books, held: Holding) -> bool:
+    listing = books.exchange.feeds[held.symbol].listing
+    price, reach = books.closing_price(held), listing.freeze_level * listing.spec.point
+    return any(level and abs(level - price) < reach for level in (held.stop, held.target))
+
+
+def _fifo_refusal(books: Books, request: Any, held: Holding | None) -> int:
+    if not books.fifo or books.netting:
+        return 0
+    others = [other for other in books.positions.values() if other.symbol == request.symbol]
+    if held:
+        return mt5.TRADE_RETCODE_FIFO_CLOSE if any(other.id < held.id for other in others) else 0
+    is_hedge = any(other.side is not _SIDES[request.type] for other in others)
+    return _HEDGE_PROHIBITED if is_hedge else 0
 
 
 def _deal_refusal(feed: Feed, request: Any) -> int:

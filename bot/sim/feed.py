@@ -26,6 +26,7 @@ class Listing:
     execution: int = mt5.SYMBOL_TRADE_EXECUTION_MARKET
     filling_mask: int = 2
     drops_entry_stops: bool = False
+    freeze_level: int = 0  # points from a stop or target within which a position is untouchable
     trading_from: float = 0.0  # quotes flow earlier, but orders are refused
 
     @property

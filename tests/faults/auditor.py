@@ -6,8 +6,9 @@ from dataclasses import dataclass
 import pytest
 
 from bot.config.settings import Settings
-from bot.market.timeframes import iso
+from bot.market.timeframes import DAY, iso
 from bot.sim import constants as mt5
+from bot.sim import dealer
 from tests.world import MAGIC
 
 CENTS = 0.05  # commission is known only from deals, which are rounded to the cent
@@ -17,9 +18,10 @@ class Broken(AssertionError):
     pass
 
 
-def check(guarantee, holds, what):
+def check(rule, holds, what):
+    """`rule` is a guarantee's number, or a name."""
     if not holds:
-        raise Broken(f"guarantee {guarantee}: {what}")
+        raise Broken(f"guarantee {rule}: {what}" if isinstance(rule, int) else f"{rule}: {what}")
 
 
 @dataclass
@@ -31,9 +33,11 @@ class Entry:
 class Auditor:
     def __init__(self, world):
         self.world, self.books, self.exchange = world, world.books, world.exchange
-        self.markets = {m.symbol: m for m in Settings.model_validate(world.settings).markets}
+        settings = Settings.model_validate(world.settings)
+        self.markets, self.limits = {m.symbol: m for m in settings.markets}, settings.limits
         self.first_bars = {symbol: feed.index for symbol, feed in self.exchange.feeds.items()}
         self.entries = []
+        self._planned = {}  # by ticket, the loss of one lot at the stop
 
     # As it happens
 
@@ -68,10 +72,26 @@ class Auditor:
         check(
             3, request.volume * loss <= allowed + CENTS, f"{signal} risked {request.volume * loss}"
         )
+        self._check_limits(market, signal, request.volume * loss)
         if self.books.netting:
             listed = [p for p in self.world.terminal._positions() if p.symbol == request.symbol]
             check(4, not listed, f"{signal} was netted against a listed position")
         self.entries.append(Entry(signal, self.exchange.last_ticket + 1))
+        self._planned[self.entries[-1].ticket] = loss
+
+    def _check_limits(self, market, signal, loss):
+        books, limits = self.books, self.limits
+        ours = [held for held in books.positions.values() if self._is_all_ours(held)]
+        count = sum(held.symbol == market.symbol for held in ours)
+        check("limits", count < market.risk.max_positions, f"{signal} joined {count} positions")
+        at_risk = loss + sum(self._planned[held.id] * held.lots for held in ours)
+        allowed = min(books.balance, books.equity) * limits.open_risk_percent / 100
+        check("limits", at_risk <= allowed + CENTS, f"{signal} took open risk to {at_risk}")
+        today = [deal for deal in books.deals if deal.time // DAY == self.exchange.now // DAY]
+        if all(deal.type != mt5.DEAL_TYPE_BALANCE for deal in today):
+            start = books.balance - sum(map(_net, today))
+            fall = 100 * (1 - books.equity / start)
+            check("limits", fall < limits.daily_loss_percent, f"{signal} came {fall}% down")
 
     def after_send(self):
         """Forget an entry that the server never numbered, as its ticket will go to another."""
@@ -81,10 +101,17 @@ class Auditor:
     def _is_ours(self, deal):
         return deal.magic == MAGIC and deal.reason == mt5.DEAL_REASON_EXPERT
 
+    def _is_all_ours(self, held):
+        return all(map(self._is_ours, _entry_deals(self.books.deals_of(held.id))))
+
     def after_a_calm_spell(self):
         for held in self.books.positions.values():
-            is_ours = all(map(self._is_ours, _entry_deals(self.books.deals_of(held.id))))
-            if is_ours and self.exchange.feeds[held.symbol].is_open:
+            is_frozen = dealer.is_frozen(self.books, held)
+            if (
+                self._is_all_ours(held)
+                and self.exchange.feeds[held.symbol].is_open
+                and not is_frozen
+            ):
                 check(3, held.stop and held.target, f"#{held.id} has no stop or target")
 
     # At the end, with every position closed
@@ -117,7 +144,7 @@ class Auditor:
                     4, not label or label["source"] == "shadow", f"learned from joined #{position}"
                 )
                 continue
-            net = sum(deal.profit + deal.commission + deal.swap + deal.fee for deal in deals)
+            net = sum(map(_net, deals))
             check(2, label and label["position_id"] == position, f"#{position} has no label")
             check(2, label["profit"] == pytest.approx(net), f"#{position} made {net}: {label}")
         from_deals = {signal for signal, label in labels.items() if label["source"] == "deals"}
@@ -155,6 +182,10 @@ class Auditor:
         check(
             6, model.learner.state() == learner.state(), "the model is not a replay of its labels"
         )
+
+
+def _net(deal):
+    return deal.profit + deal.commission + deal.swap + deal.fee
 
 
 def _entry_deals(deals):

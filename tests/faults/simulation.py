@@ -61,13 +61,14 @@ def _world(rng, home):
             "execution": rng.choice([1, 2, 2, 3]),
             "filling_mask": rng.choice([1, 2, 3]),
             "drops_entry_stops": rng.random() < 0.3,
+            "freeze_level": rng.choice([0, 0, 20]),
         }
         feeds.append(feed(bars, replace(EURUSD, name=name, swap_long=-6, swap_short=1), **terms))
     limits = rng.choice([{}, {"daily_loss_percent": 1.5, "close_positions": True}])
     world = World(
         home,
         *feeds,
-        account={"netting": rng.random() < 0.35, "balance": 100_000},
+        account={"netting": rng.random() < 0.35, "fifo": rng.random() < 0.15, "balance": 100_000},
         now=MONDAY_2010 + 2 * DAY,
         signal={"fast": 2, "slow": 5},
         model={"kind": rng.choice(["bayes", "sgd"]), "pretrain_bars": 0},
@@ -89,7 +90,7 @@ class Simulation:
         self.terminal, self.exchange, self.books = world.terminal, world.exchange, world.books
         self.other_account = world.exchange.open_account(login=2)
         self.reaper, self.auditor, self.counts = Reaper(home), Auditor(world), Counter()
-        self.is_calm, self.down_until = True, 0
+        self.is_calm, self.down_until, self.calls_to_stall = True, 0, None
         self.terminal.faults.before_call = self._before_call
         send = self.terminal.order_send
         self.terminal.order_send = lambda request: self._send(send, request)
@@ -124,6 +125,10 @@ class Simulation:
                 self._happen(self._break_link, self._fail_call, self._delay, self._upset_host)
             if rng.random() < 0.10:
                 self._happen(self._foreign_trade, self._meddle, self._meddle, self._transfer)
+            self._poll()
+        if rng.random() < 0.15:  # a poll during which the bar ends, and stops fire
+            self.exchange.wait(max(-self.exchange.now % HOUR - 1, 0))
+            self.calls_to_stall = rng.randrange(20)
             self._poll()
 
     def _calm_spell(self):
@@ -168,8 +173,23 @@ class Simulation:
 
     def _before_call(self, name):
         self.reaper.step()
-        if not self.is_calm and name == "order_calc_margin" and self.rng.random() < 0.2:
-            self.reaper.countdown = self.rng.randrange(24)  # somewhere around the order
+        if self.is_calm:
+            return
+        if name == "order_calc_margin":  # an order is near
+            if self.rng.random() < 0.2:
+                self.reaper.countdown = self.rng.randrange(24)
+            if self.rng.random() < 0.2:
+                self.calls_to_stall = self.rng.randrange(16)
+        if self.calls_to_stall is not None and name != "order_send":
+            self.calls_to_stall -= 1
+            if self.calls_to_stall < 0:
+                self._stall()
+
+    def _stall(self):
+        """The host or the terminal freezes in mid-poll, while the market goes on."""
+        self.calls_to_stall = None
+        self.counts["stalls"] += 1
+        self.exchange.wait(self.rng.choice([2, 20, 100]))
 
     def _send(self, send, request):
         faults = self.terminal.faults
@@ -235,14 +255,16 @@ class Simulation:
         faults.position_delay = self.rng.choice([0, 3, LONGEST_DELAY])
 
     def _upset_host(self):
-        how, files = self.rng.randrange(5), sorted(self.world.home.path.glob("weights/*.json"))
+        how, files = self.rng.randrange(7), sorted(self.world.home.path.glob("weights/*.json"))
         if how == 0:
             self.reaper.disk_is_full = True
         elif how == 1 and files:
             file = self.rng.choice(files)
             file.write_bytes(file.read_bytes()[: self.rng.randrange(200)])
-        else:
+        elif how < 5:
             self.reaper.countdown = self.rng.randrange(60)
+        else:
+            self.calls_to_stall = self.rng.randrange(30)
 
     def _open_symbols(self):
         return [name for name, market in self.exchange.feeds.items() if market.is_open]

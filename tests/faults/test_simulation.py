@@ -1,15 +1,17 @@
 """The simulation passes, replays from its seed, and catches faults put in on purpose."""
 
+import re
 from dataclasses import replace
 
 import pytest
 
 from bot.broker import replies
-from bot.live import matching, session
+from bot.decision import decide, guards
+from bot.decision.limits import Ledger
+from bot.live import entries, matching, session
 from bot.live.exits import Exits
 from bot.live.model import Model
-from tests.faults.auditor import Broken
-from tests.faults.simulation import simulate
+from tests.faults.simulation import attempt, simulate
 
 
 def test_a_seed_replays_exactly(tmp_path):
@@ -58,6 +60,23 @@ def trade_on_any_account(patch):
     patch.setattr(session, "account_refusal", lambda *_: None)
 
 
+def send_however_long_the_host_stalled(patch):
+    patch.setattr(entries, "age_guard", lambda *_: None)
+    patch.setattr(entries, "FRESH_SECONDS", float("inf"))
+
+
+def count_no_open_positions(patch):
+    patch.setattr(decide, "GUARDS", [g for g in guards.GUARDS if g is not guards.positions_guard])
+
+
+def count_no_open_risk(patch):
+    patch.setattr(entries.Entries, "_open_risk", lambda *_: 0.0)
+
+
+def trade_past_the_daily_loss(patch):
+    patch.setattr(Ledger, "halt", lambda *_: None)
+
+
 @pytest.mark.parametrize(
     ("fault", "caught_as"),
     [
@@ -67,10 +86,13 @@ def trade_on_any_account(patch):
         (leave_a_position_without_its_stop, "guarantee 3: .* has no stop"),
         (take_a_joined_position_for_our_own, "guarantee 4"),
         (trade_on_any_account, "guarantee 7"),
+        (send_however_long_the_host_stalled, "guarantee 5: .* was late"),
+        (count_no_open_positions, r"limits: .* joined \d positions"),
+        (count_no_open_risk, "limits: .* open risk"),
+        (trade_past_the_daily_loss, "limits: .*% down"),
     ],
 )
 def test_the_simulation_catches(monkeypatch, fault, caught_as):
     fault(monkeypatch)
 
-    with pytest.raises(Broken, match=caught_as):
-        list(map(simulate, range(40)))
+    assert any(re.search(f"Broken: {caught_as}", str(attempt(seed))) for seed in range(40))

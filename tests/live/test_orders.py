@@ -176,3 +176,76 @@ def test_an_unknown_order_that_joined_a_foreign_position_does_not_claim_it(make_
     world.wait(1, polls=10)
 
     assert (len(world.sent), len(world.logged("position_void"))) == (1, 1)
+
+
+def test_a_frozen_position_is_flattened_once_it_thaws(make_world):
+    world = make_world(feed(scripted(), freeze_level=30)).start()
+    world.next_signal()
+    world.quote(world.position.stop + 0.0002)
+    world.ask("flatten")
+    world.wait(1, polls=20)
+    assert (len(world.positions), world.logged("close_failed")[0]["retcode"]) == (1, 10029)
+    world.quote(1.1)
+    world.wait(1, polls=6)
+
+    assert (world.positions, len(world.logged("flattened"))) == ([], 1)
+
+
+def test_a_stop_removed_from_a_frozen_position_comes_back_once_it_thaws(make_world):
+    world = make_world(feed(scripted(), freeze_level=30)).start()
+    world.next_signal()
+    world.quote(world.position.target - 0.0002)
+    world.position.stop = 0.0
+    world.wait(1, polls=30)
+    assert world.position.stop == 0
+    world.quote(1.1)
+    world.wait(1, polls=6)
+
+    assert world.position.stop == 1.0986
+
+
+def test_on_a_fifo_account_flatten_waits_for_an_older_foreign_position(make_world):
+    world = make_world(account={"fifo": True}).start()
+    foreign = world.trade_by_hand(BUY, 0.1)
+    world.next_signal()
+    world.ask("flatten")
+    assert (len(world.positions), world.logged("close_failed")[0]["retcode"]) == (2, 10045)
+    world.books.close(foreign)
+    world.wait(1, polls=6)
+
+    assert (world.positions, world.event("labelled")["exit_reason"]) == ([], "program")
+
+
+def test_on_a_fifo_account_a_refused_hedge_is_not_sent_again(make_world):
+    world = make_world(account={"fifo": True}).start()
+    world.trade_by_hand(SELL, 0.1)
+    world.next_signal()
+    world.wait(1, polls=10)
+
+    assert (len(world.sent), world.event("order_failed")["retcode"]) == (1, 10046)
+
+
+def stall_once_the_intent_is_written(world, seconds, bid):
+    def stall(call):
+        if world.journal.live_orders("1000001@Simulated"):
+            world.faults.before_call = None
+            world.exchange.wait(seconds)
+            world.exchange.set_price("EURUSD", bid)
+
+    world.faults.before_call = stall
+
+
+def test_an_order_held_up_by_the_host_is_priced_again(world):
+    stall_once_the_intent_is_written(world, 20, bid=1.1010)
+    world.next_signal()
+
+    held = world.position
+    assert (len(world.sent), held.price, held.stop, held.lots) == (1, 1.1011, 1.0996, 0.33)
+
+
+def test_an_order_held_up_past_the_age_limit_is_not_sent(world):
+    stall_once_the_intent_is_written(world, 90, bid=1.1)
+    world.next_signal()
+
+    assert world.sent == []
+    assert "now 90 s old" in world.event("order_failed")["reason"]

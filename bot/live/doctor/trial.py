@@ -35,7 +35,7 @@ def trial_trade(
         yield Finding("FAIL", "a test trade would net with a position.", "Wait until it is closed.")
         return
     bracket = plan.bracket(broker.quote(spec.name).opening(plan.side))
-    reply = broker.open(spec.name, bracket, spec.volume_min, TRIAL_MAGIC)
+    reply = broker.send(broker.entry(spec.name, bracket, spec.volume_min, TRIAL_MAGIC))
     answer = f"{reply.reason} ({reply.retcode})"
     if reply.outcome not in (Outcome.FILLED, Outcome.UNKNOWN):
         yield Finding("FAIL", f"the test order was refused: {answer}.", "Mend that, and try again.")
