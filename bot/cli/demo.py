@@ -41,8 +41,10 @@ def demo(
     from bot.cli.progress import progress_bar
     from bot.cli.replay import replay
     from bot.ops.home import Home
+    from bot.report.page import check_replaceable
     from bot.report.snapshot import read_snapshot
 
+    check_replaceable(out / PAGE)
     settings = settings_or_defaults(config)
     if bars is None:
         series, notes = _generated(settings, seed, edge)

@@ -7,6 +7,7 @@ from calendar import timegm
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from datetime import datetime
+from itertools import count
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Annotated, Any
@@ -73,7 +74,7 @@ def download(
     times = rows["time_msc"] // 1000 if ticks else rows["time"]
     got = iso(times[0]), iso(times[-1])
     name = f"{'synthetic_' * synthetic}{symbol}_{kind}_{got[0][:10]}_{got[1][:10]}"
-    path = out or Path("data", re.sub(r"[^\w.#+-]", "-", name) + ".csv")
+    path = out or _new_file(re.sub(r"[^\w.#+-]", "-", name))
     (write_ticks if ticks else write_bars)(path, rows, spec, lot_value)
     notes = ["These prices are synthetic, and say nothing of a real market."] * synthetic
     if times[0] > first + max(7 * DAY, frame.seconds):
@@ -81,6 +82,12 @@ def download(
         notes.append(f"Asked for from {iso(first)[:10]}: the broker has no older ones{limit}.")
     result = {"file": str(path), "spec": str(spec_path(path)), "symbol": symbol, "kind": kind}
     _show(result | {"rows": len(rows), "from": got[0], "to": got[1], "notes": notes}, as_json)
+
+
+def _new_file(name: str) -> Path:
+    """An earlier file of this name may be from another broker, or have an edited spec."""
+    paths = (Path("data", f"{name}_{n}.csv" if n > 1 else f"{name}.csv") for n in count(1))
+    return next(path for path in paths if not path.exists())
 
 
 def _period(

@@ -9,6 +9,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from bot.errors import InputError
 from bot.market.timeframes import iso
 
+_SIGNATURE = b" tradesieve</title>"  # in base.html
 _TEMPLATES = Environment(
     loader=PackageLoader("bot.report"),
     autoescape=True,
@@ -33,8 +34,17 @@ def check_destination(path: Path) -> None:
         raise InputError(f"{blocker} is a file, not a folder; choose another place for the page.")
 
 
+def check_replaceable(path: Path) -> None:
+    """Keep a page from anywhere else, such as a broker's statement."""
+    if path.is_file() and path.stat().st_size:
+        with path.open("rb") as file:
+            if _SIGNATURE not in file.read(10_000):
+                raise InputError(f"{path} is not tradesieve's page. Move it, or change --out.")
+
+
 def write_page(path: Path, html: str) -> None:
     """Replace the page in one step, so that a browser never loads half of it."""
+    check_replaceable(path)
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".{path.name}.{os.getpid()}.tmp")
     try:

@@ -19,11 +19,11 @@ def check_destination(path: Path) -> None:
     """Allow a new file or an earlier backtest's, but never a bar file or a bot's own log."""
     if path.is_file() and path.stat().st_size:
         with path.open("rb") as file:
-            if f'"{_TAG}": true'.encode() in file.readline(10_000):
+            if all(f'"{_TAG}": true'.encode() in line for line in file):
                 return
     elif not path.is_dir():
         return
-    raise InputError(f"{path} exists and is not from a backtest. Give --trades another name.")
+    raise InputError(f"{path} holds lines that no backtest wrote. Give --trades another name.")
 
 
 def write_events(path: Path, course: Course, run: Filtered) -> None:

@@ -96,6 +96,22 @@ def test_a_wrong_argument_gets_a_short_error_and_harms_nothing(world, tmp_path, 
     assert contents(Home(tmp_path)) == before
 
 
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        ["report", "home0", "--out", "report.html"],
+        ["walkforward", "EURUSD_H1.csv", "--out", "report.html"],
+        ["demo", "--out", "."],
+    ],
+)
+def test_a_page_that_tradesieve_did_not_write_is_never_replaced(world, tmp_path, arguments):
+    world.stop()
+    (tmp_path / "report.html").write_text("<title>Statement</title>", encoding="utf-16")
+    before, done = contents(Home(tmp_path)), tradesieve(*arguments, cwd=tmp_path)
+    assert (done.returncode, "not tradesieve's page" in done.stderr) == (2, True)
+    assert contents(Home(tmp_path)) == before
+
+
 def test_the_demo_ends_with_a_report_that_says_its_prices_are_synthetic(tmp_path):
     result = json.loads(tradesieve("demo", "--out", tmp_path, "--json").stdout)
     page = Path(result["report"]).read_text(encoding="utf-8")

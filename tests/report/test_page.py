@@ -45,6 +45,6 @@ def test_ten_years_of_hourly_prices_make_a_small_chart():
 
 
 def test_a_page_replaces_the_last_and_leaves_nothing_beside_it(tmp_path):
-    for text in ("old", "new ±"):
+    for text in (render("base.html"), "new ±"):
         write_page(tmp_path / "report.html", text)
     assert [path.read_text(encoding="utf-8") for path in tmp_path.iterdir()] == ["new ±"]

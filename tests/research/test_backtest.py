@@ -60,6 +60,13 @@ def test_trades_never_replaces_a_file_that_no_backtest_wrote(tmp_path):
     assert file.read_bytes() == before
 
 
+def test_trades_never_replaces_a_backtests_file_that_a_bot_has_added_to(tmp_path):
+    log = tmp_path / "trades.jsonl"
+    log.write_bytes(lines := b'{"backtest": true}\n{"event": "opened"}\n')
+    done = tradesieve(tmp_path, "backtest", saved(tmp_path, synthetic(3000)), "--trades", log)
+    assert (done.returncode, log.read_bytes()) == (2, lines)
+
+
 def test_too_few_bars_are_refused_and_bars_with_no_signal_give_no_trades(tmp_path):
     short = tradesieve(tmp_path, "backtest", saved(tmp_path, synthetic(3000)[:200]))
     assert (short.returncode, "too few" in short.stderr) == (2, True)

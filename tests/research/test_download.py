@@ -47,6 +47,14 @@ def test_every_closed_bar_comes_back_once_with_the_symbols_terms(terminal):
     assert "no older ones" in notes[0]
 
 
+def test_a_second_download_keeps_the_first_and_its_spec(terminal):
+    first, _ = run("EURUSD")
+    for path in (kept := list(first.parent.iterdir())):
+        path.write_text("mine", encoding="utf-8")
+    assert len(read_bars(run("EURUSD")[0]).bars) == 2000
+    assert [path.read_text(encoding="utf-8") for path in kept] == ["mine", "mine"]
+
+
 def test_dates_are_on_the_servers_clock_and_both_count(terminal):
     path, notes = run("EURUSD", "--from", "2010-01-05", "--to", "2010.01.06", "--timeframe", "h4")
     assert read_bars(path).bars["time"].tolist() == BARS["time"][24:72:4].tolist()
