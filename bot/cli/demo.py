@@ -94,7 +94,7 @@ def _from_file(
     from bot.cli.series import read_series
 
     file, market, notes = read_series(settings, path, symbol, date_order)
-    return Series(market, file.spec, file.lot_value, file.bars, synthetic=False), notes
+    return Series(market, file.spec, file.lot_value, file.bars, file.synthetic), notes
 
 
 def _summary(result: dict[str, Any]) -> str:

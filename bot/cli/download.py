@@ -54,7 +54,7 @@ def download(
     as_json: Json = False,
 ) -> None:
     """Save the terminal's bars or ticks, with the symbol's spec beside them."""
-    from bot.market.files import spec_path, write_bars, write_ticks
+    from bot.market.files import SYNTHETIC, spec_path, write_bars, write_ticks
 
     if ticks and timeframe:
         raise InputError("Ticks have no timeframe: give --ticks or --timeframe, not both.")
@@ -75,8 +75,8 @@ def download(
     got = iso(times[0]), iso(times[-1])
     name = f"{'synthetic_' * synthetic}{symbol}_{kind}_{got[0][:10]}_{got[1][:10]}"
     path = out or _new_file(re.sub(r"[^\w.#+-]", "-", name))
-    (write_ticks if ticks else write_bars)(path, rows, spec, lot_value)
-    notes = ["These prices are synthetic, and say nothing of a real market."] * synthetic
+    (write_ticks if ticks else write_bars)(path, rows, spec, lot_value, synthetic)
+    notes = [SYNTHETIC] * synthetic
     if times[0] > first + max(7 * DAY, frame.seconds):
         limit = "" if ticks else ", or the terminal's 'Max bars in chart' holds them back"
         notes.append(f"Asked for from {iso(first)[:10]}: the broker has no older ones{limit}.")

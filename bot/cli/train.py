@@ -34,6 +34,11 @@ def train(
     settings = settings_or_defaults(config)
     file, market, notes = read_series(settings, bars, symbol, date_order)
     simulated, home = settings.terminal.simulated, Home(settings.home_path)
+    if file.synthetic and not simulated:
+        raise InputError(
+            f"{bars} holds synthetic prices, which must not teach a bot that trades a real market."
+            "\nGive a file from your broker, or settings with terminal.simulated: true."
+        )
     seed, score = train_seed(history_of(bars, file, market), simulated)
     if not seed.labels or not seed.trained_on:
         raise InputError(f"{bars}: no signal's trade ends in these bars. Export a longer period.")

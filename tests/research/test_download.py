@@ -14,7 +14,7 @@ from bot.market.files import read_bars, read_ticks
 from bot.market.timeframes import Timeframe
 from bot.sim.feed import Listing
 from bot.sim.worlds import replaying
-from tests.research.markets import SPEC, synthetic
+from tests.research.markets import SPEC, synthetic, tradesieve
 
 BARS = synthetic(3000)
 TERMS = replace(SPEC, swap_long=-7.5, swap_short=2.0, stops_level=20)
@@ -121,3 +121,19 @@ def test_a_wrong_request_is_refused_with_its_cause(terminal, tmp_path, words, ca
     with pytest.raises(InputError, match=cause):
         run(*words)
     assert [path.read_text(encoding="utf-8") for path in tmp_path.iterdir()] == ["mine"]
+
+
+def test_synthetic_bars_are_called_so_by_every_command_and_seed_no_live_model(tmp_path):
+    settings = "{home: sim, terminal: {simulated: true}, markets: [{symbol: X, timeframe: H1}]}"
+    (tmp_path / "sim.yaml").write_text(settings, encoding="utf-8")
+    tradesieve(
+        tmp_path, "download", "X", "-c", "sim.yaml", "--from", "2009-04-01", "--out", "X.csv"
+    )
+    for words in (["backtest"], ["walkforward"], ["train", "-c", "sim.yaml"]):
+        assert "prices are synthetic" in tradesieve(tmp_path, *words, "X.csv").stdout
+    live = tradesieve(tmp_path, "train", "X.csv")
+    assert (live.returncode, "synthetic" in live.stderr) == (2, True)
+    assert not (tmp_path / "weights").exists()
+    lines = (tmp_path / "X.csv").read_bytes().splitlines(keepends=True)
+    (tmp_path / "X.csv").write_bytes(b"".join(lines[:400]))
+    assert "[synthetic]" in tradesieve(tmp_path, "demo", "X.csv").stdout

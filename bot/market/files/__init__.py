@@ -1,11 +1,12 @@
 """Bar and tick files as users save them, and the spec file that lies beside them."""
 
-from bot.market.files.bars import BarFile, read_bars, write_bars
+from bot.market.files.bars import SYNTHETIC, BarFile, read_bars, write_bars
 from bot.market.files.spec import read_spec, spec_path
 from bot.market.files.ticks import TICK, Ticks, holds_ticks, read_ticks, write_ticks
 from bot.market.files.times import DateOrder
 
 __all__ = [
+    "SYNTHETIC",
     "TICK",
     "BarFile",
     "DateOrder",

@@ -17,6 +17,7 @@ from bot.market.files.times import DateOrder
 from bot.market.symbols import SymbolSpec, assume_spec
 from bot.market.timeframes import Timeframe
 
+SYNTHETIC = "These prices are synthetic, and say nothing of a real market."
 _FIX = "Correct or delete the line."
 _HEADER = "<DATE>\t<TIME>\t<OPEN>\t<HIGH>\t<LOW>\t<CLOSE>\t<TICKVOL>\t<VOL>\t<SPREAD>"
 
@@ -35,6 +36,7 @@ class BarFile:
     spec_assumed: bool
     lot_value: float
     notes: tuple[str, ...]
+    synthetic: bool = False
 
 
 def read_bars(
@@ -44,7 +46,7 @@ def read_bars(
     table, symbol = read_table(path, PRICES, symbol, date_order)
     _check_prices(table)
     if given := read_spec(path):
-        spec, lot_value = replace(given[0], name=symbol or given[0].name), given[1]
+        spec, lot_value = replace(given.spec, name=symbol or given.spec.name), given.lot_value
         if (digits := _digits(table)) > spec.digits:
             raise InputError(
                 f"{spec_path(path)}: digits is {spec.digits}, but the prices have {digits} "
@@ -66,15 +68,19 @@ def read_bars(
         f"all above zero. {_FIX}",
     )
     timeframe = timeframe_of(table)
-    return BarFile(bars, spec.name, timeframe, spec, not given, lot_value, tuple(table.notes))
+    synthetic = bool(given and given.synthetic)
+    notes = (*[SYNTHETIC] * synthetic, *table.notes)
+    return BarFile(bars, spec.name, timeframe, spec, not given, lot_value, notes, synthetic)
 
 
-def write_bars(path: Path, bars: Bars, spec: SymbolSpec, lot_value: float) -> None:
+def write_bars(
+    path: Path, bars: Bars, spec: SymbolSpec, lot_value: float, synthetic: bool = False
+) -> None:
     """Save bars in the layout of MT5's Bars export, with their spec file."""
     rows = bars[[*PRICES, "tick_volume", "real_volume", "spread"]]
     form = f"%.{spec.digits}f\t" * 4 + "%d\t%d\t%d"
     write_lines(path, chain([_HEADER], export_lines(bars["time"].astype("M8[s]"), form, rows)))
-    write_spec(path, spec, lot_value)
+    write_spec(path, spec, lot_value, synthetic)
 
 
 def _check_prices(table: Table) -> None:

@@ -4,6 +4,7 @@ import json
 import math
 from dataclasses import asdict, fields
 from pathlib import Path
+from typing import NamedTuple
 
 import webencodings
 
@@ -25,6 +26,12 @@ _RANGES = {
 )
 
 
+class SpecFile(NamedTuple):
+    spec: SymbolSpec
+    lot_value: float
+    synthetic: bool = False
+
+
 def spec_path(data: Path) -> Path:
     """Name the spec file of a bar or tick file.
 
@@ -34,12 +41,13 @@ def spec_path(data: Path) -> Path:
     return data.with_suffix(".spec.json")
 
 
-def write_spec(data: Path, spec: SymbolSpec, lot_value: float) -> None:
-    write_lines(spec_path(data), [json.dumps({**asdict(spec), "lot_value": lot_value}, indent=2)])
+def write_spec(data: Path, spec: SymbolSpec, lot_value: float, synthetic: bool) -> None:
+    values = asdict(spec) | {"lot_value": lot_value} | ({"synthetic": True} if synthetic else {})
+    write_lines(spec_path(data), [json.dumps(values, indent=2)])
 
 
-def read_spec(data: Path) -> tuple[SymbolSpec, float] | None:
-    """Return the spec and lot value beside a bar or tick file, or None if there is no spec file."""
+def read_spec(data: Path) -> SpecFile | None:
+    """Read the spec file beside a bar or tick file, if there is one."""
     path = spec_path(data)
     if not path.exists():
         return None
@@ -56,12 +64,12 @@ def read_spec(data: Path) -> tuple[SymbolSpec, float] | None:
     except (OSError, ValueError, RecursionError) as error:
         cause = str(error)
     else:
-        return spec, float(values["lot_value"])
+        return SpecFile(spec, float(values["lot_value"]), bool(values.get("synthetic")))
     raise InputError(f"{path}: {cause}. Correct the file, or delete it to use assumed terms.")
 
 
 def _check(values: dict[str, object]) -> None:
-    known = [field.name for field in fields(SymbolSpec)] + ["lot_value"]
+    known = [field.name for field in fields(SymbolSpec)] + ["lot_value", "synthetic"]
     for key, value in ({"lot_value": None} | values).items():
         if key not in known:
             raise ValueError(f"{key!r} is not one of {', '.join(known)}")

@@ -70,9 +70,11 @@ def read_ticks(
     return ticks
 
 
-def write_ticks(path: Path, ticks: Ticks, spec: SymbolSpec, lot_value: float) -> None:
+def write_ticks(
+    path: Path, ticks: Ticks, spec: SymbolSpec, lot_value: float, synthetic: bool = False
+) -> None:
     """Save `TICK` or `copy_ticks` rows in the layout of MT5's Ticks export, with a spec file."""
     form = f"%.{spec.digits}f\t%.{spec.digits}f"
     lines = export_lines(ticks["time_msc"].astype("M8[ms]"), form, ticks[list(SIDES)])
     write_lines(path, chain(["<DATE>\t<TIME>\t<BID>\t<ASK>"], lines))
-    write_spec(path, spec, lot_value)
+    write_spec(path, spec, lot_value, synthetic)
