@@ -3,8 +3,9 @@
 from pathlib import Path
 
 import numpy as np
+from pydantic import ValidationError
 
-from bot.config.market import Market
+from bot.config.market import Market, Rules
 from bot.config.settings import Settings
 from bot.decision.planning import Terms
 from bot.errors import InputError
@@ -18,7 +19,14 @@ from bot.strategy.trust import check
 
 
 def read_file(path: Path, symbol: str | None, date_order: str | None) -> BarFile:
-    return read_bars(path, symbol, DateOrder(date_order) if date_order else None)
+    file = read_bars(path, symbol, DateOrder(date_order) if date_order else None)
+    try:
+        Market(symbol=file.symbol, timeframe=file.timeframe)
+    except ValidationError:
+        raise InputError(
+            f"{path}: {file.symbol!r:.60} cannot be its symbol. Give one with --symbol."
+        ) from None
+    return file
 
 
 def read_series(
@@ -26,7 +34,7 @@ def read_series(
 ) -> tuple[BarFile, Market, list[str]]:
     file = read_file(path, symbol, date_order)
     market = settings.market(file.symbol, file.timeframe)
-    return file, market, assumptions(file, market) + vet(market, file.bars)
+    return file, market, assumptions(settings, file, market) + vet(market, file.bars)
 
 
 def read_finer(
@@ -62,8 +70,17 @@ def vet(market: Market, bars: Bars, vetted: dict[Function, list[str]] | None = N
     return [note for function in functions for note in vetted[function]]
 
 
-def assumptions(file: BarFile, market: Market) -> list[str]:
+def assumptions(settings: Settings, file: BarFile, market: Market) -> list[str]:
     notes, costs = list(file.notes), market.costs
+    if settings.market(file.symbol, file.timeframe) not in settings.markets and (
+        own := [listed.name for listed in settings.markets if _overrides(listed, settings)]
+    ):
+        notes.append(
+            f"'markets' does not list {market.name}, so the settings of {', '.join(own)} are not "
+            "used. If this is one of them, give --symbol."
+        )
+    if costs.spread_points is None and file.bars["spread"].any() and not file.synthetic:
+        notes.append("MT5 records each bar's lowest spread, so real trades pay more.")
     if costs.spread_points is None and not file.bars["spread"].all():
         notes.append("A bar with no spread is charged one basis point of its price.")
     unknown = ["commission"] if costs.commission_per_lot is None else []
@@ -72,3 +89,8 @@ def assumptions(file: BarFile, market: Market) -> list[str]:
     if unknown:
         notes.append(f"No {' or '.join(unknown)} is charged: set 'costs' to your broker's.")
     return notes
+
+
+def _overrides(market: Market, settings: Settings) -> bool:
+    sections = set(Rules.model_fields)
+    return market.model_dump(include=sections) != settings.model_dump(include=sections)

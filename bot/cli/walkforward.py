@@ -130,7 +130,7 @@ def _runs(
                 about = {
                     "name": " ".join(filter(None, name)),
                     "file": str(path),
-                    "notes": assumptions(file, market)
+                    "notes": assumptions(rules, file, market)
                     + vet(market, file.bars, vetted)
                     + fine_notes,
                     "settings": as_yaml(market),

@@ -73,3 +73,30 @@ def test_too_few_bars_are_refused_and_bars_with_no_signal_give_no_trades(tmp_pat
     flat = synthetic(3000)[:400].copy()
     flat["open"] = flat["high"] = flat["low"] = flat["close"] = 1.1
     assert "0 signals" in tradesieve(tmp_path, "backtest", saved(tmp_path, flat)).stdout
+
+
+def notes_on(folder, command, markets, *words):
+    (folder / "bot.yaml").write_text(f"markets: {markets}", encoding="utf-8")
+    file = saved(folder, synthetic(4500))
+    return tradesieve(folder, command, file, "-c", "bot.yaml", *words).stdout
+
+
+@pytest.mark.parametrize("command", ["backtest", "walkforward"])
+def test_a_markets_own_settings_are_never_passed_over_in_silence(tmp_path, command):
+    own = "[{symbol: EURUSD.a, timeframe: H1, costs: {slippage_points: 5}}]"
+    assert "settings of EURUSD.a H1 are not used" in notes_on(tmp_path, command, own)
+    assert "does not list" not in notes_on(tmp_path, command, own, "--symbol", "EURUSD.a")
+    assert "does not list" not in notes_on(tmp_path, command, "[{symbol: X, timeframe: H1}]")
+
+
+def test_a_bars_spread_is_said_to_be_its_lowest_unless_another_is_charged(tmp_path):
+    market = "[{symbol: EURUSD, timeframe: H1, costs: {spread_points: %s}}]"
+    assert "lowest spread" in notes_on(tmp_path, "backtest", market % "null")
+    assert "lowest spread" not in notes_on(tmp_path, "backtest", market % 20)
+
+
+def test_a_file_name_too_long_for_a_symbol_gets_a_short_error(tmp_path):
+    file = saved(tmp_path, synthetic(3000)).rename(tmp_path / f"{'hourly-bars-' * 3}.csv")
+    done = tradesieve(tmp_path, "backtest", file)
+    assert (done.returncode, done.stderr.count("\n"), "--symbol" in done.stderr) == (2, 1, True)
+    assert tradesieve(tmp_path, "backtest", file, "--symbol", "EURUSD").returncode == 0
