@@ -17,7 +17,7 @@ import numpy as np
 
 from bot.cli.wiring import open_service
 from bot.config.settings import Settings
-from bot.market.timeframes import DAY, Timeframe
+from bot.market.timeframes import Timeframe
 from bot.ops.home import Home, HomeKind
 from bot.sim.exchange import Exchange
 from bot.sim.feed import Feed, Listing
@@ -91,11 +91,9 @@ def soak(service, watch, books, years):
     for _ in range(3):
         exchange.wait(1)
         service.step()
-    print(
-        "| year | journal MiB | memory MiB | idle poll | poll with new bars | to order_send | 99% |"
-    )
-    print("|--:" * 7 + "|")
-    orders = 0
+    print("| year | journal MiB | memory MiB | idle poll | busy poll | to order | 99% | worst |")
+    print("|--:" * 8 + "|")
+    sends = []
     for year in range(1, years + 1):
         if year > 1:
             turn_the_year(books, feeds_for(year, list(exchange.feeds), years))
@@ -106,13 +104,15 @@ def soak(service, watch, books, years):
             if bar % IDLE_POLL_EVERY == 0:
                 exchange.wait(1)
                 idle.append(watch.timed(service.step))
-        times = [*map(np.median, (idle, busy, watch.sends)), np.quantile(watch.sends, 0.99)]
+        times = [*map(np.median, (idle, busy, watch.sends)), *np.quantile(watch.sends, [0.99, 1])]
         sizes = (service.context.home.journal.stat().st_size / MIB, resident_mib())
         cells = [year, *(f"{size:.0f}" for size in sizes), *(f"{1000 * t:.1f} ms" for t in times)]
         print("|", " | ".join(map(str, cells)), "|", flush=True)
-        orders += len(watch.sends)
+        sends += watch.sends
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
-    print(f"{orders:,} orders; peak memory {peak:.0f} MiB. Times are medians but for the last.")
+    slow = sum(seconds >= 0.02 for seconds in sends)
+    print(f"{len(sends):,} orders, of which {slow:,} took 20 ms or more.")
+    print(f"Peak memory {peak:.0f} MiB. Times are medians but for the last two.")
 
 
 def main():
@@ -132,7 +132,6 @@ def main():
             gate={"threshold": 0},
             risk={"percent": 0.02},
             limits={"daily_loss_percent": 100, "drawdown_percent": 100},  # measured, never reached
-            service={"checkpoint_seconds": 30 * DAY},
         )
         with Home(Path(home)).claim(kind), open_service(settings, watch, exchange, kind) as bot:
             soak(bot, watch, books, options.years)

@@ -1,7 +1,9 @@
 """The questions that the service asks of its journal, and the facts it adds."""
 
 import json
+from collections import Counter
 from collections.abc import Iterable
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -19,9 +21,14 @@ from bot.journal.records import (
 from bot.market.bars import BAR, BarRow, Bars
 
 BARS_KEPT = 100_000
+TRIM_EVERY = 1000
 
 
 class Journal(Database):
+    def __init__(self, path: Path, durable: bool = True) -> None:
+        super().__init__(path, durable)
+        self._bars_until_trim: Counter[str] = Counter()
+
     def note(self, key: str) -> Any:
         rows = self.query("SELECT value FROM notes WHERE key = ?", key)
         return json.loads(rows[0][0]) if rows else None
@@ -170,8 +177,15 @@ class Journal(Database):
     # Bars
 
     def add_bars(self, market: str, bars: Iterable[BarRow]) -> None:
-        rows = ((market, *bar) for bar in bars)
+        """Add bars, and now and then drop all but the newest: finding those takes a scan."""
+        rows = [(market, *bar) for bar in bars]
         self.write_many("REPLACE INTO bars VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", rows)
+        self._bars_until_trim[market] -= len(rows)
+        if self._bars_until_trim[market] <= 0:
+            self._bars_until_trim[market] = TRIM_EVERY
+            sql = """DELETE FROM bars WHERE market = ?1 AND time <=
+                (SELECT time FROM bars WHERE market = ?1 ORDER BY time DESC LIMIT 1 OFFSET ?2)"""
+            self.query(sql, market, BARS_KEPT)
 
     def bars(self, market: str) -> Bars:
         rows = self.query("SELECT * FROM bars WHERE market = ? ORDER BY time", market)
@@ -180,11 +194,6 @@ class Journal(Database):
     def oldest_bar(self, market: str) -> int | None:
         time: int | None = self.query("SELECT min(time) FROM bars WHERE market = ?", market)[0][0]
         return time
-
-    def drop_old_bars(self, market: str) -> None:
-        sql = """DELETE FROM bars WHERE market = ?1 AND time <=
-            (SELECT time FROM bars WHERE market = ?1 ORDER BY time DESC LIMIT 1 OFFSET ?2)"""
-        self.query(sql, market, BARS_KEPT)
 
     # Messages out and in
 

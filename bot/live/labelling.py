@@ -69,6 +69,7 @@ def results_from_bars(model: Model, trades: Sequence[Unlabelled], bars: Bars) ->
 def learn(context: Context, model: Model, result: Result) -> None:
     """Journal the label, then learn it: a crash between the two is made good at start-up."""
     signal, order, exit_time, r, label, known_at = result
+    check_health(context, model)
     source = "deals" if order else "shadow"
     record = model.next_label(signal.id, label, source, r, known_at)
     with context.journal.transaction():
@@ -90,10 +91,15 @@ def learn(context: Context, model: Model, result: Result) -> None:
                 labels=record.number,
             )
     model.learn(signal, label)
-    _check_health(context, model)
+    if model.market.model.reset_on_alarm:  # otherwise it can wait until the orders are out
+        check_health(context, model)
 
 
-def _check_health(context: Context, model: Model) -> None:
+def check_health(context: Context, model: Model) -> None:
+    """Judge the model, once after each label."""
+    if model.is_checked:
+        return
+    model.is_checked = True
     market, health = model.market, model.health()
     fields = {"symbol": market.symbol, "timeframe": market.timeframe, **asdict(health)}
     fields |= model.beliefs() | {"window": health.labels, "labels": model.labels}

@@ -17,7 +17,7 @@ class Model:
         self, journal: Journal, start: StartRecord, last_bar: int, saved: Checkpoint | None = None
     ) -> None:
         """Replay the journal from `start`, or from `saved` if that grew from it."""
-        self.last_bar = last_bar
+        self.last_bar, self.is_checked = last_bar, True
         self.replay(journal, start, saved)
 
     def replay(self, journal: Journal, start: StartRecord, saved: Checkpoint | None = None) -> None:
@@ -44,6 +44,7 @@ class Model:
         self.learner.learn([*signal.features.values()], label)
         self.labels, self.last_signal = self.labels + 1, signal.id
         self._scored.append((signal.probability, label))
+        self.is_checked = False
 
     def health(self) -> Health:
         return model_health([p for p, _ in self._scored], [label > 0 for _, label in self._scored])

@@ -8,6 +8,7 @@ from bot.journal.records import OrderRecord
 from bot.live.context import Context
 from bot.live.entries import Entries
 from bot.live.history import History
+from bot.live.labelling import check_health
 from bot.live.model import Model
 from bot.live.outlook import outlook
 from bot.live.pretraining import pretrain
@@ -112,6 +113,10 @@ class Roster:
         self.traders[market.model_id] = Trader(context, model, market.strategy, history, entries)
         self._save(model)
 
+    def check_models(self) -> None:
+        for trader in self.traders.values():
+            check_health(self._context, trader.model)
+
     def record_bars(self) -> None:
         """Write the handled bars in one go, after every market's order is out.
 
@@ -141,7 +146,6 @@ class Roster:
         for trader in self.traders.values():
             if self._saved.get(trader.market.model_id) != _progress(trader.model):
                 self._save(trader.model)
-                self._context.journal.drop_old_bars(trader.market.name)
         for model in self._retired - set(self._context.journal.models_with_pending_signals()):
             self.drop_if_retired(model)
 

@@ -41,6 +41,7 @@ class Service:
         with self._attempt("connection"):
             self._poll(self.context.session.account())
         with self._attempt("records"):
+            self.roster.check_models()
             self.roster.record_bars()
             self._publish()
             now = self.context.session.host.monotonic()

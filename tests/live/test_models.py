@@ -6,6 +6,7 @@ import shutil
 import pytest
 
 from bot.config.market import Market
+from bot.journal import journal
 from bot.strategy.signals import Strategy
 from tests.world import BUY, SELL, feed, generated, scripted
 
@@ -266,3 +267,15 @@ def test_a_download_that_only_paused_is_pretrained_on_again(make_world):
 
     assert [event["bars"] for event in paused.logged("pretrained")] == [498, 2999]
     assert paused.model.learner.state() == whole.model.learner.state()
+
+
+def test_the_journal_keeps_only_the_newest_bars(make_world, monkeypatch):
+    monkeypatch.setattr(journal, "BARS_KEPT", 50)
+    monkeypatch.setattr(journal, "TRIM_EVERY", 10)
+    bars = generated()
+    world = make_world(feed(bars)).start()
+    world.next_bar(35)
+
+    kept = world.journal.bars(world.model.market.name)["time"].tolist()
+    assert 50 <= len(kept) < 60
+    assert kept == bars["time"][435 - len(kept) : 435].tolist()
