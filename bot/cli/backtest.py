@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import typer
 
 from bot.cli.options import DateOrder, Json, OptionalConfig, Symbol, settings_or_defaults
-from bot.cli.output import figure
+from bot.cli.output import figure, model_scores
 
 _ROWS = (
     ("trades", "trades", ","),
@@ -69,9 +69,7 @@ def _summary(result: dict[str, Any]) -> str:
         f"Skipped   filtered: {_counts(result['skipped'])}",
         f"          unfiltered: {_counts(result['unfiltered']['skipped'])}",
         f"Model     {model['labels']:,} labels ({model['kind']}), each scored before it was known",
-        f"          AUC {figure(model['auc'], '.3f')} (0.5 is chance), log-loss "
-        f"{figure(model['log_loss'], '.4f')} against {figure(model['base_rate_log_loss'], '.4f')} "
-        "for a constant",
+        f"          {model_scores(model)}",
         "",
         "One backtest cannot tell skill from luck; 'tradesieve walkforward' tests that.",
     ]

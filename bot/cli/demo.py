@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from bot.cli.options import DateOrder, Json, OptionalConfig, Symbol, settings_or_defaults
-from bot.cli.output import figure
+from bot.cli.output import figure, model_scores
 from bot.cli.report import PAGE, write_report
 from bot.errors import InputError
 
@@ -114,9 +114,7 @@ def _summary(result: dict[str, Any]) -> str:
         f"Skipped   {', '.join(others) or 'none'}",
         "",
         f"Learned   {model['labels']:,} labels ({model['kind']}), each scored before it was known",
-        f"          AUC {figure(model['auc'], '.3f')} (0.5 is chance), log-loss "
-        f"{figure(model['log_loss'], '.4f')} against {figure(model['base_rate_log_loss'], '.4f')} "
-        "for a constant",
+        f"          {model_scores(model)}",
         f"          weights {', '.join(f'{name} {value:+.2f}' for name, value in weights[:3])}",
         f"          {_verdict(model)}",
     ]

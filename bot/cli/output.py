@@ -2,6 +2,7 @@
 
 import io
 import sys
+from typing import Any
 
 from bot.errors import BotError
 
@@ -28,3 +29,9 @@ def figure(value: float | None, pattern: str) -> str:
     ('37.5%', '-')
     """
     return "-" if value is None else format(value, pattern)
+
+
+def model_scores(model: dict[str, Any]) -> str:
+    ours, constant = (figure(model[key], ".4f") for key in ("log_loss", "base_rate_log_loss"))
+    auc = figure(model["auc"], ".3f")
+    return f"AUC {auc} (0.5 is chance), log-loss {ours} against {constant} for a constant"

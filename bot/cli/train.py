@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from bot.cli.options import DateOrder, Json, OptionalConfig, Symbol, settings_or_defaults
-from bot.cli.output import figure
+from bot.cli.output import model_scores
 from bot.errors import InputError
 
 if TYPE_CHECKING:
@@ -92,9 +92,7 @@ def _summary(result: dict[str, Any]) -> str:
         f"{result['symbol']} {result['timeframe']}: learned {model['labels']:,} labels "
         f"({model['kind']}), {result['from'][:10]} to {result['to'][:10]}",
         *(f"  {note}" for note in result["notes"]),
-        f"Scoring each before it was known: AUC {figure(model['auc'], '.3f')} (0.5 is chance), "
-        f"log-loss {model['log_loss']:.4f} against {model['base_rate_log_loss']:.4f} "
-        "for a constant",
+        f"Scoring each before it was known: {model_scores(model)}",
         f"Wrote {result['file']}. 'tradesieve run' imports it, and goes on from where it ends.",
     ]
     return "\n".join(lines)

@@ -7,7 +7,15 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from bot.cli.options import DEFAULT_CONFIG, DateOrder, Json, Symbol, settings_or_defaults
+from bot.cli.options import (
+    DEFAULT_CONFIG,
+    DateOrder,
+    Json,
+    Page,
+    Symbol,
+    Tried,
+    settings_or_defaults,
+)
 from bot.errors import InputError
 
 if TYPE_CHECKING:
@@ -38,12 +46,8 @@ def walkforward(
         list[str] | None,
         typer.Option(metavar="KEY=A,B", help="Try each value, as in gate.margin=0,0.02."),
     ] = None,
-    tried: Annotated[
-        int, typer.Option(min=0, max=10**9, metavar="N", help="Runs you have tried before these.")
-    ] = 0,
-    out: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Also write an HTML report.")
-    ] = None,
+    tried: Tried = 0,
+    out: Page = None,
     workers: Annotated[
         int | None, typer.Option(min=1, metavar="N", help="Processes. Default: one per core.")
     ] = None,
