@@ -64,6 +64,7 @@ class Function:
     params: str = "{}"
     warm_up: int = 300
     gives_sides: bool = False
+    apart: bool = False  # run in a second copy of its file, with globals of its own
 
     def __str__(self) -> str:
         return f"{self.code.file}:{self.code.name}"
@@ -85,7 +86,8 @@ class Function:
         if code.source is None:
             raise FunctionError(f"{self}: {code.path or code.file} {code.problem}.")
         with self._guarded():
-            function = getattr(_module(code.path, code.digest, code.source), code.name, None)
+            name = f"tradesieve_{'apart' if self.apart else 'user'}_{code.digest}"
+            function = getattr(_module(code.path, name, code.source), code.name, None)
         if not callable(function):
             raise FunctionError(f"{code.file} has no function named {code.name}.")
         return function
@@ -117,8 +119,8 @@ class Function:
 
 
 @cache
-def _module(path: str, digest: str, source: bytes) -> ModuleType:
-    module = ModuleType(f"tradesieve_user_{digest}")
+def _module(path: str, name: str, source: bytes) -> ModuleType:
+    module = ModuleType(name)
     module.__file__, sys.modules[module.__name__] = path, module
     if (folder := str(Path(path).parent)) not in sys.path:
         sys.path.append(folder)  # last, so that a neighbour cannot stand in for a library

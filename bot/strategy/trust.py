@@ -1,6 +1,7 @@
 """The check that a function gives, on the bars known at the time, what it gives in hindsight."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
@@ -27,7 +28,8 @@ def trials(function: Function, bars: Bars) -> Iterator[None]:
     """Make the check, pausing after each call of the function.
 
     A trial hides the bars after a cut, and those before the warm-up of a short run up to the cut.
-    That run must have the values that the whole history gives it.
+    That run must have the values that the whole history gives it. Trials use another copy of the
+    file, so that nothing remembered from the whole history can answer for them.
     """
     warm_up = function.warm_up
     if len(bars) < bars_needed(function):
@@ -42,21 +44,23 @@ def trials(function: Function, bars: Bars) -> Iterator[None]:
         raise FunctionError(f"{function} returns only NaN after its warm_up of {warm_up:,} bars.")
     # A feature in tiny units is scaled up before it is learned, and its errors with it.
     slack = min(TOLERANCE, float(known.std()) / 1000)
-    random = np.random.RandomState(0)
-    for last in _cuts(whole, warm_up, float(np.median(known)), random):
+    random, apart = np.random.RandomState(0), replace(function, apart=True)
+    for last in _cuts(whole, warm_up, random):
         first = max(last - random.randint(_LONGEST_RUN), warm_up)
-        part = _on_part(function, bars[first - warm_up : last + 1])[warm_up:]
+        part = _on_part(apart, bars[first - warm_up : last + 1])[warm_up:]
         if (at := _first_difference(part, whole[first : last + 1], slack)) is not None:
             raise _explained(
-                function, bars, whole, slack, slice(first - warm_up, last + 1), first + at
+                apart, bars, whole, slack, slice(first - warm_up, last + 1), first + at
             )
         yield
 
 
-def _cuts(whole: Floats, warm_up: int, usual: float, random: np.random.RandomState) -> list[int]:
+def _cuts(whole: Floats, warm_up: int, random: np.random.RandomState) -> list[int]:
     """Pick last bars anywhere, and as many again where a rare peek shows: on unusual values."""
     anywhere = np.arange(warm_up, len(whole) - 1)
-    unusual = anywhere[whole[anywhere] != usual]
+    values = np.nan_to_num(whole[anywhere], nan=np.inf)  # NaN may be the usual value
+    kinds, counts = np.unique(values, return_counts=True)
+    unusual = anywhere[values != kinds[counts.argmax()]]
     picked = [random.permutation(places)[:CUTS] for places in (anywhere, unusual)]
     return sorted(set(np.concatenate(picked).tolist()))
 

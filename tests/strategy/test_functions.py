@@ -42,14 +42,23 @@ def test_a_function_that_looks_ahead_is_refused(function, role, expression):
         check(function(expression, role), BARS)
 
 
-def test_a_peek_that_shows_on_one_bar_is_found_and_named(function):
+@pytest.mark.parametrize("otherwise", ["0", "nan"])
+def test_a_peek_that_shows_on_one_bar_is_found_and_named(function, otherwise):
     time = BARS["time"][3333]
-    rare = function(f"(bars.time == {time}) & (bars.close.shift(-1) > 0)", "signal")
+    peek = f"(bars.time == {time}) & (bars.close.shift(-1) > 0)"
+    rare = function(f"np.where({peek}, 1, np.float64('{otherwise}'))", "signal")
 
     with pytest.raises(
-        FunctionError, match=f"The bar of {iso(time)[:16].replace('T', ' ')} gets 0"
+        FunctionError, match=f"The bar of {iso(time)[:16].replace('T', ' ')} gets {otherwise}"
     ):
         check(rare, BARS)
+
+
+def test_a_function_that_remembers_the_whole_history_is_refused(function):
+    fitted_once = function("bars.close - globals().setdefault('mean', bars.close.mean())")
+
+    with pytest.raises(FunctionError, match="state kept between calls"):
+        check(fitted_once, BARS)
 
 
 @pytest.mark.parametrize(
