@@ -7,7 +7,15 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from bot.cli.options import DateOrder, Json, OptionalConfig, Symbol, settings_or_defaults
+from bot.cli.options import (
+    DateOrder,
+    Json,
+    OptionalConfig,
+    Page,
+    Symbol,
+    Tried,
+    settings_or_defaults,
+)
 from bot.errors import InputError
 
 if TYPE_CHECKING:
@@ -30,12 +38,8 @@ def audit(
     shift: Annotated[
         float, typer.Option(metavar="HOURS", help="Add this to the trades' times.")
     ] = 0.0,
-    tried: Annotated[
-        int, typer.Option(min=0, max=10**9, metavar="N", help="Runs you have tried before this.")
-    ] = 0,
-    out: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Also write an HTML report.")
-    ] = None,
+    tried: Tried = 0,
+    out: Page = None,
     symbol: Symbol = None,
     date_order: DateOrder = None,
     config: OptionalConfig = None,
@@ -44,6 +48,7 @@ def audit(
     """Judge whether the filter would have improved another program's trades."""
     from bot.cli.series import history_of, read_file, vet
     from bot.cli.walkforward import summary
+    from bot.config.market import Market
     from bot.market import files
     from bot.market.deals import group_deals, read_deals
     from bot.research import audit_scope, audit_wording
@@ -55,7 +60,9 @@ def audit(
     if out:
         _check_out(out, trades)
     settings, file = settings_or_defaults(config), read_file(bars, symbol, date_order)
-    market = history_of(bars, file, settings.market(file.symbol, file.timeframe)).market
+    # The trades stand in for the signal.
+    rules = settings.market(file.symbol, file.timeframe).model_dump(exclude={"signal"})
+    market = history_of(bars, file, Market.model_validate(rules)).market
     if str(trades) == TERMINAL:
         deals = _from_terminal(settings)
         notes = ["These trades are simulated."] * settings.terminal.simulated

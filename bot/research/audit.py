@@ -49,13 +49,21 @@ def audit(
             "For an audit, set profit, cost_adjusted or r_multiple."
         )
     fills = [deal for trade in trades for deal in (trade.entry, trade.exit) if deal]
-    fit = check_fills(fills, file, shift)
+    # A close-by is booked at a position's entry price, not at the market's.
+    fit = check_fills([deal for deal in fills if deal.reason != "opposite"], file, shift)
     lined = _line_up(market, trades, file, round(shift * HOUR))
     market, cases = audit_cases(market, lined, file)
     judged = [case.entry_time for case in cases if case.allowed]
     month = np.datetime64(int(judged[0]), "s").astype("M8[M]").astype("M8[s]").astype(np.int64)
     folds = Protocol(train=0, validate=0).folds(int(month), int(judged[-1]))
     found = study(market, cases, folds, tried=tried)
+    if guessed := sum(each.trade.guessed for each in lined):
+        # An entry given an older position's exit is credited with a move that its features saw.
+        found.result["verdict"] = "not_ready"
+        found.result["reasons"].append(
+            f"The exits of {guessed:,} trades are guessed, which can look like an edge. Give a "
+            "history with position ids, or the word 'terminal'."
+        )
     found.result["history"] = _account(trades, lined, cases, found) | {"fills_that_fit": fit}
     return found
 

@@ -15,6 +15,9 @@ from bot.strategy.costs import spreads
 LEAST_FIT = 0.8
 _SLACK = 0.1  # of a bar's range, for slippage and another broker's prices
 _SHIFTS = sorted((half / 2 for half in range(-28, 29)), key=lambda x: (x % 1, abs(x)))  # hours
+_CHANCE_GAIN = 0.1  # the share of a run's fills that another shift may win by luck
+_STRETCH_GAIN = 8.0  # fills won beyond that
+_STRETCH_FIT = 0.9
 _SAME_CLOCK = "Export the bars from the terminal that made the trades."
 
 
@@ -47,7 +50,8 @@ def check_fills(deals: Sequence[Deal], file: BarFile, shift: float = 0.0) -> flo
         return within
 
     months = times.astype("M8[s]").astype("M8[M]").astype(np.int64)
-    counts = {hours: np.bincount(months - months.min(), fits(hours)) for hours in _SHIFTS}
+    fitting = {hours: fits(hours) for hours in _SHIFTS}
+    counts = {hours: np.bincount(months - months.min(), fitting[hours]) for hours in _SHIFTS}
     share = float(counts[0].sum() / len(times))
     cause = _other_clock(counts, len(times), shift)
     if not cause and share < LEAST_FIT:
@@ -59,7 +63,7 @@ def check_fills(deals: Sequence[Deal], file: BarFile, shift: float = 0.0) -> flo
             else f"No shift of up to 14 hours helps: are these {deals[0].symbol} bars, with none "
             f"missing? {_SAME_CLOCK}"
         )
-    if cause:
+    if cause := cause or _other_clock_for_a_time(fitting, times, shift):
         raise InputError(f"Only {share:.0%} of {len(times):,} fill prices fit their bars.\n{cause}")
     return share
 
@@ -89,3 +93,23 @@ def _other_clock(counts: dict[float, NDArray[np.intp]], total: int, shift: float
             f"clocks differ. Use --shift={shift + best:g}."
         )
     return None
+
+
+def _other_clock_for_a_time(
+    fitting: dict[float, NDArray[np.bool_]], times: NDArray[np.int64], shift: float
+) -> str | None:
+    """Find the run of fills that gains most from another shift, as after a change of server."""
+    at = np.unique(times // HOUR, return_index=True)[1]  # a basket closed at once is one witness
+    now, most, cause = fitting[0][at], _STRETCH_GAIN, None
+    for hours, fits in fitting.items():
+        gains = np.append(0.0, (fits[at] - _CHANCE_GAIN - now).cumsum())
+        end = int((gains - np.minimum.accumulate(gains)).argmax())
+        start = end - int(gains[end::-1].argmin())
+        if gains[end] - gains[start] > most and fits[at[start:end]].mean() >= _STRETCH_FIT:
+            most, run = gains[end] - gains[start], at[start:end]
+            cause = (
+                f"From {iso(times[run[0]])[:10]} to {iso(times[run[-1]])[:10]}, "
+                f"{fitting[0][run].mean():.0%} do, but {fits[run].mean():.0%} with the trades "
+                f"moved by {shift + hours:+g} h, so one clock changed. {_SAME_CLOCK}"
+            )
+    return cause

@@ -135,13 +135,52 @@ def test_a_position_is_sized_by_its_first_order_and_not_by_what_was_added(tmp_pa
     assert [(t.lots, t.net) for t in reported(tmp_path, books).trades] == [(1.0, 400 - 32)]
 
 
-def test_positions_closed_by_each_other_both_end(tmp_path):
+@pytest.mark.parametrize("booked_on", [1, -1], ids=["the earlier", "the later"])
+@pytest.mark.parametrize(("lots", "rest"), [(1.0, []), (3.0, [(2.0, 800 - 16)])])
+def test_a_position_closed_by_an_earlier_one_is_its_exit(tmp_path, booked_on, lots, rest):
     books = account()
     other, sell = enter(books, SELL, 1.0, 1.105), enter(books, SELL, 1.0, 1.102)
-    books.close_by(enter(books, BUY, 1.0, 1.1), sell)
-    books.close(other, price=1.104)
+    books.exchange.wait(60)
+    buy = enter(books, BUY, lots, 1.1)
+    books.close_by(*(sell, buy)[::booked_on])
+    for held in (other, buy)[: 1 + len(rest)]:
+        books.close(held, price=1.104)
 
-    assert [trade.net for trade in reported(tmp_path, books).trades] == [92, -4, 196]
+    for found in (reported(tmp_path, books), group_deals(terminal_deals(books), 1.0)):
+        assert [(t.lots, round(t.net, 2)) for t in found.trades] == [(1, 92), (1, 192), *rest]
+        assert found.trades[1].gain / found.trades[1].move == pytest.approx(100_000)
+
+
+def test_a_close_by_gives_no_trade_the_profit_of_a_position_from_before_the_history():
+    books = account()
+    old = enter(books, SELL, 1.0, 1.2)
+    books.close_by(enter(books, BUY, 1.0, 1.1), old)
+    found = group_deals(terminal_deals(books)[2:], 1.0)
+
+    assert found.trades == []
+    assert "made +9,996.00" in found.notes["EURUSD"][0]
+
+
+def test_positions_are_found_on_an_account_that_is_never_flat():
+    deposit, first, *deals = terminal_deals(busy())
+    held = [replace(first, side=side, lots=0.37, price=1.0, order=0) for side in (BUY, SELL)]
+    found = group_deals([replace(d, position_id=0) for d in (*held, first, *deals)], 1.0)
+
+    closed = found._replace(trades=found.trades[2:])
+    assert outline(closed) == outline(group_deals([deposit, first, *deals], 1.0))
+    assert not any(found.notes.values())
+
+
+def test_codes_saved_with_a_decimal_point_mean_the_same(tmp_path):
+    books = busy(steps=40)
+    held = enter(books, BUY, 1.0)
+    books.roll_over(held)
+    books.close(held)
+    frame = pd.DataFrame([deal._asdict() for deal in books.deals])
+    frame.astype(dict.fromkeys(("type", "entry", "reason"), float)).to_csv(tmp_path / "deals.csv")
+
+    expected = outline(group_deals(terminal_deals(books), 1.0))
+    assert outline(trades_in(tmp_path / "deals.csv")) == expected
 
 
 def test_a_rollover_is_part_of_its_position():

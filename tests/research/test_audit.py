@@ -13,15 +13,17 @@ from bot.config.market import Market
 from bot.errors import InputError
 from bot.market.deals import group_deals, read_deals
 from bot.market.files import BarFile
-from bot.market.timeframes import HOUR, Timeframe
+from bot.market.timeframes import HOUR, Timeframe, iso
 from bot.research.audit import audit
+from bot.research.audit_fit import check_fills
 from bot.research.audit_scope import choose
+from bot.sim.books import Fill
 from bot.sim.exchange import Exchange
 from bot.sim.terminal import SimulatedTerminal
 from bot.strategy.signals import Strategy
 from tests.market.reports import report_rows, save, terminal_deals
 from tests.research.markets import SPEC, real_file, saved, shared, synthetic, tradesieve
-from tests.world import feed
+from tests.world import BUY, SELL, feed
 
 BARS, MAGIC = 30_000, 77
 
@@ -158,6 +160,52 @@ def test_a_clock_without_summer_time_is_named(shift):
         audited(trades_of(advisor()), bars[np.append(True, np.diff(bars["time"]) > 0)], shift)
 
 
+@pytest.mark.parametrize("hours", [-3, 3])
+def test_a_clock_that_changed_part_way_is_refused_with_the_period(hours):
+    bars = synthetic(BARS).copy()
+    bars["time"][slice(None, 3000) if hours < 0 else slice(-3000, None)] += hours * HOUR
+    with pytest.raises(InputError, match=rf"From 20.* by \{hours:+} h, so one clock changed"):
+        audited(trades_of(advisor()), bars)
+
+
+def test_real_brokers_that_change_to_summer_time_in_other_weeks_are_told_apart():
+    own, other = real_file("EURUSD_H1_2021-2026"), real_file("EURUSD_H1_2015-2022")
+    deal = trades_of(advisor())[0].entry
+    fills = [replace(deal, time=t, price=p) for t, p in own.bars[["time", "open"]].tolist()]
+    with pytest.raises(InputError, match="From 2022-03-14 to 2022-03-25"):
+        check_fills(fills, other)
+    assert check_fills([fill for fill in fills if iso(fill.time) > "2022-04"], other) > 0.95
+
+
+def test_closing_by_an_opposite_position_is_no_edge():
+    """The profit is booked on the later position, whose features have seen the move."""
+    bars = synthetic(12_000, 1, 0.0)
+    exchange = Exchange([feed(bars, SPEC)], int(bars["time"][0]))
+    books = exchange.open_account(1e6)
+    for index in range(400, len(bars) - 20, 20):
+        for at, side in ((index, BUY), (index + 8, SELL)):
+            exchange.wait(int(bars["time"][at]) - exchange.now)
+            books.trade(Fill("EURUSD", side, 1.0, float(bars["open"][at])))
+        books.close_by(*reversed(books.positions.values()))
+    result = audited(group_deals(terminal_deals(books), 1.0).trades, bars).result
+
+    assert (result["verdict"], result["p_value"] > 0.01) == ("not_ready", True)
+    assert result["history"]["fills_that_fit"] == 1
+    assert result["history"]["net_profit"] == round(books.balance - 1e6, 2)
+
+
+def test_trades_whose_exits_were_guessed_are_never_ready():
+    noise = np.random.RandomState(0)
+    deals = [
+        replace(deal, position_id=0, price_gain=deal.price_gain * noise.lognormal())
+        for deal in terminal_deals(advisor().books)
+    ]
+    result = audited(group_deals(deals, 1.0).trades).result
+
+    assert (result["verdict"], result["p_value"] < 0.01) == ("not_ready", True)
+    assert "are guessed" in result["reasons"][-1]
+
+
 def test_bars_of_another_market_scale_or_period_are_refused():
     trades, points = trades_of(advisor()), synthetic(BARS).copy()
     for name in ("open", "high", "low", "close"):
@@ -230,6 +278,7 @@ def test_a_report_whose_profits_were_shuffled_shows_no_edge(tmp_path):
     )
     assert run.returncode == 0
     assert all(part in run.stdout for part in ("ea: NOT READY", "Profits do not follow"))
+    assert any(part in run.stdout for part in ("told from random vetoes", "the test needs"))
 
 
 def test_a_feature_that_looks_ahead_is_refused(tmp_path):
@@ -243,6 +292,22 @@ def test_a_feature_that_looks_ahead_is_refused(tmp_path):
     report = save(tmp_path / "ea.csv", report_rows(advisor().books.deals))
     run = tradesieve(tmp_path, "audit", report, saved(tmp_path, synthetic(BARS)), "-c", "bot.yaml")
     assert (run.returncode, "looks ahead" in run.stderr) == (2, True), run.stderr
+
+
+def test_the_settings_own_signal_plays_no_part(tmp_path):
+    (tmp_path / "mine.py").write_text("def level(bars): return bars.close", encoding="utf-8")
+    (tmp_path / "bot.yaml").write_text(
+        "markets: [{symbol: EURUSD, timeframe: H1}]\n"
+        "signal: {kind: python, function: 'gone.py:entries', warm_up: 5000}\n"
+        "features: {extra: [{function: 'mine.py:level', mirror: false}]}\n",
+        encoding="utf-8",
+    )
+    report = save(tmp_path / "ea.csv", report_rows(advisor().books.deals[:600]))
+    bars = saved(tmp_path, synthetic(BARS))
+    run = tradesieve(tmp_path, "audit", report, bars, "-c", "bot.yaml", "--json")
+
+    (result,) = json.loads(run.stdout)["markets"]
+    assert (result["history"]["without_bars"], result["ablation"][-1]["without"]) == (0, "level")
 
 
 def test_a_real_report_fits_another_brokers_bars_only_on_its_own_clock():

@@ -47,7 +47,8 @@ class DealTable(NamedTuple):
 
 
 def plain(cell: str) -> str:
-    return re.sub(r"[\W_]", "", cell.lower())
+    """A code is the same as 1 or as 1.0, which pandas writes for a column with a gap in it."""
+    return re.sub(r"[.,]0+$|[\W_]", "", cell.lower())
 
 
 def find_table(rows: Sequence[Row], where: str) -> DealTable | None:

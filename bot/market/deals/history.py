@@ -121,7 +121,8 @@ def _kind(record: Record) -> DealKind:
             raise ValueError(
                 f"direction is {record['direction']!r:.40}, not in, out, in/out or out by"
             )
-        return DealKind.ROLLOVER if record.get("reason") in _REOPENED else DIRECTIONS[direction]
+        is_reopened = plain(record.get("reason", "")) in _REOPENED
+        return DealKind.ROLLOVER if is_reopened else DIRECTIONS[direction]
     if "cancel" in word or word in ("13", "14"):
         return DealKind.CANCELLED
     if _CHARGE.search(word):
