@@ -6,10 +6,11 @@ becomes a `TerminalError`.
 
 import difflib
 import math
+from operator import attrgetter
 from typing import Any
 
 from bot.broker import convert
-from bot.broker.replies import Reply, reply_for
+from bot.broker.replies import Outcome, Reply, reply_for
 from bot.config.settings import TerminalSettings
 from bot.errors import InputError, NoPriceError, TerminalError
 from bot.market.account import Account, Deal, Position, WorkingOrder
@@ -24,6 +25,7 @@ _FOK_BIT, _IOC_BIT = 1, 2
 _CLOSE_DEVIATION_POINTS = 100
 
 Request = dict[str, Any]
+_identity = attrgetter("ticket", "symbol", "side", "lots", "price")
 
 
 class Broker:
@@ -148,22 +150,26 @@ class Broker:
         info, price = self._symbol_info(position.symbol), self.quote(position.symbol)
         side = position.side.opposite
         request = self._market_order(info, side, position.lots, price.opening(side), magic)
-        return self.send(
-            request | {"position": position.ticket, "deviation": _CLOSE_DEVIATION_POINTS}
-        )
+        return self._send_for(position, request | {"deviation": _CLOSE_DEVIATION_POINTS})
 
     def protect(self, position: Position, stop: float, target: float) -> Reply:
         """Set both levels: the server erases one that is left out."""
-        return self.send(
+        return self._send_for(
+            position,
             {
                 "action": self._mt5.TRADE_ACTION_SLTP,
                 "symbol": position.symbol,
-                "position": position.ticket,
                 "magic": position.magic,
                 "sl": float(stop),
                 "tp": float(target),
-            }
+            },
         )
+
+    def _send_for(self, position: Position, request: Request) -> Reply:
+        """Look once more: since it was read, it may have been joined, or the account switched."""
+        if _identity(position) not in map(_identity, self.positions()):
+            return Reply(Outcome.RETRY, 0, "not sent: the position has just changed")
+        return self.send(request | {"position": position.ticket})
 
     def _market_order(
         self, info: Any, side: Side, lots: float, price: float, magic: int

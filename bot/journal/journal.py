@@ -167,12 +167,12 @@ class Journal(Database):
             WHERE symbol = ? AND timeframe = ? AND bar_time = ? AND state != 'failed'"""
         return bool(self.query(sql, signal.symbol, signal.timeframe, signal.bar_time))
 
-    def last_commission_per_lot(self, account: str, symbol: str) -> float | None:
-        sql = """SELECT commission / filled_lots FROM orders
+    def commissions(self, account: str, symbol: str, last: int) -> list[tuple[float, float]]:
+        """Return what the `last` few closed positions paid, and their lots, newest first."""
+        sql = """SELECT commission, filled_lots FROM orders
             WHERE account = ? AND symbol = ? AND exit_time > 0 AND exit_reason != 'opposite'
-            ORDER BY exit_time DESC LIMIT 1"""
-        rows = self.query(sql, account, symbol)
-        return rows[0][0] if rows else None
+            ORDER BY exit_time DESC LIMIT ?"""
+        return self.query(sql, account, symbol, last)
 
     # Bars
 

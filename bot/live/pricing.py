@@ -13,6 +13,7 @@ from bot.market.timeframes import DAY
 from bot.strategy.bracket import Bracket, place_bracket
 
 _COMMISSION_HISTORY = 365 * DAY
+_COMMISSION_TRADES = 10
 
 
 def current_terms(
@@ -24,12 +25,22 @@ def current_terms(
     probe = place_bracket(Side.SELL, quote.bid, move, move, spec.tick_size, spec.digits)
     lot_value = broker.lot_value(spec, probe) or spec.contract_size
     commission = market.costs.commission_per_lot
-    if commission is None and journal:
-        commission = journal.last_commission_per_lot(account.key, market.symbol)
     if commission is None:
-        deals = broker.deals_since(quote.time - _COMMISSION_HISTORY)
-        commission = commission_per_lot([deal for deal in deals if deal.symbol == market.symbol])
+        paid = journal.commissions(account.key, spec.name, _COMMISSION_TRADES) if journal else []
+        commission = _commission_seen(broker, spec.name, paid, quote.time)
     return Terms(spec, lot_value, max(commission, 0.0))
+
+
+def _commission_seen(
+    broker: Broker, symbol: str, paid: list[tuple[float, float]], now: float
+) -> float:
+    """Take the higher of the last rate, which shows a rise, and the mean, which cents blur less."""
+    if len(paid) == _COMMISSION_TRADES:
+        mean = sum(money for money, _ in paid) / sum(lots for _, lots in paid)
+    else:
+        deals = broker.deals_since(now - _COMMISSION_HISTORY)
+        mean = commission_per_lot([deal for deal in deals if deal.symbol == symbol])
+    return max([mean, *(money / lots for money, lots in paid[:1])])
 
 
 def price_order(broker: Broker, terms: Terms, bracket: Bracket) -> tuple[Terms, float] | None:

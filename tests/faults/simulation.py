@@ -186,10 +186,13 @@ class Simulation:
                 self._stall()
 
     def _stall(self):
-        """The host or the terminal freezes in mid-poll, while the market goes on."""
+        """The host or the terminal freezes in mid-poll, while the world goes on."""
         self.calls_to_stall = None
         self.counts["stalls"] += 1
-        self.exchange.wait(self.rng.choice([2, 20, 100]))
+        seconds = self.rng.choice([2, 20, 100])
+        self.exchange.wait(seconds)
+        if seconds > 2 and self.rng.random() < 0.5:
+            self._happen(self._break_link, self._foreign_trade, self._meddle, self._transfer)
 
     def _send(self, send, request):
         faults = self.terminal.faults

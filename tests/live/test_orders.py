@@ -249,3 +249,34 @@ def test_an_order_held_up_past_the_age_limit_is_not_sent(world):
 
     assert world.sent == []
     assert "now 90 s old" in world.event("order_failed")["reason"]
+
+
+@pytest.mark.parametrize("meddle", ["join", "switch"])
+def test_a_close_is_not_sent_for_a_position_that_changed_in_a_stall(make_world, meddle):
+    world = make_world(account={"netting": True}).start()
+    world.next_signal()
+
+    def while_the_close_is_built(call):
+        if call == "symbol_info":
+            world.faults.before_call = None
+            if meddle == "join":
+                world.trade_by_hand(BUY, 1.0)
+            else:
+                world.terminal.books = world.exchange.open_account(login=2)
+
+    world.faults.before_call = while_the_close_is_built
+    world.ask("flatten")
+
+    assert (len(world.sent), world.logged("close_failed")[0]["retcode"]) == (1, 0)
+
+
+def test_a_small_fill_rounded_to_the_cent_does_not_lower_the_commission(make_world):
+    market = feed(scripted(sides=[BUY, SELL]), commission_per_lot=6.9)
+    world = make_world(market, account={"balance": 1_000_000}).start()
+    world.books.close(world.trade_by_hand(BUY, 10.0))
+    world.next_order(mt5.TRADE_RETCODE_DONE_PARTIAL, fills=0.0001)
+    world.next_signal()
+    world.books.close(world.position)  # 0.06 for 0.01 lots
+    world.next_signal()
+
+    assert world.position.lots == 31.86  # 5,000 at risk, over 150 + 6.9 a lot
