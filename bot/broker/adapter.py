@@ -215,8 +215,7 @@ class Broker:
         similar = similar or difflib.get_close_matches(symbol.upper(), names)
         hint = f"Did you mean {' or '.join(similar)}? " if similar else ""
         raise InputError(
-            f"This broker has no symbol {symbol}.\n"
-            f"{hint}In 'markets', write it exactly as Market Watch does."
+            f"This broker has no symbol {symbol}.\n{hint}Write it exactly as Market Watch does."
         )
 
     def _deals(self, found: Any) -> list[Deal]:

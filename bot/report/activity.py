@@ -7,6 +7,7 @@ from functools import cached_property
 from bot.learning.health import model_health
 from bot.learning.metrics import ModelScore, TradeScore, score_model, score_trades
 from bot.learning.scaling import pool_of
+from bot.market.symbols import Side
 from bot.report.cases import Case, Fate, cases_of
 from bot.report.charts import Chart
 from bot.report.fills import compare_fills, fills_chart
@@ -20,6 +21,7 @@ from bot.report.verdict import Verdict, judge, overall
 MOST_ROWS = 2000  # in each table of signals, newest first
 RECENT_BARS = 400
 _DRIVERS = 3
+_MOST_OVERLAP = 0.5
 _LEAST_EFFECT = 0.0005  # shows as 0.1 points of probability
 
 
@@ -83,8 +85,19 @@ class Section:
 
     @property
     def edge_probability(self) -> float | None:
+        """The learner takes its labels as independent, so it is too sure if most are not."""
         pool = pool_of(self.life.learner)
-        return pool.edge_probability if pool else None
+        return pool.edge_probability if pool and self._overlap <= _MOST_OVERLAP else None
+
+    @property
+    def _overlap(self) -> float:
+        """The share of trades that began while one on their side was open."""
+        open_until, overlapping = dict.fromkeys(Side, 0), 0
+        for case in self.cases:
+            began, ended = self.record.span(case.signal, case.ended or 0)
+            overlapping += began < open_until[case.signal.side]
+            open_until[case.signal.side] = max(open_until[case.signal.side], ended)
+        return overlapping / max(len(self.cases), 1)
 
     def drivers(self, case: Case) -> list[tuple[str, float]] | None:
         """Return the features that moved a signal's probability most, or None if unknown."""

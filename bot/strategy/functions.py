@@ -1,5 +1,6 @@
 """A user's function from bars to one number for each, run so that its faults stay its own."""
 
+import filecmp
 import io
 import json
 import sys
@@ -21,6 +22,7 @@ from bot.market.bars import Bars, Floats
 LARGEST_VALUE = 1e100  # beyond this a value counts as NaN, as its square would overflow a sum
 
 _ONE_AT_A_TIME = threading.RLock()  # a Dask worker's threads share stdout and the user's globals
+_FOLDERS: set[Path] = set()  # of the files that have been run
 
 
 class FunctionError(InputError):
@@ -88,6 +90,7 @@ class Function:
         with self._guarded():
             name = f"tradesieve_{'apart' if self.apart else 'user'}_{code.digest}"
             function = getattr(_module(code.path, name, code.source), code.name, None)
+        _refuse_namesakes(Path(code.path).parent)
         if not callable(function):
             raise FunctionError(f"{code.file} has no function named {code.name}.")
         return function
@@ -122,10 +125,29 @@ class Function:
 def _module(path: str, name: str, source: bytes) -> ModuleType:
     module = ModuleType(name)
     module.__file__, sys.modules[module.__name__] = path, module
+    _FOLDERS.add(Path(path).parent)
     if (folder := str(Path(path).parent)) not in sys.path:
         sys.path.append(folder)  # last, so that a neighbour cannot stand in for a library
     exec(compile(source, path, "exec", dont_inherit=True), module.__dict__)
     return module
+
+
+def _refuse_namesakes(folder: Path) -> None:
+    """Python loads a module name once, so one folder's module would stand in for another's."""
+    for other in _FOLDERS - {folder}:
+        for name in _differing_modules(folder, other):
+            if Path(getattr(sys.modules.get(name), "__file__", None) or "").parent == other:
+                raise FunctionError(
+                    f"{folder} and {other} each have their own {name}.py, and Python can load "
+                    "only one. Rename either."
+                )
+
+
+@cache
+def _differing_modules(folder: Path, other: Path) -> list[str]:
+    names = [file.name for file in folder.glob("*.py")]
+    _, differing, _ = filecmp.cmpfiles(folder, other, names, shallow=False)
+    return [Path(name).stem for name in differing]
 
 
 def _frame(bars: Bars) -> Any:

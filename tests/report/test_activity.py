@@ -112,6 +112,14 @@ def test_signals_whose_trades_overlap_add_no_evidence(make_world):
     assert nine_times == pytest.approx(once, rel=0.15)
 
 
+def test_the_models_belief_is_left_out_when_most_trades_overlap(make_world):
+    section = section_of(lived(make_world, 0, before=3000, model={"pretrain_bars": 3000}))
+    longer = [replace(x, exit_time=x.exit_time + 30 * 86_400) for x in section.record.labels]
+
+    assert 0 < section.edge_probability <= 1
+    assert Section(replace(section.record, labels=longer)).edge_probability is None
+
+
 def test_a_probability_that_cannot_be_reproduced_gets_no_explanation(make_world):
     record = section_of(lived(make_world, 400)).record
     signals = list(record.signals)
