@@ -4,6 +4,7 @@ python -m venv ../peers && ../peers/bin/pip install backtesting vectorbt
 python benchmarks/speed.py ../peers/bin/python
 """
 
+import compileall
 import json
 import subprocess
 import sys
@@ -12,6 +13,7 @@ import time
 from pathlib import Path
 from statistics import median
 
+import bot
 from bot.config.market import Market
 from bot.decision.planning import Terms
 from bot.market.files import write_bars
@@ -93,6 +95,7 @@ def alike(ours, theirs):
 
 
 def main(python, folder):
+    compileall.compile_dir(Path(bot.__file__).parent, quiet=1)  # as pip did for the peers
     past = history(BARS)
     file, backtest = command(folder, "backtest", past)
     scripts = {n: [python, Path(__file__).parent / "peers" / s, file] for n, s in PEERS.items()}

@@ -3,6 +3,8 @@
 A command imports what it needs when it runs, so that `--help` stays quick.
 """
 
+import atexit
+import gc
 import sys
 
 import typer
@@ -45,6 +47,9 @@ for command in (
 
 
 def main() -> None:
+    # Commands make many objects and few cycles: seldom look for any, and not on the way out.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     forgive_encoding()
     try:
         app(prog_name="tradesieve")

@@ -46,7 +46,7 @@ def backtest(
     file, market, notes = read_series(settings, bars, symbol, date_order)
     steps, fine_notes = read_finer(ticks, file, date_order)
     course = Course(history_of(bars, file, market, steps))
-    filtered = run_filtered(course)
+    filtered = run_filtered(course, detailed=trades is not None)
     result = summarise(course, filtered, run_unfiltered(course)) | {"notes": notes + fine_notes}
     if trades:
         write_events(trades, course, filtered)

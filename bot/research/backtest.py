@@ -54,8 +54,9 @@ def run_unfiltered(course: Course) -> Ledger:
     return ledger
 
 
-def run_filtered(course: Course) -> Filtered:
-    ledger, pupil, decisions = Ledger(course), Pupil(course.market), []
+def run_filtered(course: Course, detailed: bool = False) -> Filtered:
+    """Trade the signals that the gate passes. Only a `detailed` run can give its trade events."""
+    ledger, pupil, decisions = Ledger(course), Pupil(course.market, detailed), []
     for index, signal in course.signals.items():
         plan = plan_trade(course.market, course.terms, signal, course.close[index])
         opinion = pupil.consult(index + 1, signal, plan)

@@ -15,14 +15,14 @@ class Lesson(NamedTuple):
     probability: float
     won: bool
     labels: int
-    learning_rate: float
+    learning_rate: float | None  # slow to work out, so kept only for a detailed pupil
 
 
 class Pupil:
     """Starts empty. Moments are any numbers that rise with time."""
 
-    def __init__(self, market: Market) -> None:
-        self._market = market
+    def __init__(self, market: Market, detailed: bool = False) -> None:
+        self._market, self._detailed = market, detailed
         self.learner, self.labels, self.resets = market.new_learner(), 0, 0
         self.lessons: list[Lesson] = []  # in the order learned, across resets
         self._waiting: list[tuple[float, int, Sequence[float], float, float]] = []
@@ -41,7 +41,7 @@ class Pupil:
         while self._waiting and self._waiting[0][0] < moment:
             _, _, features, probability, label = heapq.heappop(self._waiting)
             self.labels += 1
-            rate = self.learner.learning_rate
+            rate = self.learner.learning_rate if self._detailed else None
             self.lessons.append(Lesson(probability, label > 0, self.labels, rate))
             self.learner.learn(features, label)
             if self._market.model.reset_on_alarm and self._is_alarmed():

@@ -49,6 +49,8 @@ def test_the_command_gives_json_and_the_trade_events_and_touches_nothing_else(tm
     closed = [event["r"] for event in map(json.loads, lines) if event.get("source") == "deals"]
     assert sum(closed) == pytest.approx(result["filtered"]["total_r"])
     assert 0 < len(closed) == result["filtered"]["trades"] < result["unfiltered"]["trades"]
+    labelled = [event for event in map(json.loads, lines) if event["event"] == "labelled"]
+    assert min(event["learning_rate"] for event in labelled) > 0
     assert result["model"]["log_loss"] < result["model"]["base_rate_log_loss"]
     assert len(list(tmp_path.iterdir())) == 3
 

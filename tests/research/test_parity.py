@@ -23,7 +23,7 @@ def compare(past, folder):
     served = replay(DEFAULTS, series, folder, lambda: None)
     log = (folder / "logs" / "trades.jsonl").read_text(encoding="utf-8").splitlines()
     course = Course(past)
-    run = run_filtered(course)
+    run = run_filtered(course, detailed=True)
     for ours, theirs in zip(trade_events(course, run), map(json.loads, log), strict=True):
         assert ours.keys() - {"backtest"} == theirs.keys() - {"synthetic"}
         unlike = {"timestamp", "position_id", "backtest"}
