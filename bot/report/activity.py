@@ -83,7 +83,7 @@ class Section:
         shown = self.trades[-MOST_ROWS:] + self.untraded[-MOST_ROWS:]
         return retrace(self.record, {case.signal.id for case in shown})
 
-    @property
+    @cached_property
     def edge_probability(self) -> float | None:
         """The learner takes its labels as independent, so it is too sure if most are not."""
         pool = pool_of(self.life.learner)
