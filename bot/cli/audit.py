@@ -101,9 +101,9 @@ def audit(
 def _check_out(out: Path, trades: Path) -> None:
     from bot.report.page import check_destination
 
-    check_destination(out)
     if out.exists() and trades.exists() and out.samefile(trades):
         raise InputError(f"--out {out} is the report to be read. Give another name.")
+    check_destination(out)
 
 
 def _from_terminal(settings: "Settings") -> list["Deal"]:

@@ -76,10 +76,9 @@ def walkforward(
     if ticks and len(ticks) != len(bars):
         raise InputError(f"Give --ticks once for each of the {len(bars)} bar files, in order.")
     if out:
-        from bot.report.page import check_destination, check_replaceable
+        from bot.report.page import check_destination
 
         check_destination(out)
-        check_replaceable(out)
     protocol = Protocol(train, validate, fresh=fresh, forward=forward)
     runs = _runs(bars, ticks, config, vary or [], symbol, date_order, protocol)
     jobs = [Job(history, protocol, len(runs) + tried) for history, _ in runs]

@@ -27,11 +27,12 @@ def render(template: str, **values: Any) -> str:
 
 
 def check_destination(path: Path) -> None:
-    """Refuse, before any long work, a name that is a folder or may be some other kind of file."""
+    """Refuse, before any long work, a name that is a folder or may be some other file."""
     if path.is_dir() or path.suffix.lower() not in (".html", ".htm"):
         raise InputError(f"{path} is not an HTML file; give a file name that ends in .html.")
     if blocker := next((parent for parent in path.parents if parent.is_file()), None):
         raise InputError(f"{blocker} is a file, not a folder; choose another place for the page.")
+    check_replaceable(path)
 
 
 def check_replaceable(path: Path) -> None:
