@@ -9,16 +9,16 @@ from typing import NamedTuple
 
 import numpy as np
 
+from bot.files import read_ticks
+from bot.fills.fine import FineTape, Steps
+from bot.fills.shadow import Plan, Tape
+from bot.fills.spreads import Spreads, SpreadTerms, spreads
 from bot.market.bars import BAR
-from bot.market.files import read_ticks
 from bot.market.symbols import Side, assume_spec
 from bot.market.tick_spreads import measure_spreads
 from bot.market.timeframes import DAY, HOUR, Timeframe
 from bot.research.verdict import variance_of_sum
-from bot.strategy.fine import FineTape, Steps
 from bot.strategy.indicators import atr
-from bot.strategy.shadow import Plan, Tape
-from bot.strategy.spreads import Spreads, SpreadTerms, spreads
 
 SPEC = assume_spec("EURUSD", digits=5, price=1.1)
 TIMEFRAMES = (Timeframe.M1, Timeframe.M5, Timeframe.M15, Timeframe.H1)

@@ -8,13 +8,13 @@ from pathlib import Path
 
 import numpy as np
 
+from bot.files import read_bars
+from bot.fills.shadow import Plan, Tape
+from bot.fills.spreads import SpreadTerms, spreads
 from bot.learning.health import alarms
 from bot.learning.metrics import auc
-from bot.market.files import read_bars
 from bot.research.evidence.runs import LEARNERS, Setup
-from bot.strategy.shadow import Plan, Tape
 from bot.strategy.signals import Strategy
-from bot.strategy.spreads import SpreadTerms, spreads
 
 
 def shadow_trades(file):

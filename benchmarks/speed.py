@@ -16,10 +16,10 @@ from statistics import median
 import bot
 from bot.config.market import Market
 from bot.decision.planning import Terms
-from bot.market.files import write_bars
+from bot.files import write_bars
 from bot.market.timeframes import Timeframe
-from bot.research.backtest import run_filtered, run_unfiltered, score_ledger
-from bot.research.course import Course, History
+from bot.research.backtest.run import run_filtered, run_unfiltered, score_ledger
+from bot.research.course import Course, MarketData
 from bot.sim.generated import Edge, generate, generated_spec, weekday_times
 
 BARS, REPEATS = 100_000, 5
@@ -38,7 +38,7 @@ print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).
 def history(count, timeframe=Timeframe.H1, **risk):
     bars = generate(weekday_times(timeframe, 0, count), seed=1, edge=Edge(0))
     market = Market(symbol=SPEC.name, timeframe=timeframe, costs={"spread_points": 0}, risk=risk)
-    return History(market, Terms(SPEC, SPEC.contract_size, 0.0), bars)
+    return MarketData(market, Terms(SPEC, SPEC.contract_size, 0.0), bars)
 
 
 def command(folder, name, past):

@@ -11,11 +11,11 @@ from bot.config.market import Market
 from bot.decision.planning import Terms
 from bot.market.timeframes import DAY, HOUR, Timeframe
 from bot.research.cases import shadow_cases
-from bot.research.course import Course, History
+from bot.research.course import Course, MarketData
 from bot.research.parallel import parallel_map
-from bot.research.protocol import Protocol, walk
 from bot.research.verdict import LARGEST_P_VALUE, judge
-from bot.research.walkforward import Job, pooled
+from bot.research.walkforward.protocol import Protocol, walk
+from bot.research.walkforward.run import Job, pooled
 from bot.sim.generated import Edge, generate, generated_spec, weekday_times
 
 # The edge's strength and costs make all signals average -0.04 R, and the good ones +0.2 R.
@@ -33,7 +33,7 @@ def ten_years(kind, seed):
     bars = generate(times[times % DAY < 21 * HOUR], seed, Edge(strength))
     spec, market = generated_spec("SYNTHETIC"), Market(symbol="X", timeframe="H1", costs=costs)
     terms = Terms(spec, spec.contract_size, market.costs.commission_per_lot)
-    return Job(History(market, terms, bars), Protocol())
+    return Job(MarketData(market, terms, bars), Protocol())
 
 
 def judged(task):

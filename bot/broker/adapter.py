@@ -10,14 +10,14 @@ from operator import attrgetter
 from typing import Any
 
 from bot.broker import convert
-from bot.broker.replies import MARKET_CLOSED, Outcome, Reply, reply_for
+from bot.broker.replies import MARKET_CLOSED, OrderStatus, Reply, reply_for
 from bot.config.settings import TerminalSettings
 from bot.errors import InputError, NoPriceError, TerminalError
+from bot.fills.bracket import Bracket
 from bot.market.account import Account, Deal, Position, WorkingOrder
 from bot.market.bars import Bars
 from bot.market.symbols import Quote, Side, SymbolSpec
 from bot.market.timeframes import Timeframe
-from bot.strategy.bracket import Bracket
 
 _CONNECT_TIMEOUT_MS = 30_000
 _LAST_DATE = 2_145_830_400  # the end of 2037: the package keeps dates in 32 bits
@@ -207,7 +207,7 @@ class Broker:
     def _send_for(self, position: Position, request: Request) -> Reply:
         """Look once more: since it was read, it may have been joined, or the account switched."""
         if _identity(position) not in map(_identity, self.positions()):
-            return Reply(Outcome.RETRY, 0, "not sent: the position has just changed")
+            return Reply(OrderStatus.RETRY, 0, "not sent: the position has just changed")
         return self.send(request | {"position": position.ticket})
 
     def _market_order(

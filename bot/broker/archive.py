@@ -9,13 +9,13 @@ from numpy.typing import NDArray
 
 from bot.broker.adapter import Broker
 from bot.errors import InputError, NoPriceError, TerminalError
+from bot.files.ticks import TICK, Ticks
+from bot.fills.bracket import place_bracket
 from bot.market.account_terms import AccountTerms
 from bot.market.bars import BAR, Bars
-from bot.market.files.ticks import TICK, Ticks
 from bot.market.symbols import Quote, Side
 from bot.market.tick_spreads import TickSpreads, measure_spreads
 from bot.market.timeframes import DAY, Timeframe
-from bot.strategy.bracket import place_bracket
 
 CHUNK_BARS = 20_000
 MOST_PASSES = 20

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from enum import Enum, auto
 
 
-class Outcome(Enum):
+class OrderStatus(Enum):
     FILLED = auto()
     RETRY = auto()  # certainly not filled; a fresh quote may do
     RETRY_LATER = auto()  # certainly not filled; the server may take it after a while
@@ -19,19 +19,19 @@ NO_CHANGES = 10025
 OLDEST_FIRST = 10045
 
 _CODES = {
-    Outcome.FILLED: {10009: "done", 10010: "partly filled"},
-    Outcome.RETRY: {
+    OrderStatus.FILLED: {10009: "done", 10010: "partly filled"},
+    OrderStatus.RETRY: {
         10004: "requote",
         10015: "invalid price",
         10020: "price changed",
         10021: "no quotes",
     },
-    Outcome.RETRY_LATER: {
+    OrderStatus.RETRY_LATER: {
         MARKET_CLOSED: "market closed",
         10024: "too many requests",
         10029: "position frozen",
     },
-    Outcome.REFUSED: {
+    OrderStatus.REFUSED: {
         -2: "the package refused the arguments",
         -8: "trading from Python is disabled in the terminal's options",
         -10004: "no link to the terminal",
@@ -61,7 +61,7 @@ _CODES = {
         OLDEST_FIRST: "the oldest position must close first",
         10046: "hedging is not allowed",
     },
-    Outcome.UNKNOWN: {
+    OrderStatus.UNKNOWN: {
         PLACED: "placed",
         10011: "server error",
         10012: "timed out",
@@ -77,7 +77,7 @@ _CODES = {
 class Reply:
     """`retcode` is the server's, or the package's own negative code if there was no reply."""
 
-    outcome: Outcome
+    outcome: OrderStatus
     retcode: int
     reason: str
     ticket: int = 0
@@ -87,9 +87,9 @@ def reply_for(retcode: int, ticket: int = 0) -> Reply:
     """Class a return code. One that is not known to mean "not filled" may have filled.
 
     >>> reply_for(10004).outcome, reply_for(10012).outcome, reply_for(-10005).outcome
-    (<Outcome.RETRY: 2>, <Outcome.UNKNOWN: 5>, <Outcome.UNKNOWN: 5>)
+    (<OrderStatus.RETRY: 2>, <OrderStatus.UNKNOWN: 5>, <OrderStatus.UNKNOWN: 5>)
     """
     for outcome, reasons in _CODES.items():
         if retcode in reasons:
             return Reply(outcome, retcode, reasons[retcode], ticket)
-    return Reply(Outcome.UNKNOWN, retcode, "no clear reply", ticket)
+    return Reply(OrderStatus.UNKNOWN, retcode, "no clear reply", ticket)

@@ -46,13 +46,14 @@ def audit(
     as_json: Json = False,
 ) -> None:
     """Judge whether the filter would have improved another program's trades."""
-    from bot.cli.series import history_of, read_file, vet
+    from bot import files
     from bot.cli.walkforward import summary
     from bot.config.market import Market
-    from bot.market import files
-    from bot.market.deals import group_deals, read_deals
-    from bot.research import audit_scope, audit_wording
-    from bot.research.audit import audit as audit_trades
+    from bot.files.deals import group_deals, read_deals
+    from bot.research.audit import notes as audit_wording
+    from bot.research.audit import selection as audit_scope
+    from bot.research.audit.run import audit as audit_trades
+    from bot.research.inputs import history_of, read_file, vet
 
     if not abs(shift) <= 24:
         raise InputError(f"--shift {shift:g}: give hours from -24 to 24.")
@@ -108,7 +109,7 @@ def _check_out(out: Path, trades: Path) -> None:
 def _from_terminal(settings: "Settings") -> list["Deal"]:
     """Read the account's whole history. Nothing is sent."""
     from bot.cli.wiring import broker_for, import_terminal
-    from bot.market.deals.history import check_count
+    from bot.files.deals.reading import check_count
     from bot.ops.home import Home
     from bot.sim.worlds import GeneratedWorld
 

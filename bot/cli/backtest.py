@@ -37,10 +37,10 @@ def backtest(
     as_json: Json = False,
 ) -> None:
     """Trade a bar file with the filter and without it, from an empty model."""
-    from bot.cli.series import history_of, read_finer, read_series
-    from bot.research.backtest import run_filtered, run_unfiltered, summarise
+    from bot.research.backtest.run import run_filtered, run_unfiltered, summarise
+    from bot.research.backtest.trade_log import check_destination, write_events
     from bot.research.course import Course
-    from bot.research.events import check_destination, write_events
+    from bot.research.inputs import history_of, read_finer, read_series
 
     settings = settings_or_defaults(config)
     if trades:

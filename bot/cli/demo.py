@@ -13,7 +13,7 @@ from bot.errors import InputError
 
 if TYPE_CHECKING:
     from bot.config.settings import Settings
-    from bot.research.course import History
+    from bot.research.course import MarketData
 
 GENERATED_BARS = 16_000
 GENERATED_SYMBOL = "SYNTHETIC"
@@ -38,8 +38,8 @@ def demo(
     as_json: Json = False,
 ) -> None:
     """Run the service on the simulated terminal, at full speed."""
+    from bot.cli.demo_run import replay
     from bot.cli.progress import progress_bar
-    from bot.cli.replay import replay
     from bot.ops.home import Home
     from bot.report.page import check_replaceable
     from bot.report.snapshot import read_snapshot
@@ -65,11 +65,11 @@ def demo(
 
 def _generated(
     settings: "Settings", seed: int | None, edge: float | None
-) -> tuple["History", bool, list[str]]:
-    from bot.cli.series import vet
+) -> tuple["MarketData", bool, list[str]]:
     from bot.decision.planning import Terms, check_costs
     from bot.market.timeframes import Timeframe
-    from bot.research.course import History
+    from bot.research.course import MarketData
+    from bot.research.inputs import vet
     from bot.sim.generated import Edge, generate, generated_spec, weekday_times
 
     seed = settings.simulation.seed if seed is None else seed
@@ -87,13 +87,13 @@ def _generated(
     ]
     terms = Terms(spec, spec.contract_size, market.costs.commission_per_lot or 0.0)
     check_costs(market, terms, float(bars["close"][-1]))
-    return History(market, terms, bars), True, notes
+    return MarketData(market, terms, bars), True, notes
 
 
 def _from_file(
     settings: "Settings", path: Path, symbol: str | None, date_order: Any
-) -> tuple["History", bool, list[str]]:
-    from bot.cli.series import priced_history, read_series
+) -> tuple["MarketData", bool, list[str]]:
+    from bot.research.inputs import priced_history, read_series
 
     file, market, notes = read_series(settings, path, symbol, date_order)
     return priced_history(file, market), file.synthetic, notes

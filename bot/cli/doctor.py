@@ -46,8 +46,8 @@ def _findings(settings: "Settings", test_trade: bool) -> Iterator["Finding"]:
     from contextlib import ExitStack, closing
 
     from bot.cli.wiring import broker_for, import_terminal
+    from bot.execution.clock import HostClock
     from bot.journal.journal import Journal
-    from bot.live.clock import HostClock
     from bot.live.doctor.checks import Doctor
     from bot.live.doctor.findings import Finding
     from bot.ops.alerts import Alerts

@@ -54,8 +54,8 @@ def download(
     as_json: Json = False,
 ) -> None:
     """Save the terminal's bars or ticks, with the symbol's spec beside them."""
-    from bot.market.files import SYNTHETIC, spec_path, write_bars, write_ticks
-    from bot.market.files.spec import SpecFile, write_spec
+    from bot.files import SYNTHETIC, spec_path, write_bars, write_ticks
+    from bot.files.spec import SpecFile, write_spec
 
     if ticks and timeframe:
         raise InputError("Ticks have no timeframe: give --ticks or --timeframe, not both.")

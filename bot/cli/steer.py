@@ -58,7 +58,7 @@ def flatten(config: Config = DEFAULT_CONFIG) -> None:
 
 
 def _is_flattening(journal: "Journal") -> bool:
-    from bot.live.halts import FLATTENING
+    from bot.execution.halts import FLATTENING
 
     is_queued = any(action == "flatten" for _, action, _ in journal.requests())
     return is_queued or journal.note("pause") == FLATTENING
@@ -67,8 +67,8 @@ def _is_flattening(journal: "Journal") -> bool:
 def _report_what_is_left(journal: "Journal", is_running: bool) -> None:
     """Raise unless the bot has looked at its account and found nothing of its own there."""
     from bot.journal.integrity import check_journal
+    from bot.live.last_poll import last_pulse
     from bot.live.positions import describe, open_positions, why_open
-    from bot.live.pulse import last_pulse
 
     is_unfinished, account = _is_flattening(journal), journal.note("account")
     positions = open_positions(journal)
@@ -96,10 +96,10 @@ def reset(
     from contextlib import closing
 
     from bot.cli.wiring import home_kind, open_context
+    from bot.execution.clock import HostClock
     from bot.journal.journal import Journal
-    from bot.live.clock import HostClock
-    from bot.live.older_names import with_older_names
-    from bot.live.recovery import recover_model, reset_model
+    from bot.live.models.older_names import with_older_names
+    from bot.live.models.recovery import recover_model, reset_model
 
     settings, home = existing_bot(config)
     with closing(Journal(home.journal)) as journal:

@@ -25,11 +25,11 @@ def train(
     as_json: Json = False,
 ) -> None:
     """Train a model on a bar file, for 'run' to start from."""
-    from bot.cli.series import history_of, read_series
     from bot.learning.weights_file import save_checkpoint
     from bot.market.timeframes import iso
     from bot.ops.home import Home, HomeKind
-    from bot.research.training import train_seed
+    from bot.research.inputs import history_of, read_series
+    from bot.research.train import train_seed
 
     settings = settings_or_defaults(config)
     file, market, notes = read_series(settings, bars, symbol, date_order)
@@ -75,7 +75,7 @@ def _has_model(home: "Home", market: "Market") -> bool:
     """A seed that has not been imported is no model yet."""
     from bot.journal.journal import Journal
     from bot.learning.weights_file import load_checkpoint
-    from bot.live.older_names import with_older_name
+    from bot.live.models.older_names import with_older_name
 
     if home.journal.exists():
         with closing(Journal(home.journal)) as journal:

@@ -19,11 +19,11 @@ from bot.cli.options import (
 from bot.errors import InputError
 
 if TYPE_CHECKING:
-    from bot.research.course import History
-    from bot.research.protocol import Protocol
+    from bot.research.course import MarketData
+    from bot.research.walkforward.protocol import Protocol
     from bot.strategy.functions import Function
 
-Described = tuple["History", dict[str, Any]]
+Described = tuple["MarketData", dict[str, Any]]
 
 
 def _months(text: str, least: int = 1) -> Any:
@@ -68,8 +68,8 @@ def walkforward(
 ) -> None:
     """Judge whether the filter works on a market, on months it had not seen."""
     from bot.research.parallel import cluster_map, parallel_map
-    from bot.research.protocol import Protocol
-    from bot.research.walkforward import Job, walk_forward
+    from bot.research.walkforward.protocol import Protocol
+    from bot.research.walkforward.run import Job, walk_forward
 
     if fresh and not validate:
         raise InputError("--fresh chooses its threshold on the validation block: set --validate.")
@@ -112,8 +112,8 @@ def _runs(
     protocol: "Protocol",
 ) -> list[Described]:
     """Read everything here, so that bad input stops the run early and workers need no files."""
-    from bot.cli.series import assumptions, history_of, read_file, read_finer, vet
-    from bot.research.variants import as_yaml, variants
+    from bot.research.inputs import assumptions, history_of, read_file, read_finer, vet
+    from bot.research.walkforward.variants import as_yaml, variants
 
     settings = {str(path): settings_or_defaults(path) for path in configs or []}
     settings, runs = settings or {"": settings_or_defaults(None)}, []
@@ -144,7 +144,7 @@ def _runs(
 
 def summary(method: str, results: list[dict[str, Any]]) -> str:
     """Give one market in full, and of several the verdicts and the settings of those ready."""
-    from bot.research import wording
+    from bot.research.walkforward import text as wording
 
     lines, alone = [method], len(results) == 1
     for result in results:

@@ -9,14 +9,14 @@ from typing import Any
 from bot.broker.adapter import Broker
 from bot.config.settings import Settings
 from bot.errors import BotError, InputError
+from bot.execution.clock import Clock
+from bot.execution.context import Context
+from bot.execution.session import Session
 from bot.journal.integrity import check_at_start
 from bot.journal.journal import Journal
-from bot.live.clock import Clock
-from bot.live.context import Context
 from bot.live.lost_journal import begin_journal
-from bot.live.older_names import keep_older_names
+from bot.live.models.older_names import keep_older_names
 from bot.live.service import Service
-from bot.live.session import Session
 from bot.ops.home import Home, HomeKind
 from bot.ops.logs import Listener, Logs
 

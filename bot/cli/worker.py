@@ -8,9 +8,9 @@ from bot.cli.output import forgive_encoding, report_failure
 from bot.cli.wiring import home_kind, import_terminal, open_context, serving
 from bot.config.settings import Settings
 from bot.errors import BotError, DamagedJournalError, InputError
+from bot.execution.clock import HostClock, ServerClock
 from bot.journal.files import marked_for_this_run
 from bot.journal.integrity import checking_meanwhile
-from bot.live.clock import HostClock, ServerClock
 from bot.ops.alerts import Alerts
 from bot.ops.console import Console
 from bot.ops.home import Home

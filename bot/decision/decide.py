@@ -3,8 +3,8 @@
 from typing import NamedTuple
 
 from bot.decision.guards import GUARDS, Situation
+from bot.fills.sizing import lots_for
 from bot.learning.gate import Skip
-from bot.strategy.sizing import lots_for
 
 
 class Size(NamedTuple):

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 from bot.config.market import RiskSettings
 from bot.decision.planning import Terms
+from bot.fills.bracket import Bracket
 from bot.learning.gate import Skip
 from bot.market.account import Account
 from bot.market.symbols import Quote
 from bot.market.timeframes import iso
-from bot.strategy.bracket import Bracket
 
 
 @dataclass(frozen=True, slots=True)

@@ -7,13 +7,13 @@ from dataclasses import dataclass, replace
 from bot.config.market import Market
 from bot.decision.labels import label_trade
 from bot.decision.planning import Opinion, Terms, consult, plan_trade, spread_terms
+from bot.fills.shadow import Plan, Tape
+from bot.fills.spreads import spreads
+from bot.fills.swap import bars_a_week
 from bot.learning.health import MEMORY, model_health
 from bot.learning.learner import Learner
 from bot.market.bars import Bars
-from bot.strategy.costs import bars_a_week
-from bot.strategy.shadow import Plan, Tape
 from bot.strategy.signals import Signal
-from bot.strategy.spreads import spreads
 
 
 @dataclass(frozen=True, slots=True)

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from bot.config.market import Market
-from bot.strategy.shadow import Plan, Tape
+from bot.fills.shadow import Plan, Tape
 
 _R_SLACK = 1e-9  # a result that is zero but for rounding is no win
 

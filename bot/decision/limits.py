@@ -36,7 +36,7 @@ def trading_day(now: float, utc_offset: int, limits: LimitSettings) -> Day:
 
 
 @dataclass(frozen=True, slots=True)
-class Ledger:
+class LossMarks:
     """The marks that an account's losses are measured from, and the halts they have led to.
 
     A deposit or withdrawal scales both marks as it scales equity, so it moves neither percentage.
@@ -87,21 +87,21 @@ def _fall_percent(mark: float, equity: float) -> float:
     return max(round(100 * (1 - equity / mark), 9), 0.0) if mark > 0 else 0.0
 
 
-def first_ledger(account: Account, todays_deals: Sequence[Deal], day: Day, now: float) -> Ledger:
+def first_ledger(account: Account, todays_deals: Sequence[Deal], day: Day, now: float) -> LossMarks:
     """Return the ledger as the day began, working back from the balance."""
     balance = account.balance - sum(deal.net for deal in todays_deals)
-    return Ledger(
+    return LossMarks(
         int(now), balance, last_deal=0, last_deal_time=day.began, day="", day_start=0.0, peak=0.0
     )
 
 
-def explains(ledger: Ledger, account: Account, deals: Sequence[Deal]) -> bool:
+def explains(ledger: LossMarks, account: Account, deals: Sequence[Deal]) -> bool:
     """Say whether `deals` add up to the change of balance; if not, the history is lagging."""
     return _gap(ledger, account, deals) < 0.015
 
 
 def explains_cash(
-    ledger: Ledger, account: Account, deals: Sequence[Deal], paid: Sequence[float]
+    ledger: LossMarks, account: Account, deals: Sequence[Deal], paid: Sequence[float]
 ) -> bool:
     """Say the same of an exchange account, where `paid` is each trade's full price, + for a buy.
 
@@ -112,11 +112,11 @@ def explains_cash(
     return gap < _CASH_SLACK * (account.equity + sum(map(abs, paid)))
 
 
-def _gap(ledger: Ledger, account: Account, deals: Sequence[Deal]) -> float:
+def _gap(ledger: LossMarks, account: Account, deals: Sequence[Deal]) -> float:
     return abs(ledger.balance + sum(deal.net for deal in deals) - account.balance)
 
 
-def _believable(ledger: Ledger, account: Account, deals: Sequence[Deal]) -> Sequence[Deal]:
+def _believable(ledger: LossMarks, account: Account, deals: Sequence[Deal]) -> Sequence[Deal]:
     """Void any transfers that the balance does not bear out."""
     voided = [replace(deal, net=0.0) if deal.kind is DealKind.TRANSFER else deal for deal in deals]
     is_closer = _gap(ledger, account, voided) < _gap(ledger, account, deals)
@@ -124,8 +124,8 @@ def _believable(ledger: Ledger, account: Account, deals: Sequence[Deal]) -> Sequ
 
 
 def advance(
-    ledger: Ledger, account: Account, deals: Sequence[Deal], day: Day, limits: LimitSettings
-) -> Ledger:
+    ledger: LossMarks, account: Account, deals: Sequence[Deal], day: Day, limits: LimitSettings
+) -> LossMarks:
     """Book the new `deals`, start a new day if one has begun, and check equity."""
     floating = account.equity - account.balance
     for deal in _believable(ledger, account, deals):
@@ -154,13 +154,13 @@ def _rolled_over(deals: Sequence[Deal], day: Day) -> float:
 
 
 def advance_on_equity(
-    ledger: Ledger,
+    ledger: LossMarks,
     account: Account,
     deals: Sequence[Deal],
     day: Day,
     limits: LimitSettings,
     floating_loss: float,
-) -> Ledger:
+) -> LossMarks:
     """Do the same for an exchange account, whose cash says nothing of a loss.
 
     Equity stands in for its balance, before the `floating_loss` of the positions opened today.
@@ -175,7 +175,7 @@ def _reached(percent: float, limit: float | None) -> bool:
     return limit is not None and percent >= limit
 
 
-def _book(ledger: Ledger, deal: Deal, floating: float) -> Ledger:
+def _book(ledger: LossMarks, deal: Deal, floating: float) -> LossMarks:
     if deal.kind is DealKind.TRANSFER:
         is_empty = abs(ledger.balance) < 0.015  # so whatever floats now was opened later
         before = 0.0 if is_empty else ledger.balance + floating

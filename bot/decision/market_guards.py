@@ -3,10 +3,10 @@
 from bot.config.market import RiskSettings
 from bot.decision.guards import GUARDS, Situation
 from bot.decision.planning import Terms
+from bot.fills.bracket import Bracket
 from bot.learning.gate import Skip
 from bot.market.account import Account
 from bot.market.symbols import Quote, SymbolSpec
-from bot.strategy.bracket import Bracket
 
 _ANY_ACCOUNT = Account(0, "", "demo", "", netting=False, balance=0.0, equity=0.0, free_margin=0.0)
 

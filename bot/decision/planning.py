@@ -6,14 +6,14 @@ from typing import NamedTuple
 from bot.config.market import Market
 from bot.decision.labels import break_even
 from bot.errors import InputError
+from bot.fills.shadow import Barrier, Plan
+from bot.fills.spreads import SpreadTerms
+from bot.fills.swap import expected_nights, full_week, nightly_swap
 from bot.learning.gate import Gate, Skip
 from bot.learning.learner import Learner, Regressor
 from bot.market.symbols import Side, SwapUnit, SymbolSpec
 from bot.market.tick_spreads import TickSpreads
-from bot.strategy.costs import expected_nights, full_week, nightly_swap
-from bot.strategy.shadow import Barrier, Plan
 from bot.strategy.signals import Signal
-from bot.strategy.spreads import SpreadTerms
 
 # The most that a cost can be, as a share of the position's value. More is a mistake of units.
 _MOST_SWAP = 0.01

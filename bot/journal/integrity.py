@@ -8,7 +8,7 @@ from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 from bot.config.market import Market
-from bot.decision.limits import Ledger
+from bot.decision.limits import LossMarks
 from bot.errors import DamagedJournalError, StorageError
 from bot.journal.journal import Journal
 from bot.journal.records import LabelRecord, ModelRecord, OrderRecord, SignalRecord, StartRecord
@@ -38,8 +38,8 @@ def check_journal(journal: Journal) -> None:
             Market.model_validate(start.settings).new_learner().restore(start.learner)
         for key, text in journal.query("SELECT key, value FROM notes"):
             value = json.loads(text)
-            if value and key.startswith(Ledger.note_key("")):
-                Ledger(**value)
+            if value and key.startswith(LossMarks.note_key("")):
+                LossMarks(**value)
         for line in journal.unpublished_events().values():
             json.loads(line)
     except (ValueError, TypeError, LookupError, AttributeError):

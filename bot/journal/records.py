@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any
 
+from bot.fills.shadow import Plan
 from bot.market.symbols import Side
-from bot.strategy.shadow import Plan
 
 ACCEPTED = "accepted"
 HISTORY = "history"

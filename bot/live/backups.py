@@ -8,12 +8,12 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from bot.decision.limits import Ledger
+from bot.decision.limits import LossMarks
 from bot.errors import InputError, StorageError
+from bot.execution.halts import FLATTENING, PAUSED
 from bot.journal.files import copy_database, parts_of, set_aside_foreign_log
 from bot.journal.integrity import check_journal, telling_the_bot
 from bot.journal.journal import Journal
-from bot.live.halts import FLATTENING, PAUSED
 from bot.ops.home import Home
 from bot.ops.tail import Tail
 
@@ -129,10 +129,10 @@ def _halts_of(home: Home) -> dict[str, Any]:
 
 
 def _noted_halts(journal: Journal) -> dict[str, Any]:
-    keys = journal.query("SELECT key FROM notes WHERE key LIKE ?", f"{Ledger.note_key('')}%")
+    keys = journal.query("SELECT key FROM notes WHERE key LIKE ?", f"{LossMarks.note_key('')}%")
     notes = {key: journal.note(key) for (key,) in keys}
     for ledger in notes.values():
-        Ledger(**ledger)  # raises if it is damaged
+        LossMarks(**ledger)  # raises if it is damaged
     return notes | {"pause": _pause_of(journal)}
 
 

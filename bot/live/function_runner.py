@@ -11,10 +11,10 @@ from importlib import import_module
 from typing import Any
 
 from bot.config.settings import ServiceSettings
-from bot.live.clock import Clock
+from bot.execution.clock import Clock
 from bot.market.bars import Bars, Floats
+from bot.ops.exit_with_parent import end_with_this_process, exit_with_parent
 from bot.ops.logs import Logs
-from bot.ops.tether import tether_child, tether_to_parent
 from bot.strategy.functions import Function, FunctionError, StillRunningError, calls_go_to
 
 LONGEST_WAIT_SECONDS = 5  # for an answer, before the poll goes on without it
@@ -124,7 +124,7 @@ class _Child:
         self._pipe, theirs = context.Pipe()
         self._process = context.Process(target=_answer_calls, args=(theirs,), daemon=True)
         self._process.start()
-        tether_child(self._process.sentinel)
+        end_with_this_process(self._process.sentinel)
         theirs.close()
         self._is_ready, self._since = False, time.monotonic()
 
@@ -160,7 +160,7 @@ class _Child:
 
 
 def _answer_calls(pipe: Any) -> None:
-    tether_to_parent()
+    exit_with_parent()
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the bot, which then ends this
     multiprocessing.current_process().daemon = False  # a function may start processes of its own
     import_module("pandas")

@@ -1,9 +1,9 @@
 """A lost journal takes the pause, the halts and the account with it, so the bot starts paused."""
 
+from bot.execution.context import Context
+from bot.execution.halts import PAUSED, Halts
+from bot.execution.tracker import Exposure
 from bot.journal.journal import Journal
-from bot.live.context import Context
-from bot.live.halts import PAUSED, Halts
-from bot.live.tracker import Exposure
 from bot.ops.home import Home
 
 _NEW, _LOST = "new_journal", "lost_journal"

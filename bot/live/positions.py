@@ -2,9 +2,9 @@
 
 from typing import Any
 
+from bot.execution.tracker import Exposure
 from bot.journal.journal import Journal
 from bot.journal.records import OrderRecord
-from bot.live.tracker import Exposure
 
 LEFT_OPEN = "left_open"  # the note in which the service keeps those that it will not touch
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from bot.config.market import Market
 from bot.errors import NoPriceError, TerminalError
-from bot.live.context import Context
+from bot.execution.context import Context
 from bot.market.symbols import Quote
 from bot.market.timeframes import DAY, HOUR
 

@@ -5,14 +5,14 @@ import numpy as np
 from bot.broker.adapter import Broker
 from bot.config.market import Market
 from bot.decision.planning import Terms, spread_terms
+from bot.fills.rollover import Widening, days_needed, widening
+from bot.fills.shadow import Tape
+from bot.fills.spreads import is_raw_spread, quotes_zero, spreads
+from bot.fills.swap import bars_a_week
 from bot.market.bars import Bars, Times, is_sound
 from bot.market.spacing import longer_bars
 from bot.market.symbols import Quote
 from bot.market.timeframes import DAY
-from bot.strategy.costs import bars_a_week
-from bot.strategy.rollover import Widening, days_needed, widening
-from bot.strategy.shadow import Tape
-from bot.strategy.spreads import is_raw_spread, quotes_zero, spreads
 
 
 class RecentCosts:

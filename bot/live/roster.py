@@ -6,26 +6,26 @@ from dataclasses import asdict, replace
 from bot.config.market import Market
 from bot.decision.planning import check_costs
 from bot.errors import TerminalError
+from bot.execution.context import Context
+from bot.execution.entries import Entries
+from bot.execution.pricing import current_terms
+from bot.fills.spreads import is_raw_spread
 from bot.journal.records import OrderRecord
-from bot.live.context import Context
-from bot.live.entries import Entries
+from bot.live.closed_bars import Closed, ClosedBars
+from bot.live.expectations import outlook
+from bot.live.function_check import Vetting
 from bot.live.function_runner import FunctionRunner
-from bot.live.history import Closed, History
-from bot.live.labelling import check_health
-from bot.live.model import Model
-from bot.live.outlook import outlook
-from bot.live.pretraining import pretrain
-from bot.live.pricing import current_terms
+from bot.live.models.labelling import check_health
+from bot.live.models.model import Model
+from bot.live.models.pretraining import pretrain
+from bot.live.models.recovery import find_seed, recover_model, reset_model, save_model
+from bot.live.models.repricing import reprice
 from bot.live.recent_costs import RecentCosts
-from bot.live.recovery import find_seed, recover_model, reset_model, save_model
-from bot.live.repricing import reprice
 from bot.live.trader import Trader
-from bot.live.vetting import Vetting
 from bot.market.account import Account
 from bot.market.symbols import Quote
 from bot.market.timeframes import iso
 from bot.strategy.functions import FunctionError, StillRunningError
-from bot.strategy.spreads import is_raw_spread
 
 _BEHIND_SECONDS = 60
 _LOOK_AGAIN_SECONDS = 10
@@ -40,7 +40,7 @@ class Roster:
         self._retired = set(context.journal.models_with_pending_signals()) - set(self.markets)
         for model in sorted(self._retired):
             self.markets[model] = Market.model_validate(context.journal.starts(model)[-1].settings)
-        self._histories = {model: History(context, m) for model, m in self.markets.items()}
+        self._histories = {model: ClosedBars(context, m) for model, m in self.markets.items()}
         self.vetting = Vetting(context)
         self.traders: dict[str, Trader] = {}
         self._saved: dict[str, tuple[int, int]] = {}

@@ -5,16 +5,16 @@ from contextlib import contextmanager
 from dataclasses import asdict
 
 from bot.errors import DamagedJournalError, InputError, NoPriceError, StorageError, TerminalError
+from bot.execution.context import Context
+from bot.execution.entries import Entries
+from bot.execution.halts import FLATTENING, PAUSED, Halts
+from bot.execution.tracker import Exposure, Tracker
 from bot.journal.integrity import record_verdict
-from bot.live.context import Context
-from bot.live.entries import Entries
-from bot.live.halts import FLATTENING, PAUSED, Halts
+from bot.live.last_poll import PATIENCE_SECONDS, PULSE_SECONDS, Pulse, settings_digest
 from bot.live.lost_journal import LostJournalGuard
 from bot.live.positions import LEFT_OPEN, describe, left_to_the_user, why_open
-from bot.live.pulse import PATIENCE_SECONDS, PULSE_SECONDS, Pulse, settings_digest
 from bot.live.quote_wait import QuoteWait
 from bot.live.roster import Roster
-from bot.live.tracker import Exposure, Tracker
 from bot.market.account import Account
 from bot.market.symbols import Quote
 

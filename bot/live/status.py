@@ -7,14 +7,14 @@ from typing import Any
 
 from bot.config.market import Market
 from bot.config.settings import Settings
-from bot.decision.limits import Ledger
+from bot.decision.limits import LossMarks
 from bot.journal.journal import Journal
 from bot.journal.records import ACCEPTED, HISTORY, SignalRecord
 from bot.learning.health import MEMORY, model_health
+from bot.live.last_poll import last_pulse, settings_digest
 from bot.live.lost_journal import why_paused
-from bot.live.older_names import with_older_names
+from bot.live.models.older_names import with_older_names
 from bot.live.positions import Listed, open_positions
-from bot.live.pulse import last_pulse, settings_digest
 from bot.market.timeframes import iso
 
 NOT_RUNNING = "It is not running."
@@ -79,10 +79,10 @@ def damaged_status(damage: str, running: bool) -> dict[str, Any]:
 
 
 def _limits(journal: Journal, settings: Settings, account: str, equity: float | None) -> Any:
-    stored, limits = journal.note(Ledger.note_key(account)), settings.limits
+    stored, limits = journal.note(LossMarks.note_key(account)), settings.limits
     if not stored or equity is None:
         return None
-    ledger = Ledger(**stored)
+    ledger = LossMarks(**stored)
     halt = ledger.halt(limits)
     return {
         "equity": equity,

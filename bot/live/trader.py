@@ -6,15 +6,21 @@ from time import monotonic
 
 from bot.config.market import Market
 from bot.decision.planning import check_costs, consult, plan_trade
+from bot.execution.context import Context
+from bot.execution.entries import Chance, Entries
+from bot.execution.pricing import current_terms
 from bot.journal.records import ACCEPTED, OrderRecord
 from bot.learning.gate import Skip
-from bot.live.context import Context
-from bot.live.entries import Chance, Entries
-from bot.live.history import Closed, History
-from bot.live.labelling import Result, Unlabelled, learn, results_from_bars, results_from_deals
-from bot.live.model import Model
-from bot.live.pretraining import signal_record
-from bot.live.pricing import current_terms
+from bot.live.closed_bars import Closed, ClosedBars
+from bot.live.models.labelling import (
+    Result,
+    Unlabelled,
+    learn,
+    results_from_bars,
+    results_from_deals,
+)
+from bot.live.models.model import Model
+from bot.live.models.pretraining import signal_record
 from bot.live.recent_costs import RecentCosts
 from bot.market.account import Account
 from bot.market.bars import BarRow, Bars
@@ -39,7 +45,7 @@ class Trader:
         context: Context,
         model: Model,
         strategy: Strategy,
-        history: History,
+        history: ClosedBars,
         costs: RecentCosts,
         entries: Entries | None,
     ) -> None:

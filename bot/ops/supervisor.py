@@ -13,7 +13,7 @@ from types import FrameType
 from typing import Any
 
 from bot.ops.console import Console
-from bot.ops.tether import tether_child, tether_to_parent
+from bot.ops.exit_with_parent import end_with_this_process, exit_with_parent
 
 STOP_SIGNALS = [
     getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGBREAK") if hasattr(signal, name)
@@ -55,7 +55,7 @@ def supervise(work: Work) -> int:
         on_interrupt = signal.signal(signal.SIGINT, signal.SIG_IGN)  # inherited while it loads
         worker.start()
         signal.signal(signal.SIGINT, on_interrupt)
-        tether_child(worker.sentinel)
+        end_with_this_process(worker.sentinel)
         lifeline.close()
         while worker.is_alive() and not stop.made:
             worker.join(CHECK_SECONDS)
@@ -75,7 +75,7 @@ def supervise(work: Work) -> int:
 
 def _work_until_let_go(work: Work, lifeline: Any, restarts: int) -> None:
     """The lifeline closes when the parent wants a stop, and also when it is killed."""
-    tether_to_parent()
+    exit_with_parent()
     stop = _StopRequest()
 
     def should_stop() -> bool:

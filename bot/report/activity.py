@@ -10,12 +10,12 @@ from bot.learning.health import model_health
 from bot.learning.metrics import ModelScore, TradeScore, score_model, score_trades
 from bot.learning.scaling import pool_of
 from bot.market.symbols import Side
-from bot.report.cases import Case, Fate, cases_of
 from bot.report.charts import Chart
 from bot.report.fills import compare_fills, fills_chart
+from bot.report.learning_charts import equity_chart, learning_charts, resets
+from bot.report.model_history import Ablation, Life, ablate, hindsight, retrace
 from bot.report.page import render
-from bot.report.progress import equity_chart, learning_charts, resets
-from bot.report.retrace import Ablation, Life, ablate, hindsight, retrace
+from bot.report.signals import Case, Fate, cases_of
 from bot.report.snapshot import Record, Snapshot
 from bot.report.timeline import Stretch, stretches, timeline_chart
 from bot.report.verdict import Verdict, judge_both_ways, overall
@@ -27,7 +27,7 @@ _MOST_OVERLAP = 0.5
 _LEAST_EFFECT = 0.0005  # shows as 0.1 points of probability
 
 
-class Section:
+class MarketSection:
     """What the page shows of one model, out of `models` in the journal."""
 
     def __init__(self, record: Record, models: int = 1) -> None:
@@ -149,7 +149,9 @@ def _results(cases: list[Case]) -> list[float]:
 class Report:
     def __init__(self, snapshot: Snapshot) -> None:
         self.snapshot = snapshot
-        self.sections = [Section(record, len(snapshot.records)) for record in snapshot.records]
+        self.sections = [
+            MarketSection(record, len(snapshot.records)) for record in snapshot.records
+        ]
         self.sentence = overall([s.verdict for s in self.sections if s.record.is_current])
 
     def html(self, refresh_seconds: int | None = None) -> str:

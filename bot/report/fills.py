@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from bot.report.cases import Case
 from bot.report.charts import BLUE, Chart, Line, line_chart
+from bot.report.signals import Case
 from bot.report.timeline import dates
 from bot.report.verdict import Mean, mean_of
 

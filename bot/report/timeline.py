@@ -11,8 +11,8 @@ from numpy.typing import ArrayLike, NDArray
 
 from bot.market.bars import Bars, Floats
 from bot.market.symbols import Side
-from bot.report.cases import Case, Fate
 from bot.report.charts import BLUE, GREEN, GREY, PINK, RED, WIDE, Chart, finish, new_axes
+from bot.report.signals import Case, Fate
 
 _COLUMNS = 1000  # more bars than this are drawn as a range and a mean for each column
 _SHADES = {Fate.HISTORY: "#e4e7ec", Fate.COLD: "#d9ecf8"}

@@ -7,10 +7,10 @@ import numpy as np
 
 from bot.report.charts import BLUE, GREY, Chart, Line, line_chart
 from bot.report.page import render
-from bot.research import wording
-from bot.research.folds import CHECKS
 from bot.research.verdict import ScoredTrade
-from bot.research.walkforward import Study
+from bot.research.walkforward import text as wording
+from bot.research.walkforward.fold_checks import CHECKS
+from bot.research.walkforward.run import Study
 
 
 def study_page(

@@ -6,11 +6,11 @@ from typing import NamedTuple
 from bot.config.market import Market
 from bot.decision.market_guards import market_refusal
 from bot.decision.planning import Opinion
-from bot.research.backtest import shadow_result
+from bot.fills.shadow import Plan
+from bot.research.backtest.run import shadow_result
 from bot.research.course import Course
 from bot.research.pupil import Pupil
 from bot.research.verdict import ScoredTrade
-from bot.strategy.shadow import Plan
 from bot.strategy.signals import Signal
 
 

@@ -7,16 +7,16 @@ import numpy as np
 
 from bot.config.market import Market
 from bot.decision.planning import Terms, plan_trade, spread_terms
+from bot.fills.fine import FineTape, Steps
+from bot.fills.shadow import Exit, Plan, Tape, view
+from bot.fills.spreads import spreads
+from bot.fills.swap import bars_a_week
 from bot.market.account_terms import AccountTerms
 from bot.market.bars import Bars
-from bot.strategy.costs import bars_a_week
-from bot.strategy.fine import FineTape, Steps
-from bot.strategy.shadow import Exit, Plan, Tape, view
 from bot.strategy.signals import Signal
-from bot.strategy.spreads import spreads
 
 
-class History(NamedTuple):
+class MarketData(NamedTuple):
     """All that a run needs, in a form that can be sent to a worker. `steps` are finer prices."""
 
     market: Market
@@ -33,7 +33,7 @@ class History(NamedTuple):
 class Course:
     """A bar is closed once its successor exists, so only the open of the last one counts."""
 
-    def __init__(self, history: History) -> None:
+    def __init__(self, history: MarketData) -> None:
         self.market, self.terms, self.bars = history.market, history.terms, history.bars
         self.account = history.account
         self.close: Sequence[float] = view(self.bars["close"])

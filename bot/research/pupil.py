@@ -7,7 +7,7 @@ from typing import NamedTuple
 from bot.config.market import Market
 from bot.decision.history import Training
 from bot.decision.planning import Opinion
-from bot.strategy.shadow import Plan
+from bot.fills.shadow import Plan
 from bot.strategy.signals import Signal
 
 

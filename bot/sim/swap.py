@@ -24,7 +24,7 @@ _MODES = {
 }
 
 
-class Terms(NamedTuple):
+class SwapTerms(NamedTuple):
     """The fields of `symbol_info` that say what a swap rate is counted in."""
 
     swap_mode: int
@@ -34,7 +34,7 @@ class Terms(NamedTuple):
     currency_margin: str
 
 
-def terms(listing: Listing) -> Terms:
+def terms(listing: Listing) -> SwapTerms:
     """Return the terms that the listing gives, and for the rest those that its spec implies."""
     spec = listing.spec
     pair = _pair_in(spec.name)
@@ -43,7 +43,7 @@ def terms(listing: Listing) -> Terms:
     if spec.swap_unit is SwapUnit.OTHER_CURRENCY:
         margin = next(other for other in ("CHF", "SGD", "NOK") if other not in (base, profit))
     calculation = mt5.SYMBOL_CALC_MODE_FOREX if pair else mt5.SYMBOL_CALC_MODE_CFD
-    return Terms(
+    return SwapTerms(
         _MODES[spec.swap_unit] if listing.swap_mode is None else listing.swap_mode,
         calculation if listing.trade_calc_mode is None else listing.trade_calc_mode,
         base,

@@ -33,7 +33,7 @@ HANGING_TERMINAL = """
 import sys
 from pathlib import Path
 from bot.config.loading import load_settings
-from bot.live import clock, session
+from bot.execution import clock, session
 from bot.sim.worlds import GeneratedWorld
 
 here = Path(__file__).parent

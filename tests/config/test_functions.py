@@ -8,7 +8,7 @@ import pytest
 from bot.config.loading import load_settings
 from bot.config.market import Market
 from bot.errors import InputError
-from bot.research.variants import as_yaml, variants
+from bot.research.walkforward.variants import as_yaml, variants
 from tests.strategy.users import CROSS
 from tests.world import generated
 

@@ -7,8 +7,8 @@ import pytest
 
 from bot.config.market import Market
 from bot.errors import InputError
+from bot.strategy.lookahead import check
 from bot.strategy.source import code_digest
-from bot.strategy.trust import check
 from tests.world import generated
 
 BARS = generated()

@@ -6,7 +6,7 @@ from collections import Counter
 from contextlib import suppress
 from pathlib import Path
 
-from bot.decision.limits import Ledger
+from bot.decision.limits import LossMarks
 from bot.errors import BotError
 from bot.market.symbols import Side
 from bot.market.timeframes import DAY, HOUR
@@ -122,7 +122,9 @@ class Simulation:
             if seconds == 10:
                 self._poll_until_trading_opens(every=20)
         self.auditor.after_a_calm_spell()
-        ledger = self.world.journal.note(Ledger.note_key(f"{self.books.login}@{self.books.server}"))
+        ledger = self.world.journal.note(
+            LossMarks.note_key(f"{self.books.login}@{self.books.server}")
+        )
         if ledger and ledger["drawdown_halt"] and not self.world.journal.note("pause"):
             self.world.journal.add_request("resume")
             self.auditor.limits.forget_the_peak()

@@ -8,13 +8,13 @@ import pytest
 from bot.broker import replies
 from bot.broker.adapter import Broker
 from bot.decision import decide, guards
-from bot.decision.limits import Ledger
-from bot.live import entries, matching, session
-from bot.live.clock import ServerClock
-from bot.live.exits import Exits
-from bot.live.model import Model
-from bot.live.open_risk import OpenRisk
-from bot.live.signal_age import SignalAge
+from bot.decision.limits import LossMarks
+from bot.execution import entries, matching, session
+from bot.execution.clock import ServerClock
+from bot.execution.exits import Exits
+from bot.execution.open_risk import OpenRisk
+from bot.execution.signal_age import SignalAge
+from bot.live.models.model import Model
 from tests.faults.simulation import attempt, simulate
 
 
@@ -78,8 +78,8 @@ def count_no_open_risk(patch):
 
 
 def trade_past_the_daily_loss(patch):
-    patch.setattr(Ledger, "halt", lambda *_: None)
-    patch.setattr(Ledger, "lack_of_room", lambda *_: None)
+    patch.setattr(LossMarks, "halt", lambda *_: None)
+    patch.setattr(LossMarks, "lack_of_room", lambda *_: None)
 
 
 def leave_no_room_for_open_stops(patch):

@@ -7,8 +7,9 @@ from dataclasses import replace
 import pytest
 
 from bot.config.settings import Settings
-from bot.live import trader, vetting
-from bot.live.model import Model
+from bot.live import function_check as vetting
+from bot.live import trader
+from bot.live.models.model import Model
 from bot.live.status import bot_status
 from bot.report.activity import Report
 from bot.report.snapshot import read_snapshot

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 from bot.config.market import Market
-from bot.report.activity import Report, Section
-from bot.report.cases import Fate
-from bot.report.retrace import hindsight
+from bot.report.activity import MarketSection, Report
+from bot.report.model_history import hindsight
+from bot.report.signals import Fate
 from bot.report.snapshot import read_snapshot
 from bot.report.timeline import stretches
 from bot.report.verdict import Answer
@@ -106,7 +106,7 @@ def test_signals_whose_trades_overlap_add_no_evidence(make_world):
             for at, s in enumerate(record.signals)
             for n in range(copies)
         ]
-        return Section(replace(record, signals=signals, labels=labels)).verdict
+        return MarketSection(replace(record, signals=signals, labels=labels)).verdict
 
     once, nine_times = (float(verdict(n).grounds.split()[-2]) for n in (1, 9))
     assert nine_times == pytest.approx(once, rel=0.15)
@@ -117,14 +117,14 @@ def test_the_models_belief_is_left_out_when_most_trades_overlap(make_world):
     longer = [replace(x, exit_time=x.exit_time + 30 * 86_400) for x in section.record.labels]
 
     assert 0 < section.edge_probability <= 1
-    assert Section(replace(section.record, labels=longer)).edge_probability is None
+    assert MarketSection(replace(section.record, labels=longer)).edge_probability is None
 
 
 def test_a_probability_that_cannot_be_reproduced_gets_no_explanation(make_world):
     record = section_of(lived(make_world, 400)).record
     signals = list(record.signals)
     signals[5] = replace(signals[5], probability=0.123)
-    section = Section(replace(record, signals=signals))
+    section = MarketSection(replace(record, signals=signals))
     unknown = [case.signal for case in section.cases if section.drivers(case) is None]
     assert unknown == [signals[5]]
 

@@ -10,9 +10,9 @@ import pytest
 
 from bot.config.market import Market
 from bot.decision.planning import Terms
-from bot.market.files import read_bars, write_bars
+from bot.files import read_bars, write_bars
 from bot.market.timeframes import Timeframe
-from bot.research.course import History
+from bot.research.course import MarketData
 from bot.sim.generated import Edge, generate, generated_spec, weekday_times
 
 MARKET = Path(__file__).parents[3] / "shared" / "market"
@@ -49,7 +49,7 @@ def with_gaps(bars, seed=0):
 def history(bars, spec=SPEC, **rules):
     market = Market(symbol=spec.name, timeframe="H1", **rules)
     terms = Terms(spec, spec.contract_size, market.costs.commission_per_lot or 0.0)
-    return History(market, terms, bars)
+    return MarketData(market, terms, bars)
 
 
 def saved(folder, bars, name="EURUSD_H1.csv"):

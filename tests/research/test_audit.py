@@ -11,17 +11,17 @@ from typer.testing import CliRunner
 from bot.cli import app
 from bot.config.market import Market
 from bot.errors import InputError
-from bot.market.deals import group_deals, read_deals
-from bot.market.files import BarFile
+from bot.files import BarFile
+from bot.files.deals import group_deals, read_deals
 from bot.market.timeframes import HOUR, Timeframe, iso
-from bot.research.audit import audit
-from bot.research.audit_fit import check_fills
-from bot.research.audit_scope import choose
+from bot.research.audit.clock_check import check_fills
+from bot.research.audit.run import audit
+from bot.research.audit.selection import choose
 from bot.sim.books import Fill
 from bot.sim.exchange import Exchange
 from bot.sim.terminal import SimulatedTerminal
 from bot.strategy.signals import Strategy
-from tests.market.reports import report_rows, save, terminal_deals
+from tests.files.reports import report_rows, save, terminal_deals
 from tests.research.markets import SPEC, real_file, saved, shared, synthetic, tradesieve
 from tests.world import BUY, SELL, feed
 

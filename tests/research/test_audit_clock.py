@@ -8,14 +8,14 @@ from ruamel.yaml import YAML
 
 from bot.config.market import Market
 from bot.errors import InputError
+from bot.files import BarFile
+from bot.files.deals import group_deals
 from bot.market.account import Deal, DealKind
 from bot.market.bars import BAR
-from bot.market.deals import group_deals
-from bot.market.files import BarFile
 from bot.market.symbols import Side
 from bot.market.timeframes import DAY, HOUR, Timeframe
-from bot.research.audit import audit
-from bot.research.audit_wording import notes, settings_used
+from bot.research.audit.notes import notes, settings_used
+from bot.research.audit.run import audit
 from tests.research.markets import SPEC
 
 DAYS, START = 700, 14_610 * DAY

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 from bot.market.timeframes import DAY
-from bot.research.backtest import run_filtered, run_unfiltered, score_ledger
+from bot.research.backtest.account import cents
+from bot.research.backtest.run import run_filtered, run_unfiltered, score_ledger
 from bot.research.course import Course
-from bot.research.ledger import cents
 from tests.research.markets import history, saved, synthetic, tradesieve, with_gaps
 from tests.world import scripted
 

@@ -8,20 +8,20 @@ import numpy as np
 import pytest
 
 from benchmarks.bars_against_ticks import TIMEFRAMES, compare
-from bot.cli.series import history_of, read_series
 from bot.config.market import Market
 from bot.config.settings import DEFAULTS
 from bot.errors import InputError
+from bot.files import read_bars, read_ticks, spec_path, write_bars
 from bot.market.account_terms import AccountTerms
-from bot.market.files import read_bars, read_ticks, spec_path, write_bars
 from bot.market.symbols import SwapUnit, SymbolSpec
 from bot.market.timeframes import DAY, HOUR, Timeframe
-from bot.research.backtest import run_unfiltered
+from bot.research.backtest.run import run_unfiltered
 from bot.research.cases import shadow_cases
 from bot.research.course import Course
-from bot.research.protocol import Protocol, walk
+from bot.research.inputs import history_of, read_series
 from bot.research.verdict import ScoredTrade, judge
-from bot.research.walkforward import Job, pooled
+from bot.research.walkforward.protocol import Protocol, walk
+from bot.research.walkforward.run import Job, pooled
 from bot.sim.feed import Feed, Listing
 from tests.research.markets import MARKET, SPEC, history, real_file, shared, synthetic
 from tests.world import BUY, HISTORY, scripted

@@ -9,7 +9,7 @@ import pytest
 from bot.config.loading import load_settings
 from bot.decision.planning import Terms
 from bot.market.timeframes import Timeframe
-from bot.research.course import History
+from bot.research.course import MarketData
 from bot.sim.generated import Edge, generate, weekday_times
 from tests.processes import ROOT
 from tests.research.markets import SPEC, saved, synthetic, tradesieve
@@ -93,7 +93,7 @@ def test_the_service_and_the_backtest_decide_an_example_alike(tmp_path, name, ru
     market = load_settings(ROOT / "examples" / f"{name}.yaml").markets[0]
     market = market.model_validate(market.model_dump() | rules | {"gate": EAGER})
 
-    compare(History(market, Terms(SPEC, SPEC.contract_size, 0.0), synthetic(2200)), tmp_path)
+    compare(MarketData(market, Terms(SPEC, SPEC.contract_size, 0.0), synthetic(2200)), tmp_path)
 
 
 def test_the_docs_show_an_example_as_it_is():

@@ -5,12 +5,12 @@ from dataclasses import replace
 
 import pytest
 
-from bot.cli.replay import replay
+from bot.cli.demo_run import replay
 from bot.config.settings import DEFAULTS
 from bot.market.symbols import SwapUnit
-from bot.research.backtest import run_filtered, run_unfiltered, summarise
+from bot.research.backtest.run import run_filtered, run_unfiltered, summarise
+from bot.research.backtest.trade_log import trade_events
 from bot.research.course import Course
-from bot.research.events import trade_events
 from tests.research.markets import SPEC, history, real_file, synthetic, with_gaps
 
 COSTS = {"commission_per_lot": 7, "swap_points": 6, "slippage_points": 3}

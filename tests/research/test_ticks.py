@@ -6,16 +6,16 @@ import numpy as np
 import pytest
 
 from bot.errors import InputError
+from bot.files import TICK, read_bars, write_ticks
+from bot.fills.fine import FineTape, Steps
+from bot.fills.shadow import Plan, Tape
+from bot.fills.spreads import SpreadTerms, spreads
 from bot.market.bars import BAR
-from bot.market.files import TICK, read_bars, write_ticks
 from bot.market.symbols import Side
 from bot.market.timeframes import HOUR, Timeframe
-from bot.research.finer import read_steps
+from bot.research.tick_file import read_steps
 from bot.sim.feed import Feed, Listing
 from bot.sim.generated import Edge, generate, weekday_times
-from bot.strategy.fine import FineTape, Steps
-from bot.strategy.shadow import Plan, Tape
-from bot.strategy.spreads import SpreadTerms, spreads
 from tests.research.markets import SPEC, real_file, saved, shared, tradesieve
 
 

@@ -6,7 +6,7 @@ import pytest
 
 from bot.learning.weights_file import load_checkpoint, save_checkpoint
 from bot.market.timeframes import DAY, HOUR
-from bot.research.training import train_seed
+from bot.research.train import train_seed
 from bot.strategy.signals import Strategy
 from tests.research.markets import history, saved, synthetic, tradesieve
 from tests.world import feed

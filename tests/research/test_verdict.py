@@ -2,11 +2,11 @@ import numpy as np
 import pytest
 
 from benchmarks.verdict import ten_years
-from bot.research.folds import fold_rows
-from bot.research.probes import cost_stress, threshold_sweep
-from bot.research.protocol import Fold, Forward
 from bot.research.verdict import ScoredTrade, judge, within_limit
-from bot.research.walkforward import walk_forward
+from bot.research.walkforward.fold_checks import fold_rows
+from bot.research.walkforward.protocol import Fold, Forward
+from bot.research.walkforward.run import walk_forward
+from bot.research.walkforward.sensitivity import cost_stress, threshold_sweep
 
 
 def trades(kept, results, lasts=0.5):

@@ -8,13 +8,13 @@ from bot.config.loading import load_settings
 from bot.config.market import Market
 from bot.errors import InputError
 from bot.market.timeframes import iso
-from bot.research.backtest import run_filtered
+from bot.research.backtest.account import Position
+from bot.research.backtest.run import run_filtered
 from bot.research.cases import shadow_cases
 from bot.research.course import Course
-from bot.research.ledger import Position
-from bot.research.protocol import Protocol, walk
-from bot.research.variants import as_yaml, variants
-from bot.research.walkforward import Job, pooled, walk_forward
+from bot.research.walkforward.protocol import Protocol, walk
+from bot.research.walkforward.run import Job, pooled, walk_forward
+from bot.research.walkforward.variants import as_yaml, variants
 from bot.sim.generated import MONDAY_2010
 from tests.processes import WINE
 from tests.research.markets import history, saved, synthetic, tradesieve

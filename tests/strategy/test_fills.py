@@ -7,16 +7,16 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from bot.fills.shadow import Plan, Tape
+from bot.fills.sizing import lots_for
+from bot.fills.spreads import SpreadTerms, spreads
+from bot.fills.swap import nightly_swap, swap_nights
 from bot.market.bars import BAR
 from bot.market.symbols import SwapUnit, SymbolSpec
 from bot.market.timeframes import DAY, HOUR
 from bot.sim.books import Fill
 from bot.sim.exchange import Exchange
 from bot.sim.generated import MONDAY_2010
-from bot.strategy.costs import nightly_swap, swap_nights
-from bot.strategy.shadow import Plan, Tape
-from bot.strategy.sizing import lots_for
-from bot.strategy.spreads import SpreadTerms, spreads
 from tests.world import BUY, EURUSD, SELL, feed
 
 SPEC = SymbolSpec("X", 0, 1.0, 1.0)

@@ -10,7 +10,7 @@ from bot.config.market import Market
 from bot.market.timeframes import Timeframe, iso
 from bot.sim.generated import Edge, generate, weekday_times
 from bot.strategy.functions import FunctionError
-from bot.strategy.trust import check, trials
+from bot.strategy.lookahead import check, trials
 from tests.strategy.users import market_with
 from tests.world import SELL, generated
 

@@ -4,14 +4,14 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from bot.files import TICK
+from bot.fills.shadow import Plan, Tape
+from bot.fills.spreads import SpreadTerms, spreads
 from bot.market.bars import BAR
-from bot.market.files import TICK
 from bot.market.symbols import Side
 from bot.market.tick_spreads import TickSpreads, measure_spreads
 from bot.market.timeframes import DAY, HOUR, Timeframe
 from bot.sim.generated import MONDAY_2010, Edge, generate, weekday_times
-from bot.strategy.shadow import Plan, Tape
-from bot.strategy.spreads import SpreadTerms, spreads
 
 TERMS = SpreadTerms(point=1, seconds=HOUR)
 WEDNESDAY = 3 * 120 + 48  # its first bar, in the fourth week

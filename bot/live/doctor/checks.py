@@ -14,25 +14,25 @@ from bot.decision.decide import Size, decide
 from bot.decision.guards import Situation
 from bot.decision.planning import plan_trade
 from bot.errors import NoPriceError
+from bot.execution.clock import Clock, ServerClock
+from bot.execution.entry_stops import may_be_too_close, without_levels
+from bot.execution.pricing import commission_allowance, current_terms, price_order
+from bot.execution.session import account_refusal
+from bot.fills.bracket import Bracket
 from bot.journal.journal import Journal
 from bot.learning.gate import Skip
-from bot.live.clock import Clock, ServerClock
 from bot.live.doctor.costs import cost_findings
 from bot.live.doctor.findings import Finding, expect, failure, until_error
 from bot.live.doctor.trial import STOPS_SET_AFTER_ENTRY, trial_trade
-from bot.live.entry_stops import may_be_too_close, without_levels
-from bot.live.pricing import commission_allowance, current_terms, price_order
-from bot.live.session import account_refusal
 from bot.market.account import Account
 from bot.market.bars import Bars, is_sound
 from bot.market.symbols import Quote, Side
 from bot.market.timeframes import DAY, HOUR
-from bot.strategy.bracket import Bracket
 from bot.strategy.features import ATR_PERIOD
 from bot.strategy.functions import FunctionError
 from bot.strategy.indicators import atr
+from bot.strategy.lookahead import bars_needed, check
 from bot.strategy.signals import Signal
-from bot.strategy.trust import bars_needed, check
 
 _WATCH_SECONDS = 5
 _FIRST_QUOTE_SECONDS = 15

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 from bot.config.market import Market
 from bot.decision.planning import Terms, check_costs, swap_cost
+from bot.fills.shadow import Plan
 from bot.live.doctor.findings import Finding
 from bot.market.symbols import Quote
-from bot.strategy.shadow import Plan
 
 
 def cost_findings(

@@ -5,14 +5,14 @@ from collections.abc import Callable, Iterator
 from typing import TypeVar
 
 from bot.broker.adapter import Broker
-from bot.broker.replies import INVALID_STOPS, Outcome
+from bot.broker.replies import INVALID_STOPS, OrderStatus
 from bot.decision.planning import Terms
 from bot.errors import TerminalError
+from bot.execution.entry_stops import may_be_too_close, without_levels
+from bot.execution.matching import CLOCK_SLACK, lots_held
+from bot.fills.shadow import Plan
 from bot.live.doctor.findings import Finding, expect
-from bot.live.entry_stops import may_be_too_close, without_levels
-from bot.live.matching import CLOCK_SLACK, lots_held
 from bot.market.account import Account, Deal, DealKind, Position
-from bot.strategy.shadow import Plan
 
 TRIAL_MAGIC = 726_012_000  # not the bot's, so that a running bot takes it for someone else's
 _WAIT_SECONDS = 15
@@ -50,7 +50,7 @@ def trial_trade(
     ):
         reply = broker.send(broker.entry(spec.name, without_levels(bracket), lots, TRIAL_MAGIC))
     answer = f"{reply.reason} ({reply.retcode})"
-    if reply.outcome not in (Outcome.FILLED, Outcome.UNKNOWN):
+    if reply.outcome not in (OrderStatus.FILLED, OrderStatus.UNKNOWN):
         yield Finding("FAIL", f"the test order was refused: {answer}.", "Mend that, and try again.")
         return
     old = {position.id for position in before}

@@ -46,7 +46,7 @@ class Row(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Table:
+class FigureTable:
     """`compared` is false where the article's figures are of one run, which no mean need match."""
 
     title: str
@@ -71,7 +71,7 @@ class Experiment:
     about: str
     seeds: int
     variants: Mapping[str, Sequence[Setup]]
-    tabulate: Callable[[Runs], list[Table]]
+    tabulate: Callable[[Runs], list[FigureTable]]
 
 
 def both(**changes: Any) -> list[Setup]:

@@ -9,8 +9,8 @@ from bot.market.bars import Floats
 from bot.research.evidence.figures import (
     Estimate,
     Experiment,
+    FigureTable,
     Runs,
-    Table,
     both,
     mean,
     pooled,
@@ -33,13 +33,13 @@ def _snapshot(run: Run, field: str, trade: int) -> Estimate:
     return mean(getattr(run, field)[:, trade // SNAPSHOT_EVERY - 1])
 
 
-def _regret(runs: Runs) -> list[Table]:
+def _regret(runs: Runs) -> list[FigureTable]:
     rows = [row(f"separation at {at}", runs["online"], separation_at, at) for at in CHECKPOINTS]
     rows.append(row("regret", runs["online"], regret, digits=4))
-    return [Table("Through the regime shift", rows)]
+    return [FigureTable("Through the regime shift", rows)]
 
 
-def _no_edge(runs: Runs) -> list[Table]:
+def _no_edge(runs: Runs) -> list[FigureTable]:
     def confident(run: Run) -> Estimate:
         return mean((run.probabilities >= 0.55).mean(axis=1))
 
@@ -48,10 +48,10 @@ def _no_edge(runs: Runs) -> list[Table]:
         row("share scored 0.55 or more", runs["no edge"], confident),
         row("regret", runs["no edge"], regret, digits=4),
     ]
-    return [Table("With no edge", rows)]
+    return [FigureTable("With no edge", rows)]
 
 
-def _decay(runs: Runs) -> list[Table]:
+def _decay(runs: Runs) -> list[FigureTable]:
     def wander(run: Run) -> Estimate:
         settled = run.weights[:, 600 // SNAPSHOT_EVERY : SHIFT // SNAPSHOT_EVERY]
         return mean(settled.std(axis=1).mean(axis=1))
@@ -65,13 +65,13 @@ def _decay(runs: Runs) -> list[Table]:
             *(row(f"separation at {at}", run, separation_at, at) for at in CHECKPOINTS[1:4]),
             row("regret", run, regret, digits=4),
         ]
-        tables.append(Table(f"Decay {name}", rows, compared=False))
+        tables.append(FigureTable(f"Decay {name}", rows, compared=False))
     return tables
 
 
-def _beliefs(runs: Runs) -> list[Table]:
+def _beliefs(runs: Runs) -> list[FigureTable]:
     return [
-        Table(
+        FigureTable(
             title,
             [
                 *(row(f"trade {at}", runs["online"], _snapshot, field, at) for at in moments),
@@ -85,7 +85,7 @@ def _beliefs(runs: Runs) -> list[Table]:
     ]
 
 
-def _alarm(runs: Runs) -> list[Table]:
+def _alarm(runs: Runs) -> list[FigureTable]:
     def share(given: Floats, won: NDArray[np.bool_]) -> Estimate:
         return mean(alarms(given, won).any(axis=1).astype(float))
 
@@ -107,12 +107,12 @@ def _alarm(runs: Runs) -> list[Table]:
         *(row(f"inverted, within {n}", runs["online"], inverted, n) for n in (100, 200)),
     ]
     return [
-        Table("Share of runs with an alarm in 1,600 labels", false),
-        Table("Share of broken models caught, by labels since", true),
+        FigureTable("Share of runs with an alarm in 1,600 labels", false),
+        FigureTable("Share of broken models caught, by labels since", true),
     ]
 
 
-def _r_multiple(runs: Runs) -> list[Table]:
+def _r_multiple(runs: Runs) -> list[FigureTable]:
     rows = [
         row("AUC", runs["online"], pooled, auc),
         row("Brier", runs["online"], pooled, brier),
@@ -121,7 +121,7 @@ def _r_multiple(runs: Runs) -> list[Table]:
         row("regret", runs["online"], regret, digits=4),
         row("regret, no edge", runs["no edge"], regret, digits=4),
     ]
-    return [Table("Implied probability", rows)]
+    return [FigureTable("Implied probability", rows)]
 
 
 EXPERIMENTS = (

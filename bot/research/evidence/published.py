@@ -12,9 +12,9 @@ from bot.market.bars import Floats
 from bot.research.evidence.figures import (
     Estimate,
     Experiment,
+    FigureTable,
     Runs,
     Statistic,
-    Table,
     bootstrap,
     both,
     last_window,
@@ -78,12 +78,12 @@ def curves(run: Run) -> dict[str, Floats]:
     }
 
 
-def _curve(runs: Runs) -> list[Table]:
+def _curve(runs: Runs) -> list[FigureTable]:
     def measure(run: Run, name: str, trade: int) -> Estimate:
         return mean(curves(last_window(run, trade))[name][:, -1])
 
     return [
-        Table(
+        FigureTable(
             f"Table 1: {name}",
             [
                 row(f"trade {trade}", runs["online"], measure, name, trade, article=figure)
@@ -95,7 +95,7 @@ def _curve(runs: Runs) -> list[Table]:
     ]
 
 
-def _spread(runs: Runs) -> list[Table]:
+def _spread(runs: Runs) -> list[FigureTable]:
     def measure(run: Run, statistic: Statistic) -> Estimate:
         return bootstrap(statistic, separations(run)[:, SHIFT - 1])
 
@@ -108,24 +108,24 @@ def _spread(runs: Runs) -> list[Table]:
     rows = [row("mean", runs["online"], separation_at, SHIFT, article=0.233)]
     for name, (statistic, figure) in statistics.items():
         rows.append(row(name, runs["online"], measure, statistic, article=figure))
-    return [Table("Table 1b: separation at trade 800", rows)]
+    return [FigureTable("Table 1b: separation at trade 800", rows)]
 
 
-def _ablation(runs: Runs) -> list[Table]:
+def _ablation(runs: Runs) -> list[FigureTable]:
     rows = [
         row(name, runs[name], separation_at, SHIFT, article=figure)
         for name, (_, figure) in _ABLATION.items()
     ]
-    return [Table("Table 2: separation at trade 800", rows)]
+    return [FigureTable("Table 2: separation at trade 800", rows)]
 
 
-def _calibration(runs: Runs) -> list[Table]:
+def _calibration(runs: Runs) -> list[FigureTable]:
     scores = {"AUC": (auc, 0.771), "Brier": (brier, 0.194), "log-loss": (log_loss, 0.570)}
     rows = [
         row(name, runs["online"], pooled, score, article=figure)
         for name, (score, figure) in scores.items()
     ]
-    return [Table("Table 3: trades 200 to 800", rows)]
+    return [FigureTable("Table 3: trades 200 to 800", rows)]
 
 
 def _of_bin(
@@ -137,7 +137,7 @@ def _of_bin(
     return getattr(found[0], field) if found else None
 
 
-def _reliability(runs: Runs) -> list[Table]:
+def _reliability(runs: Runs) -> list[FigureTable]:
     tables = []
     for title, field, figures in (
         ("win rate", "won", BIN_WON),
@@ -148,13 +148,13 @@ def _reliability(runs: Runs) -> list[Table]:
         for (low, high), figure in zip(pairwise(BIN_EDGES), figures, strict=True):
             name, statistic = f"{low:.2f} to {high:.2f}", partial(_of_bin, (low, high), field)
             rows.append(row(name, runs["online"], pooled, statistic, article=figure))
-        tables.append(Table(f"Table 4: {title}", rows))
+        tables.append(FigureTable(f"Table 4: {title}", rows))
     return tables
 
 
-def _regime(runs: Runs) -> list[Table]:
+def _regime(runs: Runs) -> list[FigureTable]:
     return [
-        Table(
+        FigureTable(
             f"Table 5: separation, {policy}",
             [
                 row(f"trade {trade}", runs[policy], separation_at, trade, article=figure)
@@ -165,13 +165,13 @@ def _regime(runs: Runs) -> list[Table]:
     ]
 
 
-def _sweeps(runs: Runs) -> list[Table]:
+def _sweeps(runs: Runs) -> list[FigureTable]:
     rows = [row("defaults", runs["defaults"], separation_at, SHIFT, article=0.237)]
     for option, figures in _SWEEPS.items():
         for value, figure in figures.items():
             name = f"{option} {value:g}"
             rows.append(row(name, runs[name], separation_at, SHIFT, article=figure))
-    return [Table("Table 6: separation at trade 800", rows)]
+    return [FigureTable("Table 6: separation at trade 800", rows)]
 
 
 def _trade_rate(threshold: float, given: Floats, won: NDArray[np.bool_]) -> float:
@@ -183,9 +183,9 @@ def _precision(threshold: float, given: Floats, won: NDArray[np.bool_]) -> float
     return float(taken.mean()) if len(taken) else None
 
 
-def _thresholds(runs: Runs) -> list[Table]:
+def _thresholds(runs: Runs) -> list[FigureTable]:
     return [
-        Table(
+        FigureTable(
             f"Table 7: {title}",
             [
                 row(f"threshold {at:.2f}", runs["online"], pooled, partial(of, at), article=figure)

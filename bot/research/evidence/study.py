@@ -6,7 +6,7 @@ from typing import Any
 
 from bot.errors import InputError
 from bot.research.evidence import further, published
-from bot.research.evidence.figures import TOLERANCE, Experiment, Row, Runs, Table
+from bot.research.evidence.figures import TOLERANCE, Experiment, FigureTable, Row, Runs
 from bot.research.evidence.runs import LEARNERS, play, stack
 from bot.research.parallel import parallel_map
 
@@ -23,18 +23,18 @@ _HEADLINES = {
 
 
 @dataclass(frozen=True)
-class Finding:
+class ExperimentResult:
     experiment: Experiment
     seeds: int
     runs: Runs
-    tables: list[Table]
+    tables: list[FigureTable]
 
     @property
     def heading(self) -> str:
         return f"{self.experiment.title} ({self.seeds} seed{'s' * (self.seeds > 1)})"
 
 
-Findings = dict[str, Finding]
+Findings = dict[str, ExperimentResult]
 
 
 def choose(only: Sequence[str]) -> list[Experiment]:
@@ -69,11 +69,11 @@ def run_experiments(experiments: Sequence[Experiment], most_seeds: int | None = 
             variant: {s.learner: stack([played[s, seed] for seed in range(count)]) for s in setups}
             for variant, setups in each.variants.items()
         }
-        findings[each.name] = Finding(each, count, runs, each.tabulate(runs))
+        findings[each.name] = ExperimentResult(each, count, runs, each.tabulate(runs))
     return findings
 
 
-def gaps(findings: Findings) -> list[tuple[Table, Row, float]]:
+def gaps(findings: Findings) -> list[tuple[FigureTable, Row, float]]:
     """Return how far `sgd` is from each of the article's multi-seed figures."""
     return [
         (table, row, row.sgd.value - row.article)

@@ -1,0 +1,1 @@
+"""An order's life: send, track, protect, close."""

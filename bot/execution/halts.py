@@ -1,0 +1,147 @@
+"""What stops all entries: the loss limits and the user's own word. Both outlast a restart."""
+
+from dataclasses import asdict, replace
+
+from bot.decision import limits
+from bot.decision.limits import LossMarks
+from bot.errors import TerminalError
+from bot.execution.context import Context
+from bot.learning.gate import Skip
+from bot.market.account import Account, Deal
+from bot.market.timeframes import DAY
+
+# How long the balance may differ from the deals before the gap counts as a trading result.
+LAGGING_HISTORY_SECONDS = 600
+_QUOTE_LAG_SECONDS = 30
+
+PAUSED = "paused"
+FLATTENING = "flattening"
+
+
+class Halts:
+    def __init__(self, context: Context) -> None:
+        self._context, self._limits = context, context.settings.limits
+        self._ledgers: dict[str, LossMarks | None] = {}
+        self._lagging_since: float | None = None
+        self.pause: str | None = context.journal.note("pause")
+
+    def limit_reached(self, account: Account) -> Skip | None:
+        ledger = self._ledger(account)
+        return ledger.halt(self._limits) if ledger else None
+
+    def refusal(self, account: Account) -> Skip | None:
+        if self.pause:
+            return Skip("paused", "no entries until you run 'tradesieve resume'")
+        return self.limit_reached(account)
+
+    def lack_of_room(self, account: Account, at_stake: float, is_flat: bool) -> Skip | None:
+        """Say which limit a loss of `at_stake` would reach.
+
+        With nothing open, no room under the drawdown limit can ever come back: that is its halt.
+        """
+        ledger = self._ledger(account)
+        skip = ledger.lack_of_room(account.equity, at_stake, self._limits) if ledger else None
+        if ledger and skip and skip.reason == "drawdown_limit" and is_flat:
+            self._store(account, replace(ledger, drawdown_halt=True))
+            self._announce(account)
+            return Skip(skip.reason, f"{skip.detail}. No entries until you run 'tradesieve resume'")
+        return skip
+
+    def close_because(self, account: Account) -> str | None:
+        """Say why the bot's positions are to be closed now, if they are."""
+        if self.pause == FLATTENING:
+            return "you asked to flatten"
+        if self._limits.close_positions and self.limit_reached(account):
+            return "a loss limit was reached"
+        return None
+
+    def set_pause(self, pause: str | None) -> None:
+        self._context.journal.set_note("pause", pause)
+        self.pause = pause
+
+    def resume(self, account: Account) -> None:
+        """End a pause and a drawdown halt, which starts a new peak. A daily halt stays."""
+        ledger = self._ledger(account)
+        if ledger and ledger.drawdown_halt:
+            self._store(account, replace(ledger, drawdown_halt=False, peak=0.0))
+        self.set_pause(None)
+
+    def measure(self, account: Account, bar_opened: float = 0.0) -> None:
+        """Hold equity against the limits. Raises `TerminalError` while the loss is unknown."""
+        clock, broker = self._context.session.clock, self._context.broker
+        is_off = self._limits.daily_loss_percent is None and self._limits.drawdown_percent is None
+        if is_off or not clock.is_live or not account.equity:  # 0: not loaded, or nothing to lose
+            return
+        day = self._day(bar_opened)
+        ledger, deals = self._ledger(account), []
+        if ledger is None:
+            deals = broker.deals_since(day.began)
+            ledger = limits.first_ledger(account, deals, day, clock.now)
+        elif (
+            ledger.balance != account.balance
+            or ledger.day < day.name
+            or clock.now - ledger.opened < LAGGING_HISTORY_SECONDS
+        ):
+            recent = broker.deals_since(ledger.last_deal_time - (DAY if ledger.last_deal else 0))
+            deals = [deal for deal in recent if deal.ticket > ledger.last_deal]
+            day = self._day(max([bar_opened, *(deal.time for deal in deals)]))
+            is_old_news = any(deal.time <= ledger.opened for deal in deals)
+            if is_old_news and not self._is_explained(ledger, account, deals):
+                # The history was still loading when the ledger was opened.
+                deals = broker.deals_since(day.began)
+                again = limits.first_ledger(account, deals, day, ledger.opened)
+                ledger = replace(again, drawdown_halt=ledger.drawdown_halt)
+        if not self._is_explained(ledger, account, deals):
+            moment = self._context.session.host.monotonic()
+            self._lagging_since = self._lagging_since or moment
+            if moment - self._lagging_since < LAGGING_HISTORY_SECONDS:
+                raise TerminalError("The deal history has not caught up with the balance yet.")
+        self._lagging_since = None
+        if account.is_exchange:
+            lost = self._floating_loss_since(day.began) if ledger.day < day.name else 0.0
+            ledger = limits.advance_on_equity(ledger, account, deals, day, self._limits, lost)
+        else:
+            ledger = limits.advance(ledger, account, deals, day, self._limits)
+        self._store(account, ledger)
+        self._announce(account)
+
+    def _day(self, seen: float) -> limits.Day:
+        """Quotes lag a little, so a bar or deal at time `seen` may be the first of a new day."""
+        clock = self._context.session.clock
+        now = max(clock.now, min(seen, clock.now + _QUOTE_LAG_SECONDS))
+        return limits.trading_day(now, clock.utc_offset, self._limits)
+
+    def _floating_loss_since(self, moment: int) -> float:
+        broker = self._context.broker
+        return sum(
+            broker.loss(p.symbol, p.side, p.lots, p.price, p.current_price) or 0.0
+            for p in broker.positions()
+            if p.time >= moment
+        )
+
+    def _is_explained(self, ledger: LossMarks, account: Account, deals: list[Deal]) -> bool:
+        is_explained = limits.explains(ledger, account, deals)
+        if is_explained or not account.is_exchange:
+            return is_explained
+        worth = self._context.broker.worth
+        paid = [d.side * worth(d.symbol, d.lots, d.price) for d in deals if d.kind.is_trade]
+        return limits.explains_cash(ledger, account, deals, paid)
+
+    def _announce(self, account: Account) -> None:
+        logs, halt = self._context.logs, self.limit_reached(account)
+        if halt:
+            what = halt.reason.replace("_", " ")
+            logs.trouble("halted", "", f"The {what} is reached: {halt.detail}.", reason=halt.reason)
+        else:
+            logs.trouble_over("halted", "", "The loss limits allow entries again.")
+
+    def _ledger(self, account: Account) -> LossMarks | None:
+        if account.key not in self._ledgers:
+            stored = self._context.journal.note(LossMarks.note_key(account.key))
+            self._ledgers[account.key] = LossMarks(**stored) if stored else None
+        return self._ledgers[account.key]
+
+    def _store(self, account: Account, ledger: LossMarks) -> None:
+        if ledger != self._ledgers[account.key]:
+            self._context.journal.set_note(LossMarks.note_key(account.key), asdict(ledger))
+            self._ledgers[account.key] = ledger

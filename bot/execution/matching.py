@@ -1,0 +1,129 @@
+"""What the broker's positions and deals say about one of the bot's orders. No I/O."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from bot.fills.sizing import r_multiple
+from bot.journal.records import OrderRecord, OrderState
+from bot.market.account import Deal, DealKind, Position, WorkingOrder
+
+CLOCK_SLACK = 120  # quotes and deals may be stamped by different clocks
+_LOT_SLACK = 1e-7
+
+
+def came_from(order: OrderRecord, ticket: int, seen: Position | Deal | WorkingOrder) -> bool:
+    """Say whether `seen`, which the order numbered `ticket` brought about, is this order's.
+
+    If the reply gave no number, the likeness is enough: while an order is unsettled the bot sends
+    no other on its symbol. The comment is no help, as servers overwrite it.
+    """
+    if order.ticket:
+        return ticket == order.ticket
+    return (
+        (seen.symbol, seen.side, seen.magic) == (order.symbol, order.side, order.magic)
+        and seen.time >= order.time - CLOCK_SLACK
+        and seen.lots <= order.lots + _LOT_SLACK
+    )
+
+
+def opened_as(order: OrderRecord, position: Position) -> OrderRecord:
+    return replace(
+        order,
+        state=OrderState.OPEN,
+        ticket=position.id,
+        position_id=position.id,
+        filled_lots=position.lots,
+        filled_price=position.price,
+    )
+
+
+def _total(fills: Sequence[Deal]) -> tuple[float, float]:
+    """Return the lots filled and their mean price."""
+    lots = sum(deal.lots for deal in fills)
+    return round(lots, 8), round(sum(deal.price * deal.lots for deal in fills) / lots, 10)
+
+
+def opened_by(order: OrderRecord, fills: Sequence[Deal]) -> OrderRecord:
+    lots, price = _total(fills)
+    return replace(
+        order,
+        state=OrderState.OPEN,
+        ticket=fills[0].order,
+        position_id=fills[0].position_id,
+        filled_lots=lots,
+        filled_price=price,
+    )
+
+
+def looks_untouched(order: OrderRecord, position: Position) -> bool:
+    """Say whether a netting position is plainly this order's alone, without asking for deals."""
+    return (
+        (position.id, position.side, position.magic) == (order.ticket, order.side, order.magic)
+        and position.lots <= (order.filled_lots or 0) + _LOT_SLACK
+        and position.price == order.filled_price
+    )
+
+
+def why_void(order: OrderRecord, deals: Sequence[Deal]) -> str | None:
+    """Say why a position's result is not that of the bot's trade."""
+    for deal in deals:
+        if deal.kind is DealKind.CANCELLED:
+            return "the broker cancelled one of its deals"
+        is_foreign = deal.kind is DealKind.ENTRY and deal.order != order.ticket
+        if is_foreign or deal.kind is DealKind.REVERSAL:
+            return "another trade was netted with it"
+    return None
+
+
+def shares_a_close_by(deals: Sequence[Deal], since_entry: Sequence[Deal]) -> bool:
+    """Say whether a close by an opposite position blurred a position's result.
+
+    One of the two is booked the profit of both. That is this position's own result only if the
+    other was opened later, as a hedge, and was booked nothing.
+    """
+    entry = deals[0]
+    later = {
+        d.position_id for d in since_entry if d.kind is DealKind.ENTRY and d.ticket > entry.ticket
+    }
+    hedges = {d.order for d in since_entry if d.position_id in later and abs(d.price_gain) < 0.005}
+    return any(deal.reason == "opposite" and deal.order not in hedges for deal in deals)
+
+
+def lots_held(deals: Sequence[Deal]) -> float:
+    return abs(round(sum(deal.side * deal.lots for deal in deals if deal.kind.is_trade), 7))
+
+
+def closed_by(order: OrderRecord, deals: Sequence[Deal]) -> OrderRecord | None:
+    """Sum up a position that is no longer listed, or return None if its deals are not all in."""
+    trades = [deal for deal in deals if deal.kind.is_trade]
+    fills = [deal for deal in trades if deal.kind is DealKind.ENTRY]
+    if not fills or lots_held(trades) or trades[-1].kind is not DealKind.EXIT:
+        return None
+    lots, _ = _total(fills)
+    if lots < (order.filled_lots or 0) - _LOT_SLACK:
+        return None
+    profit = round(sum(deal.net for deal in deals), 8)
+    return replace(
+        opened_by(order, fills),
+        state=OrderState.CLOSED,
+        exit_time=trades[-1].time,
+        exit_reason=trades[-1].reason,
+        profit=profit,
+        commission=round(sum(deal.commission for deal in deals), 8),
+        r=r_multiple(profit, abs(order.price - order.stop) * order.lot_value * lots),
+    )
+
+
+def commission_per_lot(deals: Sequence[Deal]) -> float:
+    """Work out a round trip's commission from anyone's deals in a symbol.
+
+    Until an exit has been seen, it is taken to cost as much as an entry.
+    """
+
+    def rate(kind: DealKind) -> float | None:
+        chosen = [deal for deal in deals if deal.kind is kind and deal.reason != "opposite"]
+        lots = sum(deal.lots for deal in chosen)
+        return sum(deal.commission for deal in chosen) / lots if lots else None
+
+    entry, leaving = rate(DealKind.ENTRY) or 0.0, rate(DealKind.EXIT)
+    return entry + (entry if leaving is None else leaving)

@@ -1,0 +1,92 @@
+"""What trading a symbol costs on this account right now."""
+
+from dataclasses import replace
+
+from bot.broker.adapter import Broker
+from bot.config.market import Market
+from bot.decision.planning import Terms
+from bot.execution.matching import commission_per_lot
+from bot.fills.bracket import Bracket, place_bracket
+from bot.journal.journal import Journal
+from bot.market.account import Account, DealKind
+from bot.market.currencies import is_currency_pair
+from bot.market.symbols import Quote, Side
+from bot.market.timeframes import DAY
+
+_COMMISSION_HISTORY = 365 * DAY
+_COMMISSION_TRADES = 10
+# A dear round trip, as a share of the position's value: 2 pips on a pair, 0.15% a side on shares.
+_DEAR_FOR_A_PAIR = 0.0002
+_DEAR_OTHERWISE = 0.003
+_CENT = 0.01  # the most that rounding takes off an entry and an exit together
+
+
+def current_terms(
+    broker: Broker, journal: Journal | None, market: Market, account: Account, quote: Quote
+) -> Terms:
+    """Return terms good enough to plan with. An order is sized on its own bracket's lot value."""
+    spec = broker.spec(market.symbol)
+    move = max(quote.bid / 1000, spec.tick_size)
+    probe = place_bracket(Side.SELL, quote.bid, move, move, spec.tick_size, spec.digits)
+    lot_value = broker.lot_value(spec, probe) or spec.contract_size
+    commission = market.costs.commission_per_lot
+    if commission is None:
+        paid = journal.commissions(account.key, spec.name, _COMMISSION_TRADES) if journal else []
+        commission = _commission_seen(broker, spec.name, paid, quote.time)
+    return Terms(spec, lot_value, max(commission, 0.0))
+
+
+def _commission_seen(
+    broker: Broker, symbol: str, paid: list[tuple[float, float]], now: float
+) -> float:
+    """Take the higher of the last rate, which shows a rise, and the mean, which cents blur less."""
+    if len(paid) == _COMMISSION_TRADES:
+        mean = sum(money for money, _ in paid) / sum(lots for _, lots in paid)
+    else:
+        deals = broker.deals_since(now - _COMMISSION_HISTORY)
+        mean = commission_per_lot([deal for deal in deals if deal.symbol == symbol])
+    return max([mean, *(money / lots for money, lots in paid[:1])])
+
+
+def commission_allowance(
+    broker: Broker,
+    journal: Journal | None,
+    market: Market,
+    account: Account,
+    terms: Terms,
+    quote: Quote,
+) -> float:
+    """Return what a lot may pay beyond `terms.commission_per_lot`. It is for sizing alone.
+
+    The terminal publishes no rate, and some brokers charge only on exit. So until a trade in the
+    symbol has closed, allow for a dear broker, or for the account's dearest symbol if that is more.
+    After that, allow only for the rounding of the deals seen.
+    """
+    if market.costs.commission_per_lot is not None:
+        return 0.0
+    symbol, known = market.symbol, terms.commission_per_lot
+    paid = journal.commissions(account.key, symbol, _COMMISSION_TRADES) if journal else []
+    closed = [lots for _, lots in paid]
+    if len(paid) < _COMMISSION_TRADES:
+        deals = broker.deals_since(quote.time - _COMMISSION_HISTORY)
+        exits = (d for d in deals if d.kind is DealKind.EXIT and d.reason != "opposite")
+        closed = [deal.lots for deal in exits if deal.symbol == symbol] or closed
+        if not closed:
+            share = _DEAR_FOR_A_PAIR if is_currency_pair(symbol) else _DEAR_OTHERWISE
+            elsewhere = (
+                commission_per_lot([deal for deal in deals if deal.symbol == other])
+                for other in {deal.symbol for deal in deals}
+            )
+            return max(share * quote.ask * terms.lot_value, known, *elsewhere) - known
+    return _CENT * len(closed) / sum(closed) if known else 0.0
+
+
+def price_order(broker: Broker, terms: Terms, bracket: Bracket) -> tuple[Terms, float] | None:
+    """Return the terms for this very bracket and the margin per lot, if the terminal can tell."""
+    spec = terms.spec
+    lots = min(max(1.0, spec.volume_min), spec.volume_max)
+    lot_value = broker.lot_value(spec, bracket)
+    margin = broker.margin(spec.name, bracket.side, lots, bracket.entry)
+    if lot_value is None or margin is None:
+        return None
+    return replace(terms, lot_value=lot_value), margin / lots

@@ -1,0 +1,134 @@
+"""How many digits the broker quotes, which sets the size of a point.
+
+A file's decimals need not be the broker's: vendors add noise, and spreadsheets round. A point
+that is ten times off makes every cost ten times off, so what is unsure is said to be.
+"""
+
+import json
+import math
+import re
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import webencodings
+
+from bot.errors import InputError
+from bot.files.spec import spec_path
+from bot.files.table import PRICES, Table, median
+from bot.market.bars import Floats
+from bot.market.timeframes import DAY, Timeframe
+
+_MAX_DIGITS = 8
+_FLOAT32_NOISE = 6e-8  # of the price
+_FLOAT32_STEPS = 7e6  # more steps than this in a price are lost in that noise
+_MAJOR = "(?:USD|EUR|GBP|CHF|CAD|AUD|NZD|SGD)"
+_WIDEST_ON_A_MAJOR = 8e-4  # of the price; no broker's usual spread is wider
+_WIDEST_OF_A_DAY = 0.1  # of a day's range
+
+
+class Digits(NamedTuple):
+    """`doubt` says why `number` may not be the broker's."""
+
+    number: int
+    doubt: str | None = None
+
+
+def given_digits(data: Path) -> int | None:
+    """Read a spec file that gives only the digits. Any other is for `read_spec`."""
+    with suppress(OSError, ValueError, RecursionError), spec_path(data).open("rb") as file:
+        values = json.loads(webencodings.decode(file.read(1000), "utf-8")[0])
+        if isinstance(values, dict) and list(values) == ["digits"]:
+            if values["digits"] not in range(11):
+                raise InputError(f"{spec_path(data)}: digits must be a number from 0 to 10.")
+            return int(values["digits"])
+    return None
+
+
+def ask_for_digits(data: Path, digits: Digits) -> str:
+    return (
+        f"{data}: the size of a point is unknown, as {digits.doubt}.\n"
+        f'Save {{"digits": N}} as {spec_path(data).name} beside it. N is the number of decimals '
+        "that your broker quotes: Digits, in the symbol's Specification in MT5."
+    )
+
+
+def infer_digits(table: Table, symbol: str, timeframe: Timeframe) -> Digits:
+    decimals, noisy = _decimals(table)
+    price, spread = median(table.columns["close"]), median(table.columns["spread"])
+    written = f"the prices have {decimals} decimals"
+    if usual := _major_digits(symbol, price):
+        if decimals < usual:
+            # The spread column may settle it, by being far too wide for so few digits.
+            sure = decimals == usual - 1 and spread * 10.0**-decimals > _WIDEST_ON_A_MAJOR * price
+        else:
+            sure = decimals != usual + 1 or not table.columns["spread"].any()
+        return Digits(usual, None if sure else f"{written} and most brokers quote {usual}")
+    if noisy:
+        return Digits(decimals, "the prices have more decimals than a broker quotes")
+    if re.match("XAU|GOLD", symbol.upper()) and 200 < price < 20_000 and decimals < 2:
+        return Digits(2, f"{written} and most brokers quote 2 or 3")
+    day = _typical_range(table) * math.sqrt(max(DAY / timeframe.seconds, 1))
+    if (cost := spread * 10.0**-decimals) > _WIDEST_OF_A_DAY * day > 0:
+        wide = f"{written}, which would make the usual spread as wide as {cost:.{decimals}f}"
+        return Digits(decimals, wide)
+    return Digits(decimals)
+
+
+def check_digits(table: Table, digits: int, whole_spec: bool) -> None:
+    """Refuse a spec file's digits if the prices cannot be rounded to so few."""
+    decimals, noisy = _decimals(table)
+    # A spread column and exact prices come from MT5, which writes as many decimals as it quotes.
+    from_mt5 = whole_spec and not noisy and table.columns["spread"].any()
+    if decimals > digits and (from_mt5 or 10.0**-digits > _typical_range(table) / 2):
+        raise InputError(
+            f"{spec_path(table.path)}: digits is {digits}, but the prices have {decimals} "
+            "decimals. Correct the file, or delete it to use assumed terms."
+        )
+
+
+def decimals_of(prices: Floats) -> tuple[int, bool]:
+    """Count the decimals that 99% of the prices fit in, and say if the last are only noise.
+
+    >>> decimals_of(np.array([1.1, 1.1690800000000001]))
+    (5, False)
+    >>> decimals_of(np.array([2024.300049, 2019.099976]))  # once stored as float32
+    (1, False)
+    >>> decimals_of(np.array([183.4171142578125, 181.73825073242188, 182.11192321777344]))[1]
+    True
+    """
+    price, exact = median(prices), _fewest_decimals(prices, 1e-12 * prices)
+    if exact is not None and price * 10**exact <= _FLOAT32_STEPS:
+        return exact, exact >= 6 and price >= 1
+    printing = 0.0 if exact is None else 0.5 * 10.0**-exact
+    near = _fewest_decimals(prices, _FLOAT32_NOISE * prices + printing)
+    if near is not None and price * 10**near <= _FLOAT32_STEPS:
+        return near, near >= 6 and price >= 1
+    if exact is not None and (exact < 4 or (exact < 6 and price * 10**exact < 1e7)):
+        return exact, False
+    return _MAX_DIGITS if near is None else near, True
+
+
+def _fewest_decimals(prices: Floats, noise: Floats) -> int | None:
+    for digits in range(_MAX_DIGITS + 1):
+        if (np.abs(prices.round(digits) - prices) <= noise).mean() >= 0.99:
+            return digits
+    return None
+
+
+def _decimals(table: Table) -> tuple[int, bool]:
+    every = len(table.lines) // 100_000 + 1
+    return decimals_of(np.concatenate([table.columns[name][::every] for name in PRICES]))
+
+
+def _major_digits(symbol: str, price: float) -> int | None:
+    """Return what nearly all brokers quote a major pair or cross in, unless it is in points."""
+    if re.search(f"{_MAJOR}JPY", symbol.upper()):
+        return 3 if 30 < price < 1000 else None
+    return 5 if re.search(_MAJOR * 2, symbol.upper()) and 0.2 < price < 5 else None
+
+
+def _typical_range(table: Table) -> float:
+    ranges = table.columns["high"] - table.columns["low"]
+    return median(ranges[ranges > 0]) if (ranges > 0).any() else 0.0

@@ -1,0 +1,105 @@
+"""The spec file: a broker's terms for the symbol, as JSON beside its bars or ticks."""
+
+import json
+import math
+from dataclasses import asdict, fields, replace
+from pathlib import Path
+from typing import NamedTuple
+
+import webencodings
+
+from bot.errors import InputError
+from bot.files.storage import write_lines
+from bot.market.account_terms import AccountTerms
+from bot.market.currencies import is_currency_pair
+from bot.market.symbols import SwapUnit, SymbolSpec
+from bot.market.tick_spreads import TickSpreads
+
+_MAX_BYTES = 1_000_000
+_FOREX_LOT = 100_000
+_ANY, _POSITIVE = (-1e12, 1e12), (1e-12, 1e12)
+_RANGES = {
+    "digits": (0, 10),
+    "stops_level": (0, 1e12),
+    "triple_swap_day": (0, 7),
+    "swap_long": _ANY,
+    "swap_short": _ANY,
+    "leverage": (0.01, 1e12),
+    "stop_out_percent": (0, 1000),
+} | dict.fromkeys(
+    ("tick_size", "contract_size", "volume_min", "volume_max", "volume_step", "lot_value"),
+    _POSITIVE,
+)
+
+
+class SpecFile(NamedTuple):
+    spec: SymbolSpec
+    lot_value: float
+    synthetic: bool = False
+    account: AccountTerms | None = None
+    tick_spreads: TickSpreads | None = None
+
+
+def spec_path(data: Path) -> Path:
+    """Name the spec file of a bar or tick file.
+
+    >>> spec_path(Path("EURUSD.r_H1.csv")).name
+    'EURUSD.r_H1.spec.json'
+    """
+    return data.with_suffix(".spec.json")
+
+
+def write_spec(data: Path, file: SpecFile) -> None:
+    values = asdict(file.spec) | {"lot_value": file.lot_value}
+    values |= {"synthetic": True} if file.synthetic else {}
+    values |= file.account._asdict() if file.account else {}
+    values |= {"tick_spreads": asdict(file.tick_spreads)} if file.tick_spreads else {}
+    keys = ",\n".join(f"  {json.dumps(key)}: {json.dumps(value)}" for key, value in values.items())
+    write_lines(spec_path(data), ["{", keys, "}"])
+
+
+def read_spec(data: Path) -> SpecFile | None:
+    """Read the spec file beside a bar or tick file, if there is one."""
+    path = spec_path(data)
+    if not path.exists():
+        return None
+    from pydantic import TypeAdapter, ValidationError
+
+    try:
+        with path.open("rb") as file:
+            values = json.loads(webencodings.decode(file.read(_MAX_BYTES), "utf-8")[0])
+        spec = TypeAdapter(SymbolSpec).validate_python(values)
+        _check(values)
+        account = {key: values[key] for key in AccountTerms._fields if key in values}
+        terms = TypeAdapter(AccountTerms).validate_python(account) if account else None
+        ticks = values.get("tick_spreads")
+        spreads = TypeAdapter(TickSpreads).validate_python(ticks) if ticks else None
+    except ValidationError as error:
+        first = error.errors()[0]
+        cause = f"{first['loc'][0]}: {first['msg']}" if first["loc"] else "not a JSON object"
+    except (OSError, ValueError, RecursionError) as error:
+        cause = str(error)
+    else:
+        lot_value, synthetic = float(values["lot_value"]), bool(values.get("synthetic"))
+        return SpecFile(_with_right_swap_unit(spec), lot_value, synthetic, terms, spreads)
+    raise InputError(f"{path}: {cause}. Correct the file, or delete it to use assumed terms.")
+
+
+def _with_right_swap_unit(spec: SymbolSpec) -> SymbolSpec:
+    """The base currency of a metal or an index is its profit currency: the rate is plain money."""
+    is_pair = is_currency_pair(spec.name) or spec.contract_size == _FOREX_LOT
+    if spec.swap_unit is SwapUnit.BASE_CURRENCY and not is_pair:
+        return replace(spec, swap_unit=SwapUnit.PROFIT_CURRENCY)
+    return spec
+
+
+def _check(values: dict[str, object]) -> None:
+    known = [field.name for field in fields(SymbolSpec)] + ["lot_value", "synthetic"]
+    known += [*AccountTerms._fields, "tick_spreads"]
+    for key, value in ({"lot_value": None} | values).items():
+        if key not in known:
+            raise ValueError(f"{key!r} is not one of {', '.join(known)}")
+        if key in _RANGES:
+            low, high = _RANGES[key]
+            if not low <= (value if isinstance(value, int | float) else math.nan) <= high:
+                raise ValueError(f"{key} must be a number from {low:g} to {high:g}")

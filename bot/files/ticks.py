@@ -1,0 +1,80 @@
+"""Tick files."""
+
+from importlib import import_module
+from itertools import chain
+from pathlib import Path
+from typing import TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bot.errors import InputError
+from bot.files.spec import SpecFile, write_spec
+from bot.files.storage import export_lines, read_table, write_lines
+from bot.files.table import PRICES, SIDES, match_headings
+from bot.files.text import has_columns
+from bot.files.times import DateOrder
+from bot.market.symbols import SymbolSpec
+
+# Oldest first. Ticks may share a `time_msc`, which is in epoch milliseconds.
+Ticks: TypeAlias = NDArray[np.void]
+
+TICK = np.dtype([("time_msc", "<i8"), ("bid", "<f8"), ("ask", "<f8")])
+
+
+def holds_ticks(path: Path) -> bool:
+    """Tell ticks from bars by the columns. What cannot be read is left to `read_ticks`."""
+    try:
+        if path.suffix.lower() != ".parquet":
+            return not has_columns(path, PRICES)
+        headings = import_module("pyarrow.parquet").read_schema(path).names
+    except (OSError, ImportError, ValueError):
+        return True
+    return not set(PRICES) <= set(match_headings(headings))
+
+
+def read_ticks(
+    path: Path,
+    symbol: str | None = None,
+    date_order: DateOrder | None = None,
+    notes: list[str] | None = None,
+) -> Ticks:
+    """Read a tick file, carrying an empty or zero side forward from the tick before.
+
+    What was assumed or left out is appended to `notes`.
+    """
+    table, _ = read_table(path, SIDES, symbol, date_order)
+    inverted = (table.columns["ask"] > 0) & (table.columns["ask"] < table.columns["bid"])
+    if inverted.mean() > 0.01:
+        table.refuse(inverted, "ask {ask} is below bid {bid}. Check the headings and the line.")
+    for side in SIDES:
+        price = table.columns[side]
+        table.refuse(
+            (price < 0) | (price > 1e12),
+            f"{side} {{{side}}} is not a price. Correct or delete the line.",
+        )
+        latest = np.maximum.accumulate(np.where(price > 0, np.arange(len(price)), 0))
+        table.columns[side] = price[latest].round(8)
+    quoted = (table.columns["bid"] > 0) & (table.columns["ask"] > 0)
+    if not quoted.any():
+        raise InputError(f"{path}: no tick has both a bid and an ask. Export all ticks.")
+    crossed = quoted & (table.columns["ask"] < table.columns["bid"])
+    table.note(~quoted, "Ticks before both sides are known are left out")
+    table.note(crossed, "Ticks with the ask below the bid are left out")
+    kept = quoted & ~crossed
+    ticks = np.zeros(kept.sum(), TICK)
+    for field, name in (("time_msc", "time"), ("bid", "bid"), ("ask", "ask")):
+        ticks[field] = table.columns[name][kept]
+    if notes is not None:
+        notes.extend(table.notes)
+    return ticks
+
+
+def write_ticks(
+    path: Path, ticks: Ticks, spec: SymbolSpec, lot_value: float, synthetic: bool = False
+) -> None:
+    """Save `TICK` or `copy_ticks` rows in the layout of MT5's Ticks export, with a spec file."""
+    form = f"%.{spec.digits}f\t%.{spec.digits}f"
+    lines = export_lines(ticks["time_msc"].astype("M8[ms]"), form, ticks[list(SIDES)])
+    write_lines(path, chain(["<DATE>\t<TIME>\t<BID>\t<ASK>"], lines))
+    write_spec(path, SpecFile(spec, lot_value, synthetic))

@@ -1,0 +1,80 @@
+"""Closed bars from a terminal that may still be downloading them."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from bot.config.market import Market
+from bot.execution.context import Context
+from bot.market.bars import Bars, is_sound
+
+_REFILL_SECONDS = 60  # for a terminal to give again the bars that it has given before
+_SPARE_BARS = 50  # in place of any that are dropped as unsound
+
+
+class Closed(NamedTuple):
+    bars: Bars
+    next_opens: np.ndarray  # for each, the time of the bar after it
+    oldest: int
+    forming: int
+    is_capped: bool  # the terminal will never give older ones
+
+
+class ClosedBars:
+    """An answer that is short, or the first after a break, counts only once it is repeated."""
+
+    def __init__(self, context: Context, market: Market) -> None:
+        self._context, self._market = context, market
+        self._last_times: np.ndarray | None = None
+        self._trusted_at_break = -1
+        self._growing_at = -float("inf")
+
+    def forming(self) -> int:
+        """Return the time of the newest bar."""
+        return int(self._fetch(1)["time"][-1])
+
+    def oldest(self, count: int) -> int:
+        """Return the time of the oldest of the last `count` bars."""
+        return int(self._fetch(count)["time"][0])
+
+    def newest(self, count: int) -> Closed | None:
+        """Return up to `count` closed bars, or None if the terminal is to be asked again."""
+        bars = self._fetch(count + 1)
+        return self._checked(bars, is_complete=False)
+
+    def since(self, first: int, forming: int) -> Closed | None:
+        """Return the closed bars from time `first` on, and the strategy's window before them."""
+        window, seconds = self._market.strategy.window, self._market.timeframe.seconds
+        at_most = max(int((forming - first) / seconds * 1.11), 0) + 2  # February is short
+        bars = self._fetch(at_most + window + _SPARE_BARS)
+        is_complete = len(bars) > window and bars["time"][window] <= first
+        closed = self._checked(bars, is_complete)
+        if closed and not is_complete and not closed.is_capped:
+            known = self._context.journal.oldest_bar(self._market.name) or first + 1
+            waited = self._context.session.host.monotonic() - self._growing_at
+            if bars["time"][0] > known and waited < _REFILL_SECONDS:
+                return None
+        return closed
+
+    def _fetch(self, count: int) -> Bars:
+        return self._context.broker.bars(self._market.symbol, self._market.timeframe, count)
+
+    def _checked(self, bars: Bars, is_complete: bool) -> Closed | None:
+        times, last = bars["time"], self._last_times
+        breaks = self._context.session.breaks
+        if not is_complete or self._trusted_at_break != breaks:
+            self._last_times = times
+            if (
+                last is None
+                or times[0] > last[-1]
+                or not np.isin(times[times <= last[-1]], last).all()
+            ):
+                self._growing_at = self._context.session.host.monotonic()
+                return None
+        self._trusted_at_break, closed = breaks, bars[:-1]
+        if is_complete:
+            self._last_times = None
+        is_capped = len(bars) >= self._context.broker.most_bars
+        sound = is_sound(closed)
+        closed = closed if sound.all() else closed[sound]
+        return Closed(closed, times[1:][sound], int(times[0]), int(times[-1]), is_capped)

@@ -1,0 +1,1 @@
+"""Each market's model: started, taught, saved and brought back."""

@@ -1,0 +1,1 @@
+"""Judging the filter on another program's trades."""

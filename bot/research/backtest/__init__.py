@@ -1,0 +1,1 @@
+"""Trading a history on an account, with the filter and without it."""

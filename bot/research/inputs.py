@@ -1,0 +1,143 @@
+"""A user's bar file, with the settings that apply to it and all that had to be assumed."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+from pydantic import ValidationError
+
+from bot.config.market import Market, Rules
+from bot.config.settings import Settings
+from bot.decision.planning import Terms, check_costs, spread_terms
+from bot.errors import InputError
+from bot.files import BarFile, DateOrder, read_bars
+from bot.fills.fine import Steps
+from bot.fills.spreads import missing_spreads, spreads
+from bot.market.account_terms import AccountTerms
+from bot.market.bars import Bars
+from bot.market.timeframes import DAY, HOUR
+from bot.research.course import MarketData
+from bot.research.tick_file import read_steps
+from bot.strategy.functions import Function
+from bot.strategy.lookahead import check
+
+
+def read_file(path: Path, symbol: str | None, date_order: str | None) -> BarFile:
+    file = read_bars(path, symbol, DateOrder(date_order) if date_order else None)
+    try:
+        Market(symbol=file.symbol, timeframe=file.timeframe)
+    except ValidationError:
+        raise InputError(
+            f"{path}: {file.symbol!r:.60} cannot be its symbol. Give one with --symbol."
+        ) from None
+    return file
+
+
+def read_series(
+    settings: Settings, path: Path, symbol: str | None, date_order: str | None
+) -> tuple[BarFile, Market, list[str]]:
+    file = read_file(path, symbol, date_order)
+    market = settings.market(file.symbol, file.timeframe)
+    return file, market, assumptions(settings, file, market) + vet(market, file.bars)
+
+
+def read_finer(
+    path: Path | None, file: BarFile, date_order: str | None
+) -> tuple[Steps | None, list[str]]:
+    if path is None:
+        return None, []
+    return read_steps(path, file, DateOrder(date_order) if date_order else None)
+
+
+def history_of(path: Path, file: BarFile, market: Market, steps: Steps | None = None) -> MarketData:
+    if len(file.bars) < (least := market.strategy.warm_up + 2):
+        raise InputError(
+            f"{path}: {len(file.bars):,} bars are too few, as the first {least - 2:,} only warm "
+            "the indicators up. Export a longer period."
+        )
+    return priced_history(file, market, steps)
+
+
+def priced_history(file: BarFile, market: Market, steps: Steps | None = None) -> MarketData:
+    """Put a file on its broker's terms, and refuse any cost that cannot be right."""
+    costs, given = market.costs, file.spec_file
+    if file.unknown_point and (costs.spread_points or costs.swap_points or costs.slippage_points):
+        raise InputError(file.unknown_point)
+    terms = _terms(file, market)
+    check_costs(market, terms, float(file.bars["close"][-1]))
+    return MarketData(market, terms, file.bars, steps, (given and given.account) or AccountTerms())
+
+
+def _terms(file: BarFile, market: Market) -> Terms:
+    ticks = file.spec_file.tick_spreads if file.spec_file else None
+    return Terms(file.spec, file.lot_value, market.costs.commission_per_lot or 0.0, ticks)
+
+
+def vet(market: Market, bars: Bars, vetted: dict[Function, list[str]] | None = None) -> list[str]:
+    """Refuse functions that cannot be trusted on `bars`, and note where they have no value.
+
+    `vetted` remembers those already checked on the same bars.
+    """
+    vetted, functions = {} if vetted is None else vetted, market.strategy.functions
+    for function in functions:
+        if function not in vetted:
+            check(function, bars)
+            gaps = int(np.isnan(function(bars)[market.strategy.warm_up :]).sum())
+            note = f"{function} returns NaN on {gaps:,} bars, which therefore give no signal."
+            vetted[function] = [note] if gaps else []
+    return [note for function in functions for note in vetted[function]]
+
+
+def assumptions(settings: Settings, file: BarFile, market: Market) -> list[str]:
+    notes, costs = list(file.notes), market.costs
+    if settings.market(file.symbol, file.timeframe) not in settings.markets and (
+        own := [listed.name for listed in settings.markets if _overrides(listed, settings)]
+    ):
+        notes.append(
+            f"'markets' does not list {market.name}, so the settings of {', '.join(own)} are not "
+            "used. If this is one of them, give --symbol."
+        )
+    notes += _spread_notes(file, market)
+    if market.risk.max_positions > 1 and not (file.spec_file and file.spec_file.account):
+        notes.append(
+            "The account is taken to allow several positions in a symbol (hedging). For a netting "
+            "account, set risk.max_positions: 1."
+        )
+    unknown = ["commission"] if costs.commission_per_lot is None else []
+    if file.spec_assumed and costs.swap_points is None:
+        unknown.append("swap")
+    if unknown:
+        notes.append(f"No {' or '.join(unknown)} is charged: set 'costs' to your broker's.")
+    return notes
+
+
+def _spread_notes(file: BarFile, market: Market) -> Iterator[str]:
+    terms, spec = spread_terms(market, _terms(file, market)), file.spec
+    if terms.usual_points is not None:
+        if terms.usual_points and file.spec_assumed:
+            yield (
+                f"costs.spread_points is {terms.usual_points * spec.point:.{spec.digits}f} in "
+                f"price, as a point is taken to be {spec.point:.{spec.digits}f}."
+            )
+    elif missing := int(missing_spreads(file.bars, terms).sum()):
+        yield f"The {missing:,} bars with no spread are charged one basis point of their price."
+    elif free := int((file.bars["spread"] == 0).sum()):
+        yield (
+            f"The spread is 0 on {free / len(file.bars):.0%} of the bars, as on a raw-spread "
+            "account. Such accounts charge commission."
+        )
+    usual = spreads(file.bars, terms).open / spec.point
+    hours = file.bars["time"] % DAY // HOUR
+    by_hour = np.bincount(hours, usual) / np.maximum(np.bincount(hours), 1)
+    typical = float(np.partition(usual, len(usual) // 2)[len(usual) // 2])
+    if by_hour.max() > 1.25 * typical + 1:
+        source = "measured on the broker's ticks" if terms.from_ticks else "estimated from the bars"
+        yield (
+            f"The spread charged is usually {typical:,.0f} points, and {by_hour.max():,.0f} on "
+            f"average at {by_hour.argmax():02}:00, {source}."
+        )
+
+
+def _overrides(market: Market, settings: Settings) -> bool:
+    sections = set(Rules.model_fields)
+    return market.model_dump(include=sections) != settings.model_dump(include=sections)

@@ -1,0 +1,1 @@
+"""Judging the filter on months that it had not seen."""

@@ -1,0 +1,90 @@
+"""The article's checks on each fold. They describe; a fold is too short to decide anything."""
+
+from bisect import bisect_left
+from collections.abc import Sequence
+from dataclasses import asdict
+from operator import attrgetter
+from typing import Any
+
+import numpy as np
+
+from bot.market.timeframes import iso
+from bot.research.verdict import ScoredTrade, score, within_limit
+from bot.research.walkforward.protocol import Fold, Forward
+
+CHECKS = {
+    "trades": "at most 80% of trades cut",
+    "win_rate": "win rate higher",
+    "profit_factor": "profit factor no lower",
+    "drawdown": "drawdown at most 10% deeper",
+    "adjacent": "all four, here and in a fold next to it",
+}
+_MOST_CUT = 0.8
+_DEEPER = 1.1
+
+
+def fold_rows(forwards: Sequence[Forward], most_open: int | None) -> list[dict[str, Any]]:
+    """A position that is held from one fold into the next takes up its place there too."""
+    trades = [trade for forward in forwards for trade in forward.trades]
+    filtered = within_limit([trade for trade in trades if trade.kept], most_open)
+    unfiltered = within_limit(trades, most_open)
+    rows = [_row(f, _within(filtered, f.fold), _within(unfiltered, f.fold)) for f in forwards]
+    passed = [False, *(all(row["checks"].values()) for row in rows), False]
+    for at, row in enumerate(rows, 1):
+        row["checks"]["adjacent"] = passed[at] and (passed[at - 1] or passed[at + 1])
+    return rows
+
+
+def across_folds(rows: Sequence[dict[str, Any]]) -> dict[str, Any]:
+    """Count the folds that pass each check, and give each figure's spread where it exists."""
+    figures = {"cut": [row["cut"] for row in rows]} | {
+        f"{run}_{key}": [row[run][key] for row in rows]
+        for key in ("win_rate", "profit_factor", "total_r", "drawdown_r")
+        for run in ("filtered", "unfiltered")
+    }
+    return {
+        "passed": {check: sum(row["checks"][check] for row in rows) for check in CHECKS},
+        "spread": {name: _quartiles(values) for name, values in figures.items()},
+    }
+
+
+def drawdown_r(trades: Sequence[ScoredTrade]) -> float:
+    totals = np.cumsum([0.0, *(trade.r for trade in sorted(trades, key=attrgetter("exit_time")))])
+    return float((np.maximum.accumulate(totals) - totals).max())
+
+
+def _within(trades: list[ScoredTrade], fold: Fold) -> list[ScoredTrade]:
+    entry = attrgetter("entry_time")
+    first, end = (bisect_left(trades, time, key=entry) for time in (fold.forward, fold.end))
+    return trades[first:end]
+
+
+def _row(forward: Forward, kept: list[ScoredTrade], every: list[ScoredTrade]) -> dict[str, Any]:
+    ours, theirs = (asdict(score(run)) | {"drawdown_r": drawdown_r(run)} for run in (kept, every))
+    cut = 1 - len(kept) / len(every) if every else None
+    traded = bool(kept and every)
+
+    def factor(run: dict[str, Any]) -> float:
+        return float("inf") if run["profit_factor"] is None else float(run["profit_factor"])
+
+    return {
+        **{block: iso(time)[:10] for block, time in forward.fold._asdict().items()},
+        "signals": len(forward.trades),
+        "threshold_offset": forward.offset,
+        "cut": cut,
+        "filtered": ours,
+        "unfiltered": theirs,
+        "checks": {
+            "trades": cut is not None and cut <= _MOST_CUT + 1e-9,
+            "win_rate": traded and ours["win_rate"] > theirs["win_rate"],
+            "profit_factor": traded and factor(ours) >= factor(theirs),
+            "drawdown": traded and ours["drawdown_r"] <= _DEEPER * theirs["drawdown_r"],
+        },
+    }
+
+
+def _quartiles(values: Sequence[float | None]) -> dict[str, float] | None:
+    if not (known := [value for value in values if value is not None]):
+        return None
+    found = np.quantile(known, [0, 0.25, 0.5, 0.75, 1]).tolist()
+    return dict(zip(("least", "lower", "median", "upper", "most"), found, strict=True))

@@ -1,0 +1,293 @@
+import random
+import zipfile
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from bot.errors import InputError
+from bot.files import workbook
+from bot.files.deals import group_deals, read_deals, reading, sheets
+from bot.market.timeframes import DAY
+from bot.sim.books import Fill
+from bot.sim.exchange import Exchange
+from bot.sim.generated import MONDAY_2010
+from tests.files.reports import ACCOUNT, GERMAN, TESTER, report_rows, save, terminal_deals
+from tests.research.markets import shared
+from tests.world import BUY, EURUSD, SELL, feed, generated
+
+
+def account(netting=False, profit_rate=1.0):
+    spec = replace(EURUSD, swap_long=-3.0, swap_short=-1.0)
+    prices = feed(generated(), spec, commission_per_lot=8.0, profit_rate=profit_rate)
+    return Exchange([prices], MONDAY_2010).open_account(1e6, netting=netting)
+
+
+def enter(books, side, lots, price=None, **fields):
+    price = price or books.exchange.feeds["EURUSD"].quote(books.exchange.now).opening(side)
+    books.trade(Fill("EURUSD", side, lots, price, **fields))
+    return next(reversed(books.positions.values()), None)
+
+
+def busy(seed=0, netting=False, steps=300):
+    """Many positions at once, mostly of one size, closed in any order and some in parts."""
+    books, dice = account(netting, profit_rate=0.73), random.Random(seed)
+    for _ in range(steps):
+        books.exchange.next_bar()
+        if len(books.positions) > dice.randrange(1 + 7 * (not netting)) and dice.random() < 0.7:
+            held = dice.choice(list(books.positions.values()))
+            books.close(held, lots=min(dice.choice([0.5, 9, 9]), held.lots))
+        else:
+            side = dice.choice([BUY, SELL])
+            price = books.exchange.feeds["EURUSD"].quote(books.exchange.now).opening(side)
+            if price not in {held.price for held in books.positions.values()}:  # twins look alike
+                enter(books, side, dice.choice([1.0, 1.0, 1.0, 2.0]))
+    for held in list(books.positions.values()):
+        books.close(held)
+    return books
+
+
+def trades_in(path):
+    return group_deals(read_deals(path)[0], lot_value=1.0)
+
+
+def reported(folder, books):
+    return trades_in(save(folder / "report.csv", report_rows(books.deals)))
+
+
+def outline(found):
+    return [(t.entry.ticket, t.lots, t.exit.ticket, round(t.net, 2)) for t in found.trades]
+
+
+@pytest.mark.parametrize(
+    ("name", "net", "count", "won", "best", "worst", "held"),
+    [
+        ("NZDUSD_H3_2020-2023", 164_015.67, 296, 245, 11_237.30, -5587.93, (23, 11, 44)),
+        ("XAUUSD_M5_2021-2023", 36_877.30, 401, 278, 1654.98, -1153.31, (39, 8, 54)),
+    ],
+)
+def test_real_tester_reports_give_their_own_summary(name, net, count, won, best, worst, held):
+    deals, notes = read_deals(shared(f"deals/tester_report_{name}.xlsx"))
+    found = group_deals(deals, lot_value=1.0)
+    nets = [round(trade.net, 2) for trade in found.trades]
+
+    assert (found.net_profit, round(sum(nets), 2)) == (net, net)
+    assert (len(nets), sum(x >= 0 for x in nets), max(nets), min(nets)) == (count, won, best, worst)
+    assert not notes
+    assert not any(found.notes.values())
+    entries, exits = np.array([(t.entry.time, t.exit.time) for t in found.trades]).T
+    days = [(times // DAY).astype("M8[D]") for times in (entries, exits)]
+    weekends = (days[1] - days[0]).astype(int) - np.busday_count(*days)
+    assert (exits - entries - weekends * DAY).mean() == pytest.approx(
+        np.dot(held, (3600, 60, 1)), abs=1
+    )
+    values = [trade.gain / trade.move for trade in found.trades if trade.gain]
+    assert max(values) == pytest.approx(min(values))  # so each exit found its own entry
+
+
+@pytest.mark.parametrize("suffix", [".xlsx", ".html", ".csv"])
+@pytest.mark.parametrize("headings", [TESTER, ACCOUNT, GERMAN], ids=["tester", "account", "german"])
+def test_every_layout_and_format_gives_the_terminals_trades(tmp_path, headings, suffix):
+    books = busy(steps=60)
+    path = save(tmp_path / f"report{suffix}", report_rows(books.deals, headings))
+
+    assert outline(trades_in(path)) == outline(group_deals(terminal_deals(books), 1.0))
+    assert trades_in(path).net_profit == round(books.balance - 1e6, 2)
+    assert read_deals(path)[1] == []
+
+
+@pytest.mark.parametrize("netting", [False, True])
+@pytest.mark.parametrize("seed", range(5))
+def test_positions_are_found_without_their_ids(tmp_path, seed, netting):
+    books = busy(seed, netting)
+    found = reported(tmp_path, books)
+
+    assert outline(found) == outline(group_deals(terminal_deals(books), 1.0))
+    assert sum(trade.net for trade in found.trades) == pytest.approx(books.balance - 1e6)
+    assert not any(found.notes.values())
+
+
+def test_a_saved_dataframe_of_the_terminals_deals_keeps_ids_and_magic_numbers(tmp_path):
+    books = busy(steps=40)
+    books.close(enter(books, BUY, 1.0, magic=2**60 + 1))
+    pd.DataFrame([deal._asdict() for deal in books.deals]).to_csv(tmp_path / "deals.csv")
+    found = trades_in(tmp_path / "deals.csv")
+
+    assert outline(found) == outline(group_deals(terminal_deals(books), 1.0))
+    assert found.trades[-1].entry.magic == 2**60 + 1
+
+
+def test_a_reversal_ends_one_trade_and_starts_another_and_they_share_its_commission(tmp_path):
+    books = account(netting=True)
+    enter(books, BUY, 1.0, 1.1)
+    books.close(enter(books, SELL, 3.0, 1.101), price=1.102)
+
+    trades = reported(tmp_path, books).trades
+    assert [(t.entry.side, t.lots, t.net) for t in trades] == [(BUY, 1, 92), (SELL, 2, -216)]
+
+
+def test_a_position_is_sized_by_its_first_order_and_not_by_what_was_added(tmp_path):
+    books = account(netting=True)
+    enter(books, BUY, 0.5, 1.1, order=5)
+    enter(books, BUY, 0.5, 1.1, order=5)
+    books.close(enter(books, BUY, 3.0, 1.096), price=1.098)
+
+    assert [(t.lots, t.net) for t in reported(tmp_path, books).trades] == [(1.0, 400 - 32)]
+
+
+@pytest.mark.parametrize("booked_on", [1, -1], ids=["the earlier", "the later"])
+@pytest.mark.parametrize(("lots", "rest"), [(1.0, []), (3.0, [(2.0, 800 - 16)])])
+def test_a_position_closed_by_an_earlier_one_is_its_exit(tmp_path, booked_on, lots, rest):
+    books = account()
+    other, sell = enter(books, SELL, 1.0, 1.105), enter(books, SELL, 1.0, 1.102)
+    books.exchange.wait(60)
+    buy = enter(books, BUY, lots, 1.1)
+    books.close_by(*(sell, buy)[::booked_on])
+    for held in (other, buy)[: 1 + len(rest)]:
+        books.close(held, price=1.104)
+
+    for found in (reported(tmp_path, books), group_deals(terminal_deals(books), 1.0)):
+        assert [(t.lots, round(t.net, 2)) for t in found.trades] == [(1, 92), (1, 192), *rest]
+        assert found.trades[1].gain / found.trades[1].move == pytest.approx(100_000)
+
+
+def test_a_close_by_gives_no_trade_the_profit_of_a_position_from_before_the_history():
+    books = account()
+    old = enter(books, SELL, 1.0, 1.2)
+    books.close_by(enter(books, BUY, 1.0, 1.1), old)
+    found = group_deals(terminal_deals(books)[2:], 1.0)
+
+    assert found.trades == []
+    assert "made +9,996.00" in found.notes["EURUSD"][0]
+
+
+def test_positions_are_found_on_an_account_that_is_never_flat():
+    deposit, first, *deals = terminal_deals(busy())
+    held = [replace(first, side=side, lots=0.37, price=1.0, order=0) for side in (BUY, SELL)]
+    found = group_deals([replace(d, position_id=0) for d in (*held, first, *deals)], 1.0)
+
+    closed = found._replace(trades=found.trades[2:])
+    assert outline(closed) == outline(group_deals([deposit, first, *deals], 1.0))
+    assert not any(found.notes.values())
+
+
+def test_codes_saved_with_a_decimal_point_mean_the_same(tmp_path):
+    books = busy(steps=40)
+    held = enter(books, BUY, 1.0)
+    books.roll_over(held)
+    books.close(held)
+    frame = pd.DataFrame([deal._asdict() for deal in books.deals])
+    frame.astype(dict.fromkeys(("type", "entry", "reason"), float)).to_csv(tmp_path / "deals.csv")
+
+    expected = outline(group_deals(terminal_deals(books), 1.0))
+    assert outline(trades_in(tmp_path / "deals.csv")) == expected
+
+
+def test_a_rollover_is_part_of_its_position():
+    books = account()
+    held = enter(books, BUY, 1.0)
+    books.exchange.wait(DAY)
+    books.roll_over(held)
+    books.close(held)
+
+    (trade,) = group_deals(terminal_deals(books), 1.0).trades
+    assert trade.net == pytest.approx(books.balance - 1e6)
+
+
+def test_monthly_commission_is_shared_by_volume_and_deposits_are_no_profit(tmp_path):
+    books = account()
+    for lots in (1.0, 3.0):
+        books.close(enter(books, BUY, lots, 1.1), price=1.1)
+    books.exchange.wait(DAY)
+    for amount, kind in ((-20, 9), (5, 12), (-500, 2)):
+        books.transfer(amount, kind)
+
+    for found in (reported(tmp_path, books), group_deals(terminal_deals(books), 1.0)):
+        assert [trade.net for trade in found.trades] == [-13, -39]
+        assert {trade.settled for trade in found.trades} == {MONDAY_2010 + DAY}
+        assert found.net_profit == -47
+
+
+def test_an_exit_from_before_the_report_takes_no_other_entry(tmp_path):
+    books = account()
+    old = enter(books, BUY, 1.0, 1.05)
+    new = enter(books, BUY, 1.0, 1.1)
+    books.close(old, price=1.101)
+    books.close(new, price=1.102)
+    for _ in range(3):
+        books.close(enter(books, SELL, 1.0, 1.1), price=1.099)
+    found = trades_in(save(tmp_path / "late.csv", report_rows(books.deals[2:])))
+
+    assert [trade.net for trade in found.trades] == [192, 92, 92, 92]
+    assert "left out: 1, which made +5,096.00" in found.notes["EURUSD"][0]
+
+
+@pytest.mark.parametrize(
+    "resave",
+    [
+        lambda text: text.replace(",", ";").replace(".", ",").replace("2010,01,", "2010-01-"),
+        lambda text: text.replace(",", "\t").upper(),
+        lambda text: text + text,
+    ],
+    ids=["decimal commas", "tabs and capitals", "saved twice"],
+)
+def test_text_as_a_spreadsheet_saves_it_gives_the_same_trades(tmp_path, resave):
+    path = save(tmp_path / "report.csv", report_rows(busy(steps=60).deals))
+    clean = outline(trades_in(path))
+    path.write_text(resave(path.read_text(encoding="utf-8")), encoding="utf-8-sig")
+
+    assert outline(trades_in(path)) == clean
+
+
+@pytest.mark.parametrize(
+    ("column", "cell", "cause"),
+    [
+        (0, "", "is not a time"),
+        (3, "byu", "type is 'byu'"),
+        (4, "sideways", "direction is 'sideways'"),
+        (5, "0", "above zero"),
+        (6, "1,1x", "price is '1,1x'"),
+        (10, "inf", "profit is 'inf'"),
+        (1, "1001", "also at line 7"),
+    ],
+)
+def test_a_broken_deal_is_refused_with_its_line(tmp_path, column, cell, cause):
+    rows = report_rows(busy(steps=20).deals)
+    rows[9][column] = cell
+    with pytest.raises(InputError, match=f"line 10: .*{cause}"):
+        read_deals(save(tmp_path / "report.csv", rows))
+
+
+def test_a_lost_row_shows_in_the_balance(tmp_path):
+    rows = report_rows(busy(steps=20).deals)
+    del rows[9]
+    assert "first at line 10" in read_deals(save(tmp_path / "report.csv", rows))[1][0]
+
+
+def test_columns_in_an_unknown_language_and_order_are_refused(tmp_path):
+    rows = [[*row[:11], *row[12:10:-1], *row[13:]] for row in report_rows(busy().deals, GERMAN)]
+    with pytest.raises(InputError, match="English"):
+        read_deals(save(tmp_path / "report.csv", rows))
+
+
+@pytest.mark.parametrize("name", ["a.xlsx", "a.html", "a.csv", "a.pdf"])
+@pytest.mark.parametrize("content", [b"", b"time,open\n1,2\n", bytes(range(256)) * 9])
+def test_a_file_that_is_no_report_is_refused(tmp_path, name, content):
+    (tmp_path / name).write_bytes(content)
+    with pytest.raises(InputError, match=r"no deals|no sound"):
+        read_deals(tmp_path / name)
+
+
+def test_a_history_past_the_limits_is_refused(tmp_path, monkeypatch):
+    path = save(tmp_path / "report.csv", report_rows(busy(steps=20).deals))
+    monkeypatch.setattr(reading, "MOST_DEALS", 10)
+    with pytest.raises(InputError, match="over the limit of 10"):
+        read_deals(path)
+    with zipfile.ZipFile(tmp_path / "packed.xlsx", "w", zipfile.ZIP_DEFLATED) as packed:
+        packed.writestr("sheet.xml", " " * 2000)
+    monkeypatch.setattr(sheets, "MAX_BYTES", 1000)
+    monkeypatch.setattr(workbook, "MAX_BYTES", 1000)
+    for large, cause in ((path, "MB is over"), (tmp_path / "packed.xlsx", "unpacked is over")):
+        with pytest.raises(InputError, match=cause):
+            read_deals(large)
