@@ -1,13 +1,18 @@
-"""The `tradesieve` command as a real process."""
+"""The `tradesieve` command: called in this process, or started as a real one."""
 
 import ctypes
+import io
 import os
 import signal
 import subprocess
 import sys
 import time
-from contextlib import contextmanager
+import warnings
+from contextlib import chdir, contextmanager
 from pathlib import Path
+from unittest.mock import patch
+
+from bot.cli import main
 
 ROOT = Path(__file__).parents[1]
 COMMAND = [sys.executable, "-m", "bot"]
@@ -31,7 +36,36 @@ def _environment(modules):
     return os.environ | {"PYTHONPATH": os.pathsep.join(map(str, paths)), "PYTHONUTF8": "1"}
 
 
-def tradesieve(*arguments, cwd=None, modules=None):
+def tradesieve(*arguments, cwd=None):
+    """Call a command in this process, and return its `returncode`, `stdout` and `stderr`.
+
+    An error that the command does not catch is raised here. `run` gets a real process, as it
+    takes over the signals.
+    """
+    words, code = list(map(str, arguments)), 0
+    if words[:1] == ["run"]:
+        return tradesieve_process(*words, cwd=cwd)
+    stdin, stdout, stderr = (io.TextIOWrapper(io.BytesIO(), "utf-8") for _ in range(3))
+    streams = {"stdin": stdin, "stdout": stdout, "stderr": stderr}
+    with (
+        chdir(cwd or "."),
+        patch.multiple(sys, argv=["tradesieve", *words], **streams),
+        warnings.catch_warnings(record=True) as warned,
+    ):
+        for unseen in (DeprecationWarning, PendingDeprecationWarning, ResourceWarning):
+            warnings.simplefilter("ignore", unseen)
+        try:
+            main()
+        except SystemExit as ended:
+            code = ended.code or 0
+    stderr.writelines(f"{each.category.__name__}: {each.message}\n" for each in warned)
+    stdout.seek(0)
+    stderr.seek(0)
+    return subprocess.CompletedProcess(words, code, stdout.read(), stderr.read())
+
+
+def tradesieve_process(*arguments, cwd=None, modules=None):
+    """Do the same in a real process, for a test of signals, encodings or imports."""
     return subprocess.run(
         [*COMMAND, *map(str, arguments)],
         cwd=cwd,
