@@ -4,19 +4,15 @@ A file's decimals need not be the broker's: vendors add noise, and spreadsheets 
 that is ten times off makes every cost ten times off, so what is unsure is said to be.
 """
 
-import json
 import math
 import re
-from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-import webencodings
 
 from bot.errors import InputError
-from bot.files.spec import spec_path
-from bot.files.table import PRICES, Table, median
+from bot.files.table import FRAME, PRICES, Table, median
 from bot.market.bars import Floats
 from bot.market.timeframes import DAY, Timeframe
 
@@ -35,22 +31,14 @@ class Digits(NamedTuple):
     doubt: str | None = None
 
 
-def given_digits(data: Path) -> int | None:
-    """Read a spec file that gives only the digits. Any other is for `read_spec`."""
-    with suppress(OSError, ValueError, RecursionError), spec_path(data).open("rb") as file:
-        values = json.loads(webencodings.decode(file.read(1000), "utf-8")[0])
-        if isinstance(values, dict) and list(values) == ["digits"]:
-            if values["digits"] not in range(11):
-                raise InputError(f"{spec_path(data)}: digits must be a number from 0 to 10.")
-            return int(values["digits"])
-    return None
-
-
-def ask_for_digits(data: Path, digits: Digits) -> str:
+def ask_for_digits(table: Table, digits: Digits) -> str:
+    if table.source == FRAME:
+        fix = f'Set {table.spec_name} = {{"digits": N}}'
+    else:
+        fix = f'Save {{"digits": N}} as {Path(table.spec_name).name} beside it'
     return (
-        f"{data}: the size of a point is unknown, as {digits.doubt}.\n"
-        f'Save {{"digits": N}} as {spec_path(data).name} beside it. N is the number of decimals '
-        "that your broker quotes: Digits, in the symbol's Specification in MT5."
+        f"{table.source}: the size of a point is unknown, as {digits.doubt}.\n{fix}. N is the "
+        "number of decimals that your broker quotes: Digits, in the symbol's Specification in MT5."
     )
 
 
@@ -83,9 +71,13 @@ def check_digits(table: Table, digits: int, whole_spec: bool) -> None:
     from_mt5 = whole_spec and not noisy and table.columns["spread"].any()
     if decimals > digits and (from_mt5 or 10.0**-digits > _typical_range(table) / 2):
         raise InputError(
-            f"{spec_path(table.path)}: digits is {digits}, but the prices have {decimals} "
-            "decimals. Correct the file, or delete it to use assumed terms."
+            f"{table.spec_name}: digits is {digits}, but the prices have {decimals} "
+            "decimals. Correct it, or delete it to use assumed terms."
         )
+
+
+def fits_digits(table: Table, digits: int) -> bool:
+    return _decimals(table)[0] <= digits
 
 
 def decimals_of(prices: Floats) -> tuple[int, bool]:

@@ -55,7 +55,7 @@ def number(cell: str, decimal: str) -> float:
 
 def find_layout(table: Table, lines: list[str], needed: Sequence[str]) -> Layout:
     separator, start, headings = _find_headings(table, lines[:_HEADER_WITHIN], needed)
-    columns = pick_columns(headings, needed, f"{table.path}, line {max(start, 1)}")
+    columns = pick_columns(headings, needed, f"{table.source}, line {max(start, 1)}")
     at = [columns[name] for name in needed]
     rows = (split(line, separator) for line in lines[start : start + 200])
     prices = [row[i] for row in rows if len(row) > max(at) for i in at]
@@ -86,7 +86,7 @@ def _find_headings(
     if header:
         return header
     raise InputError(
-        f"{table.path}: found no table with time, {', '.join(needed)} in the first "
+        f"{table.source}: found no table with time, {', '.join(needed)} in the first "
         f"{_HEADER_WITHIN} lines. Save it as CSV, with those headings."
     )
 
@@ -101,6 +101,6 @@ def _by_position(table: Table, cells: list[str], needed: Sequence[str]) -> list[
     elif values <= 3:
         names = [*stamp, *needed]
     else:
-        raise InputError(f"{table.path}: no header says which columns are bid and ask. Add one.")
+        raise InputError(f"{table.source}: no header says which columns are bid and ask. Add one.")
     table.notes.append(f"No header found: the columns are read as {', '.join(names)}.")
     return names + [""] * (len(cells) - len(names))

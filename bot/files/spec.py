@@ -4,7 +4,7 @@ import json
 import math
 from dataclasses import asdict, fields, replace
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import webencodings
 
@@ -16,6 +16,7 @@ from bot.market.symbols import SwapUnit, SymbolSpec
 from bot.market.tick_spreads import TickSpreads
 
 _MAX_BYTES = 1_000_000
+_FIX = "Correct it, or delete it to use assumed terms."
 _FOREX_LOT = 100_000
 _ANY, _POSITIVE = (-1e12, 1e12), (1e-12, 1e12)
 _RANGES = {
@@ -58,16 +59,30 @@ def write_spec(data: Path, file: SpecFile) -> None:
     write_lines(spec_path(data), ["{", keys, "}"])
 
 
-def read_spec(data: Path) -> SpecFile | None:
-    """Read the spec file beside a bar or tick file, if there is one."""
-    path = spec_path(data)
-    if not path.exists():
+def load_spec(data: Path) -> Any:
+    """Return the JSON in the spec file beside a bar or tick file, or None if there is none."""
+    if not (path := spec_path(data)).exists():
         return None
+    try:
+        with path.open("rb") as file:
+            return json.loads(webencodings.decode(file.read(_MAX_BYTES), "utf-8")[0])
+    except (OSError, ValueError, RecursionError) as error:
+        raise InputError(f"{path}: {error}. {_FIX}") from None
+
+
+def digits_alone(values: Any, where: str) -> int | None:
+    """Return the digits of a spec that gives nothing else. Any other is for `parse_spec`."""
+    if not isinstance(values, dict) or list(values) != ["digits"]:
+        return None
+    if values["digits"] not in range(11):
+        raise InputError(f"{where}: digits must be a number from 0 to 10.")
+    return int(values["digits"])
+
+
+def parse_spec(values: Any, where: str) -> SpecFile:
     from pydantic import TypeAdapter, ValidationError
 
     try:
-        with path.open("rb") as file:
-            values = json.loads(webencodings.decode(file.read(_MAX_BYTES), "utf-8")[0])
         spec = TypeAdapter(SymbolSpec).validate_python(values)
         _check(values)
         account = {key: values[key] for key in AccountTerms._fields if key in values}
@@ -77,12 +92,12 @@ def read_spec(data: Path) -> SpecFile | None:
     except ValidationError as error:
         first = error.errors()[0]
         cause = f"{first['loc'][0]}: {first['msg']}" if first["loc"] else "not a JSON object"
-    except (OSError, ValueError, RecursionError) as error:
+    except ValueError as error:
         cause = str(error)
     else:
         lot_value, synthetic = float(values["lot_value"]), bool(values.get("synthetic"))
         return SpecFile(_with_right_swap_unit(spec), lot_value, synthetic, terms, spreads)
-    raise InputError(f"{path}: {cause}. Correct the file, or delete it to use assumed terms.")
+    raise InputError(f"{where}: {cause}. {_FIX}")
 
 
 def _with_right_swap_unit(spec: SymbolSpec) -> SymbolSpec:

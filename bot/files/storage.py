@@ -8,13 +8,11 @@ from numpy.typing import NDArray
 
 from bot.errors import InputError
 from bot.files.names import plain_symbol
-from bot.files.parquet import read_parquet
-from bot.files.table import Table
+from bot.files.table import Source, Table
 from bot.files.text import read_text, read_workbook
 from bot.files.times import DateOrder, parse_times
 
 MAX_BYTES = 1_000_000_000
-_READERS = {".parquet": read_parquet, ".xlsx": read_workbook}
 _NOT_READ = {
     **dict.fromkeys((".xlsm", ".xlsb", ".ods", ".numbers"), "Save it as .xlsx or CSV."),
     **dict.fromkeys((".zip", ".gz", ".7z", ".rar"), "Unpack it first."),
@@ -23,9 +21,27 @@ _NOT_READ = {
 
 
 def read_table(
-    path: Path, needed: Sequence[str], symbol: str | None, date_order: DateOrder | None
+    source: Source, needed: Sequence[str], symbol: str | None, date_order: DateOrder | None
 ) -> tuple[Table, str | None]:
     """Return one symbol's rows, oldest first with `time` in milliseconds, and its name if given."""
+    if isinstance(source, Path):
+        table = _read_file(source, needed)
+    else:
+        from bot.files.frames import read_frame
+
+        table = read_frame(source, needed, symbol)
+    if not len(table.lines):
+        raise InputError(f"{table.source}: there are no rows below the header. Export it again.")
+    named = _keep_one_symbol(table, symbol)
+    times = table.columns["time"] = parse_times(table, date_order)
+    if (times[1:] < times[:-1]).any():
+        # Rows that share a time keep their order, which is backwards in a newest-first file.
+        rows = np.arange(len(times))[:: -1 if times[0] > times[-1] else 1]
+        table.keep(rows[np.argsort(times[rows], kind="stable")])
+    return table, symbol or named
+
+
+def _read_file(path: Path, needed: Sequence[str]) -> Table:
     try:
         if (size := path.stat().st_size) > MAX_BYTES:
             raise InputError(
@@ -36,18 +52,13 @@ def read_table(
             raise InputError(f"{path}: the file is empty. Export it again.")
         if fix := _NOT_READ.get(suffix := path.suffix.lower()):
             raise InputError(f"{path}: {suffix} files are not read. {fix}")
-        table = _READERS.get(suffix, read_text)(path, needed)
+        if suffix == ".parquet":
+            from bot.files.frames import read_parquet
+
+            return read_parquet(path, needed)
+        return (read_workbook if suffix == ".xlsx" else read_text)(path, needed)
     except OSError as error:
         raise InputError(f"{path}: cannot be read ({error.strerror or error}).") from None
-    if not len(table.lines):
-        raise InputError(f"{path}: there are no rows below the header. Export it again.")
-    named = _keep_one_symbol(table, symbol)
-    times = table.columns["time"] = parse_times(table, date_order)
-    if (times[1:] < times[:-1]).any():
-        # Rows that share a time keep their order, which is backwards in a newest-first file.
-        rows = np.arange(len(times))[:: -1 if times[0] > times[-1] else 1]
-        table.keep(rows[np.argsort(times[rows], kind="stable")])
-    return table, symbol or named
 
 
 def _keep_one_symbol(table: Table, symbol: str | None) -> str | None:
@@ -64,7 +75,7 @@ def _keep_one_symbol(table: Table, symbol: str | None) -> str | None:
         names = [name.decode(errors="replace") for name in np.unique(cells)[:8]]
         raise table.error(
             int((cells != cells[0]).argmax()),
-            f"the file holds several symbols, {names}. Choose one with --symbol.",
+            f"the {table.kind} holds several symbols, {names}. Choose one with --symbol.",
         )
     table.note(~rows, "Rows of other symbols are left out")
     table.keep(rows)
@@ -81,7 +92,7 @@ def export_lines(times: NDArray[np.datetime64], form: str, rows: NDArray[np.void
 
 def write_lines(path: Path, lines: Iterable[str]) -> None:
     """Replace the file whole, so that an interrupted write leaves the old one."""
-    if path.suffix.lower() in _READERS:
+    if path.suffix.lower() in (".parquet", ".xlsx"):
         raise InputError(f"{path}: files are written as text. Use a name that ends in .csv.")
     draft = path.with_name(f"{path.name}.part")
     try:

@@ -4,19 +4,24 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from bot.errors import InputError
 
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+Source: TypeAlias = "Path | DataFrame"
 Ints: TypeAlias = NDArray[np.int64]
 
 PRICES = ("open", "high", "low", "close")
 SIDES = ("bid", "ask")
 TEXT_COLUMNS = ("date", "time", "symbol")
 VOLUMES = ("tick_volume", "real_volume")
+FRAME = "DataFrame"  # the source of a table that came from no file
 FIX = "Correct or delete the line."
 
 # Each column's headings, without case or punctuation. The first one that a file has is used.
@@ -42,11 +47,21 @@ _VOLUME_IN_UNITS = re.compile(r"vol(ume)?(?!ume|atil|[sew]?ma\d*$|change|ratio|a
 class Table:
     """`TEXT_COLUMNS` hold bytes, or times if the file types them; the rest floats, NaN if empty."""
 
-    path: Path
+    source: str
     unit: str = "line"
     lines: Ints = field(default_factory=lambda: np.zeros(0, np.int64))
     columns: dict[str, NDArray[Any]] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
+
+    @property
+    def kind(self) -> str:
+        return FRAME if self.source == FRAME else "file"
+
+    @property
+    def spec_name(self) -> str:
+        """Name the place where the user can give the broker's terms."""
+        beside = Path(self.source).with_suffix(".spec.json")
+        return 'DataFrame.attrs["spec"]' if self.source == FRAME else str(beside)
 
     def keep(self, rows: NDArray[Any]) -> None:
         self.lines = self.lines[rows]
@@ -54,7 +69,9 @@ class Table:
             self.columns[name] = column[rows]
 
     def error(self, row: int, cause: str) -> InputError:
-        return InputError(f"{self.path}, {self.unit} {self.lines[row]}: {cause}")
+        if self.source == FRAME:
+            cause = cause.replace("the line", "the row")
+        return InputError(f"{self.source}, {self.unit} {self.lines[row]}: {cause}")
 
     def refuse(self, bad: NDArray[np.bool_], cause: str) -> None:
         """Raise for the first bad row. `cause` may name that row's values, as in `{high}`."""

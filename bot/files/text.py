@@ -24,7 +24,7 @@ _MULTIPLES = {"K": 1e3, "M": 1e6, "B": 1e9}
 
 
 def read_text(path: Path, needed: Sequence[str]) -> Table:
-    return _read_lines(Table(path), webencodings.decode(path.read_bytes(), "utf-8")[0], needed)
+    return _read_lines(Table(str(path)), webencodings.decode(path.read_bytes(), "utf-8")[0], needed)
 
 
 def read_workbook(path: Path, needed: Sequence[str]) -> Table:
@@ -34,7 +34,7 @@ def read_workbook(path: Path, needed: Sequence[str]) -> Table:
     if len(found) > 1:
         raise InputError(f"{path}: the sheets {found} all hold prices. Save one as its own file.")
     text = texts[found[0]] if found else max(texts.values(), key=len, default="")
-    return _read_lines(Table(path, "row"), text, needed)
+    return _read_lines(Table(str(path), "row"), text, needed)
 
 
 def _read_lines(table: Table, text: str, needed: Sequence[str]) -> Table:
@@ -72,7 +72,7 @@ def has_columns(path: Path, needed: Sequence[str]) -> bool:
 
 def _has_columns(path: Path, text: str, needed: Sequence[str]) -> bool:
     try:
-        find_layout(Table(path), text[:_BLOCK].splitlines(), needed)
+        find_layout(Table(str(path)), text[:_BLOCK].splitlines(), needed)
     except InputError:
         return False
     return True
@@ -145,7 +145,7 @@ def _read_by_line(
         try:
             rows.append(_row(cells, layout))
         except ValueError as error:
-            raise InputError(f"{table.path}, {table.unit} {at}: {error}. {FIX}") from None
+            raise InputError(f"{table.source}, {table.unit} {at}: {error}. {FIX}") from None
         kept.append(at)
     fields = [(name, _kind(name)) for name in layout.columns]
     return np.array(rows, fields), np.array(kept, np.int64)

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from bot.errors import InputError
 from bot.files.spec import SpecFile, write_spec
 from bot.files.storage import export_lines, read_table, write_lines
-from bot.files.table import PRICES, SIDES, match_headings
+from bot.files.table import PRICES, SIDES, Source, match_headings
 from bot.files.text import has_columns
 from bot.files.times import DateOrder
 from bot.market.symbols import SymbolSpec
@@ -22,28 +22,31 @@ Ticks: TypeAlias = NDArray[np.void]
 TICK = np.dtype([("time_msc", "<i8"), ("bid", "<f8"), ("ask", "<f8")])
 
 
-def holds_ticks(path: Path) -> bool:
+def holds_ticks(source: Source) -> bool:
     """Tell ticks from bars by the columns. What cannot be read is left to `read_ticks`."""
     try:
-        if path.suffix.lower() != ".parquet":
-            return not has_columns(path, PRICES)
-        headings = import_module("pyarrow.parquet").read_schema(path).names
+        if not isinstance(source, Path):
+            headings = list(map(str, source.columns))
+        elif source.suffix.lower() == ".parquet":
+            headings = import_module("pyarrow.parquet").read_schema(source).names
+        else:
+            return not has_columns(source, PRICES)
     except (OSError, ImportError, ValueError):
         return True
     return not set(PRICES) <= set(match_headings(headings))
 
 
 def read_ticks(
-    path: Path,
+    source: Source,
     symbol: str | None = None,
     date_order: DateOrder | None = None,
     notes: list[str] | None = None,
 ) -> Ticks:
-    """Read a tick file, carrying an empty or zero side forward from the tick before.
+    """Read ticks, carrying an empty or zero side forward from the tick before.
 
     What was assumed or left out is appended to `notes`.
     """
-    table, _ = read_table(path, SIDES, symbol, date_order)
+    table, _ = read_table(source, SIDES, symbol, date_order)
     inverted = (table.columns["ask"] > 0) & (table.columns["ask"] < table.columns["bid"])
     if inverted.mean() > 0.01:
         table.refuse(inverted, "ask {ask} is below bid {bid}. Check the headings and the line.")
@@ -57,7 +60,7 @@ def read_ticks(
         table.columns[side] = price[latest].round(8)
     quoted = (table.columns["bid"] > 0) & (table.columns["ask"] > 0)
     if not quoted.any():
-        raise InputError(f"{path}: no tick has both a bid and an ask. Export all ticks.")
+        raise InputError(f"{table.source}: no tick has both a bid and an ask. Export all ticks.")
     crossed = quoted & (table.columns["ask"] < table.columns["bid"])
     table.note(~quoted, "Ticks before both sides are known are left out")
     table.note(crossed, "Ticks with the ask below the bid are left out")

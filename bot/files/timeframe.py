@@ -44,7 +44,7 @@ def keep_timeframe(table: Table, timeframe: Timeframe) -> None:
     longer[:first] = False
     if len(times) - first - longer.sum() < 2:
         raise InputError(
-            f"{table.path}: it ends in bars that are too far apart to be {timeframe}. "
+            f"{table.source}: it ends in bars that are too far apart to be {timeframe}. "
             "Keep one timeframe per file."
         )
     if first:

@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 
 from bot.errors import InputError
-from bot.files import TICK, read_spec, read_ticks, write_ticks
+from bot.files import TICK, read_ticks, write_ticks
+from bot.files.spec import load_spec, parse_spec
 from bot.market.symbols import SymbolSpec
 
 HEADER = "<DATE>\t<TIME>\t<BID>\t<ASK>"
@@ -47,4 +48,4 @@ def test_written_ticks_come_back_with_their_spec(tmp_path):
     write_ticks(path, np.array(TICKS, TICK), spec, 100_000)
 
     assert read_ticks(path).tolist() == TICKS
-    assert read_spec(path) == (spec, 100_000, False, None, None)
+    assert parse_spec(load_spec(path), "") == (spec, 100_000, False, None, None)

@@ -28,7 +28,7 @@ _REOPENED = ("7", "8", "9")  # reasons: rollover, variation margin, split
 
 def read_deals(path: Path, date_order: DateOrder | None = None) -> tuple[list[Deal], list[str]]:
     """Return the deals, oldest first, and notes. An id that the file does not give is 0."""
-    table = Table(path, unit="row" if is_workbook(path) else "line")
+    table = Table(str(path), unit="row" if is_workbook(path) else "line")
     where = f"{path}, {table.unit}"
     found = next(filter(None, (find_table(rows, where) for rows in sheets(path))), None)
     if found is None or not found.records:
@@ -194,7 +194,7 @@ def _check_balance(table: Table, found: DealTable, rows: list[tuple[int, Deal, f
         broken[row] = deal.kind is not DealKind.TRANSFER and abs(after - before - deal.net) > 0.015
     if found.by_position and (broken.mean() > 0.1 or any(math.isnan(row[2]) for row in rows)):
         raise InputError(
-            f"{table.path}: its columns, read in MT5's usual order, do not add up to its balance. "
-            "Set View > Languages to English, and save the report again."
+            f"{table.source}: its columns, read in MT5's usual order, do not add up to its "
+            "balance. Set View > Languages to English, and save the report again."
         )
     table.note(broken, "The balance does not follow from the deals, so some may be missing")
