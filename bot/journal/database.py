@@ -12,14 +12,13 @@ from typing import Any, TypeVar
 from pydantic import TypeAdapter
 
 from bot.errors import DamagedJournalError, InputError, StorageError
-from bot.journal.files import set_aside_foreign_log
+from bot.journal.files import STEPS_PER_REPORT, set_aside_foreign_log
+from bot.journal.migrations import SCHEMA_VERSION, STEPS
 
-SCHEMA_VERSION = 1
 _JSON_COLUMNS = {"features", "plan", "settings", "learner"}
 
 # What SQLite and its module say of a damaged name or text, under the heading of any other error.
 _SIGNS_OF_DAMAGE = ("Could not decode", "no such ", "unsupported file format")
-_STEPS_PER_REPORT = 2000  # of SQLite's, which make about a hundred records
 _open_files: list[Path] = []  # in this process
 
 Record = TypeVar("Record")
@@ -36,7 +35,7 @@ class Database:
         if self._file not in _open_files and path.is_file():
             set_aside_foreign_log(path)
         try:
-            self._db = sqlite3.connect(path, isolation_level=None, check_same_thread=False)
+            self._db = _connect(path)
         except sqlite3.Error as error:
             raise self._failure(error) from None
         _open_files.append(self._file)
@@ -47,21 +46,50 @@ class Database:
             raise
 
     def _prepare(self, durable: bool) -> None:
-        version = self.query("PRAGMA user_version")[0][0]
-        if version > SCHEMA_VERSION:
-            raise InputError(f"{self.path} was written by a newer tradesieve. Upgrade to open it.")
+        if self.version > SCHEMA_VERSION:
+            raise InputError(
+                f"{self.path} was written by a newer tradesieve: its schema is {self.version}, and "
+                f"this one reads up to {SCHEMA_VERSION}. Upgrade to open it."
+            )
         self.query(f"PRAGMA locking_mode = {'NORMAL' if durable else 'EXCLUSIVE'}")
         self.query("PRAGMA journal_mode = WAL")
         self.query(f"PRAGMA synchronous = {'FULL' if durable else 'OFF'}")
         self.query("PRAGMA foreign_keys = ON")
-        if version == 0:
-            schema = files("bot.journal").joinpath("schema.sql").read_text(encoding="utf-8")
-            with self.transaction():
-                if self.query("PRAGMA user_version")[0][0]:
-                    return  # another process was quicker
+        if self.version == 0:
+            self.migrate()
+
+    @property
+    def version(self) -> int:
+        """The number of the file's schema, or 0 if it is empty."""
+        return int(self.query("PRAGMA user_version")[0][0])
+
+    @property
+    def is_outdated(self) -> bool:
+        return self.version < SCHEMA_VERSION
+
+    def migrate(self) -> None:
+        """Create the tables, or run the steps that they lack, all in one transaction."""
+        with self.transaction():
+            if version := self.version:  # read again, as another process may have been quicker
+                with self.reading_records():
+                    for step in STEPS[version - 1 :]:
+                        step(self.query)
+            else:
+                schema = files("bot.journal").joinpath("schema.sql").read_text(encoding="utf-8")
                 for statement in schema.split(";"):
                     self.query(statement)
-                self.query(f"PRAGMA user_version = {SCHEMA_VERSION}")
+            self.query(f"PRAGMA user_version = {SCHEMA_VERSION}")
+
+    def _switch_to_upgraded_copy(self) -> None:
+        """Read from a temporary copy in the newest form, and leave the file as it is."""
+        file, self._db = self._db, _connect("")
+        with closing(file):
+            try:
+                file.backup(self._db)
+            except sqlite3.Error as error:
+                raise self._failure(error) from None
+        self.migrate()
+        self.query("PRAGMA query_only = ON")
 
     def copy_to(self, path: Path) -> None:
         """Write the whole file as it is at one moment, whoever else is writing to it."""
@@ -87,7 +115,7 @@ class Database:
     @contextmanager
     def reporting_progress(self, progress: Callable[[], bool | None]) -> Iterator[None]:
         """Call `progress` every few milliseconds of reading. If it returns True, the read fails."""
-        self._db.set_progress_handler(progress, _STEPS_PER_REPORT)
+        self._db.set_progress_handler(progress, STEPS_PER_REPORT)
         try:
             yield
         finally:
@@ -128,14 +156,19 @@ class Database:
     def records(self, kind: type[Record], source: str, *values: Any) -> Iterator[Record]:
         """The same, one at a time."""
         columns, adapter = kind.__match_args__, _adapter(kind)  # type: ignore[attr-defined]
+        sql = f"SELECT {', '.join(columns)} FROM {source}"
+        with self.reading_records(), closing(self._db.execute(sql, values)) as rows:
+            for row in rows:
+                yield adapter.validate_python(dict(map(_decoded, columns, row)))
+
+    @contextmanager
+    def reading_records(self) -> Iterator[None]:
+        """Take a failure to make sense of a record for damage."""
         try:
-            sql = f"SELECT {', '.join(columns)} FROM {source}"
-            with closing(self._db.execute(sql, values)) as rows:
-                for row in rows:
-                    yield adapter.validate_python(dict(map(_decoded, columns, row)))
+            yield
         except sqlite3.Error as error:
             raise self._failure(error) from None
-        except (ValueError, TypeError):
+        except (ValueError, TypeError, LookupError, AttributeError):
             raise self.damaged("a record cannot be read") from None
 
     def damaged(self, sign: str) -> DamagedJournalError:
@@ -154,6 +187,10 @@ class Database:
             return self.damaged("a record cannot be read")
         fix = "Check the free space on its disk, and that it may be written to."
         return StorageError(f"The journal {self.path} failed: {error}.\n{fix}")
+
+
+def _connect(path: Path | str) -> sqlite3.Connection:
+    return sqlite3.connect(path, isolation_level=None, check_same_thread=False)
 
 
 def _encoded(record: Any) -> dict[str, Any]:

@@ -7,13 +7,15 @@ is called `journal.db`, which destroys a backup that has been copied there by ha
 import os
 import secrets
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 from filelock import FileLock
 
 from bot.errors import StorageError
+
+STEPS_PER_REPORT = 2000  # of SQLite's, which make about a hundred records
 
 # Places in the file's header: https://www.sqlite.org/fileformat.html
 _WRITE_VERSION, _APPLICATION_ID = slice(18, 19), slice(68, 72)
@@ -26,13 +28,17 @@ def parts_of(path: Path) -> list[Path]:
     return [part for part in parts if part.exists()]
 
 
-def copy_database(source: Path, target: Path) -> None:
-    """Write `source` as it is at one moment, whoever is writing to it, as one closed file."""
+def copy_database(source: Path, target: Path, progress: Callable[[], None] | None = None) -> None:
+    """Write `source` as it is at one moment, whoever is writing to it, as one checked file."""
     try:
         with closing(sqlite3.connect(source)) as database:
+            database.set_progress_handler(progress, STEPS_PER_REPORT)
             database.execute("VACUUM INTO ?", [str(target)])
         with closing(sqlite3.connect(target)) as copy:
-            copy.execute("PRAGMA application_id = 0")
+            copy.set_progress_handler(progress, STEPS_PER_REPORT)
+            copy.execute("PRAGMA application_id = 0")  # which also syncs it to the disk
+            if copy.execute("PRAGMA integrity_check(1)").fetchall() != [("ok",)]:
+                raise sqlite3.DatabaseError("the copy has broken pages")
     except sqlite3.Error as error:
         raise StorageError(f"Could not copy {source.name}: {error}.") from None
 

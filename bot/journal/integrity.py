@@ -7,7 +7,6 @@ from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
-from bot.config.market import Market
 from bot.decision.limits import LossMarks
 from bot.errors import DamagedJournalError, StorageError
 from bot.journal.journal import Journal
@@ -33,17 +32,15 @@ def check_journal(journal: Journal) -> None:
     for table, kind in _TABLES.items():
         for _ in journal.records(kind, table):
             pass
-    try:
+    with journal.reading_records():
         for start in journal.select(StartRecord, "starts"):
-            Market.model_validate(start.settings).new_learner().restore(start.learner)
+            start.market.new_learner().restore(start.learner)
         for key, text in journal.query("SELECT key, value FROM notes"):
             value = json.loads(text)
             if value and key.startswith(LossMarks.note_key("")):
                 LossMarks(**value)
         for line in journal.unpublished_events().values():
             json.loads(line)
-    except (ValueError, TypeError, LookupError, AttributeError):
-        raise journal.damaged("a record cannot be read") from None
     journal.requests()
 
 

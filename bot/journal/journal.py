@@ -3,6 +3,7 @@
 import json
 from collections import Counter
 from collections.abc import Iterable
+from contextlib import closing
 from pathlib import Path
 from typing import Any
 
@@ -24,10 +25,20 @@ BARS_KEPT = 100_000
 TRIM_EVERY = 1000
 
 
+def send_request(path: Path, action: str, model: str | None = None) -> None:
+    """Leave a command for the bot, whichever release it runs."""
+    with closing(Database(path)) as file:
+        file.query("INSERT INTO requests (action, model) VALUES (?, ?)", action, model)
+
+
 class Journal(Database):
-    def __init__(self, path: Path, durable: bool = True) -> None:
-        super().__init__(path, durable)
+    """A journal of an older schema is read as it was when opened, and cannot be written to."""
+
+    def _prepare(self, durable: bool) -> None:
         self._bars_until_trim: Counter[str] = Counter()
+        super()._prepare(durable)
+        if self.is_outdated:
+            self._switch_to_upgraded_copy()
 
     def note(self, key: str) -> Any:
         rows = self.query("SELECT value FROM notes WHERE key = ?", key)

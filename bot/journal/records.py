@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any
 
+from bot.config.market import Market
 from bot.fills.shadow import Plan
 from bot.market.symbols import Side
 
@@ -24,8 +25,12 @@ class StartRecord:
     model: str
     number: int
     labels: int
-    settings: dict[str, Any]
+    settings: Any
     learner: dict[str, Any]
+
+    @property
+    def market(self) -> Market:
+        return Market.model_validate(self.settings)
 
 
 @dataclass(frozen=True, slots=True)

@@ -11,9 +11,11 @@ from typing import Any
 from bot.decision.limits import LossMarks
 from bot.errors import InputError, StorageError
 from bot.execution.halts import FLATTENING, PAUSED
+from bot.journal.database import Database
 from bot.journal.files import copy_database, parts_of, set_aside_foreign_log
 from bot.journal.integrity import check_journal, telling_the_bot
 from bot.journal.journal import Journal
+from bot.journal.upgrade import upgrade_journal
 from bot.ops.home import Home
 from bot.ops.tail import Tail
 
@@ -50,14 +52,17 @@ def _copy(home: Home, copy: Home) -> None:
             check_journal(journal)
         if journal.note("simulated") is None:
             raise InputError(f"The journal {home.journal} is empty: there is nothing to back up.")
-        home.copy_weights_to(copy)  # first, so that they are never ahead of the journal
-        has_books = home.simulated_books.exists()
-        # While the journal is held no order is sent, so the books hold none that it lacks.
-        with journal.transaction() if has_books else nullcontext():
-            copy_database(home.journal, copy.journal)
-            if has_books:
-                set_aside_foreign_log(home.simulated_books)
-                copy_database(home.simulated_books, copy.simulated_books)
+    home.copy_weights_to(copy)  # first, so that they are never ahead of the journal
+    has_books = home.simulated_books.exists()
+    # While the journal is held no order is sent, so the books hold none that it lacks.
+    with (
+        closing(Database(home.journal)) as file,
+        file.transaction() if has_books else nullcontext(),
+    ):
+        copy_database(home.journal, copy.journal)
+        if has_books:
+            set_aside_foreign_log(home.simulated_books)
+            copy_database(home.simulated_books, copy.simulated_books)
 
 
 def restore(home: Home, folder: Path, simulated: bool) -> Restored:
@@ -68,6 +73,7 @@ def restore(home: Home, folder: Path, simulated: bool) -> Restored:
     with TemporaryDirectory(prefix="restoring-", dir=home.path) as scratch:
         new = _checked_copy(Home(folder), Path(scratch))
         has_books = new.simulated_books.exists()
+        upgrade_journal(new.journal)
         with closing(Journal(new.journal)) as journal:
             if journal.note("simulated") != simulated:
                 kinds = ("live", "simulated") if simulated else ("simulated", "live")
