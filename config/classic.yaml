@@ -1,6 +1,6 @@
-# The model and gate of the article "Online Machine Learning for Trade Signal Filtering in MQL5
-# (Part 1)". Unlike the article's, this bot also learns from the signals it refuses: from zero
-# weights no signal reaches 0.55, so it would otherwise never get a label.
+# The model and threshold of the article "Online Machine Learning for Trade Signal Filtering in
+# MQL5 (Part 1)". One thing differs: this bot also learns from the signals that it refuses.
+# Without that, a new model would never reach 0.55, so it would never trade or learn.
 
 home: ..
 

@@ -1,5 +1,6 @@
-# The real service on a simulated terminal, on any system. The prices are synthetic, with an edge
-# planted in them, and say nothing about any real market. Delete the home folder to start over.
+# Practise on any system: this runs the real bot on a simulated terminal. The prices are synthetic,
+# with an edge planted in them, and say nothing about a real market.
+# To start over, delete the folder `simulated`.
 
 home: ../simulated
 
