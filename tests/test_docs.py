@@ -9,9 +9,11 @@ from pydantic import BaseModel
 
 from bot.cli import app
 from bot.config.settings import Settings
-from tests.processes import ROOT, WINDOWS
+from tests.processes import ROOT, WINDOWS, tradesieve
+from tests.research.markets import shared
 
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+README = ROOT / "README.md"
+PAGES = [README, ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md"))]
 
 
 def read(path):
@@ -34,18 +36,41 @@ def test_the_settings_page_lists_every_key_with_its_default():
     assert dict(rows) == expected
 
 
-def test_the_logs_page_names_every_event_and_reason():
-    source = "".join(read(path) for path in ROOT.glob("bot/**/*.py"))
+@pytest.fixture(scope="module")
+def source():
+    return "".join(read(path) for path in ROOT.glob("bot/**/*.py"))
+
+
+def test_the_logs_page_names_every_event_and_reason(source):
     named = re.findall(r'(?:\.info|\.warning|\.trouble|trade_event|Skip)\(\s*"(\w+)"', source)
 
     assert len(named) > 40
     assert {name for name in named if f"`{name}`" not in read("docs/logs.md")} == set()
 
 
+def test_the_logs_page_lists_nothing_that_the_bot_never_writes(source):
+    first_column = " ".join(re.findall(r"^\| (`.*?) \|", read("docs/logs.md"), re.MULTILINE))
+    listed = re.findall(r"`(\w+)`", first_column)
+
+    assert len(listed) > 40
+    assert set(listed) - set(re.findall(r'\b(\w+)["=]', source)) == set()
+
+
+def test_the_readme_links_to_every_page():
+    assert {page.name for page in PAGES[2:] if f"(docs/{page.name})" not in read(README)} == set()
+
+
+def test_the_readme_shows_what_its_backtest_prints(tmp_path):
+    name, shown = re.search(r"\$ tradesieve backtest (\S+)\n(.*?)```", read(README), re.S).groups()
+    printed = tradesieve("backtest", shared(f"bars/{name}"), cwd=tmp_path).stdout
+
+    assert set(shown.splitlines()) - set(printed.splitlines()) == {"..."}
+
+
 def test_the_readme_names_every_command():
     names = {command.callback.__name__ for command in app.registered_commands}
 
-    assert {name for name in names if not re.search(rf"`{name}\b", read("README.md"))} == set()
+    assert {name for name in names if not re.search(rf"`{name}\b", read(README))} == set()
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
