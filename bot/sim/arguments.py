@@ -56,7 +56,8 @@ def filtered(items: list[Any], args: tuple[Any, ...], filters: dict[str, Any]) -
     for name in ("ticket", "symbol"):
         if name in filters:
             return tuple(item for item in items if getattr(item, name) == filters[name])
-    return tuple(item for item in items if in_group(item.symbol, filters.get("group", "*")))
+    group = filters.get("group")
+    return tuple(item for item in items if group is None or in_group(item.symbol, group))
 
 
 def in_group(name: str, group: str) -> bool:

@@ -1,17 +1,25 @@
 """One account at the simulated broker: its positions, its deals and its money."""
 
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 
 from bot.market.symbols import Side
 from bot.sim import constants as mt5
 from bot.sim import swap
+from bot.sim.feed import Feed
 from bot.sim.structs import TradeDeal, make
 
-if TYPE_CHECKING:
-    from bot.sim.exchange import Exchange
-
 _TOUCH = 1e-12  # the share of a price by which float error may miss a level
+
+
+class Venue(Protocol):
+    """What an account needs of its exchange."""
+
+    now: float
+    feeds: dict[str, Feed]
+    last_ticket: int
+
+    def next_ticket(self) -> int: ...
 
 
 @dataclass
@@ -68,7 +76,7 @@ class Fill:
 
 @dataclass
 class Books:
-    exchange: "Exchange"
+    exchange: Venue
     login: int = 1_000_001
     server: str = "Simulated"
     netting: bool = False

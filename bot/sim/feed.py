@@ -93,13 +93,13 @@ class Feed:
     def _quotes_of(self, index: int) -> list[Quote]:
         """Return a bar's opening quote, and one for each minute in which its spread narrows."""
         listing, spec = self.listing, self.listing.spec
-        time, bid = int(self._opens[index]), float(self._bids["open"][index])
+        time, (_, bid, *_, recorded, _) = self._opens.item(index), self._bids.item(index)
         if self._asks is None:
             points = listing.spread_points
-            spread = (int(self._bids["spread"][index]) if points is None else points) * spec.point
+            spread = (recorded if points is None else points) * spec.point
             ask = round(bid + spread, spec.digits + 2)
         else:
-            ask = round(float(self._asks[index, 0]), spec.digits + 6)
+            ask = round(self._asks.item(index, 0), spec.digits + 6)
         if not listing.rollover_points or time % DAY != listing.daily_quotes_from:
             return [Quote(time, bid, ask)]
         minutes = min(listing.rollover_minutes, (self._end_of(index) - time - 1) // _MINUTE)
@@ -112,8 +112,8 @@ class Feed:
         return quotes
 
     def _end_of(self, index: int) -> int:
-        end = int(self._times[index]) + self.timeframe.seconds
-        return min(end, int(self._times[index + 1])) if index + 1 < len(self._times) else end
+        end: int = self._times.item(index) + self.timeframe.seconds
+        return min(end, self._times.item(index + 1)) if index + 1 < len(self._times) else end
 
     def seek(self, now: float) -> None:
         self._open(max(int(np.searchsorted(self._opens, now, "right")) - 1, 0))
@@ -123,8 +123,8 @@ class Feed:
     def _open(self, index: int) -> None:
         self.index, self.is_open = index, True
         _, _, self._high, self._low, self._close, *_ = self._bids[index].item()
-        self.next_open = int(self._opens[index + 1]) if index + 1 < len(self.bars) else np.inf
-        self.jump = float(self._jumps[index])
+        self.next_open = self._opens.item(index + 1) if index + 1 < len(self.bars) else np.inf
+        self.jump = self._jumps.item(index)
         self._coming = self._quotes_of(index)
         self._spread = self._coming[-1].ask - self._coming[-1].bid
         self._next_quote()
@@ -148,7 +148,7 @@ class Feed:
             self.is_open, self.next_change = False, self.next_open
             self.set_price(self._close)
             if self._asks is not None:
-                self.ask = round(float(self._asks[self.index, 3]), self.listing.spec.digits + 6)
+                self.ask = round(self._asks.item(self.index, 3), self.listing.spec.digits + 6)
         else:
             self._open(self.index + 1)
 
@@ -198,9 +198,9 @@ class Feed:
         return _merge(self._played(starts[0], index), starts - starts[0], timeframe)
 
     def _played(self, first: int, last: int) -> Bars:
-        bars = self.bars[first : last + 1].copy()
+        bars = np.frombuffer(bytearray(self.bars[first : last + 1].tobytes()), BAR)  # a quick copy
         if last == self.index and self.is_open:
-            time, price, _, _, _, _, spread, _ = bars[-1].item()
+            time, price, _, _, _, _, spread, _ = bars.item(-1)
             latest = self._scheduled.bid
             bars[-1] = (time, price, latest, price, latest, 1, spread, 0)
         return bars

@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 
 from bot.market.symbols import Quote, Side
-from bot.sim import arguments, structs, views
+from bot.sim import arguments, structs, to_structs
 from bot.sim import constants as mt5
 from bot.sim.arguments import CallError
 from bot.sim.books import Books
-from bot.sim.state import BAD_CALL, TerminalState
 from bot.sim.structs import make
+from bot.sim.terminal_state import BAD_CALL, TerminalState
 
 _TICK = np.dtype(
     {
@@ -31,22 +31,24 @@ _NO_SYMBOLS = (
 
 
 def _tick_array(quotes: Iterable[Quote]) -> Any:
-    return np.array([tuple(views.tick(quote)) for quote in quotes], _TICK)
+    return np.array([tuple(to_structs.tick(quote)) for quote in quotes], _TICK)
 
 
 def _call(failure: Any = None, linked: bool = True) -> Callable[[Callable[..., Any]], Any]:
     """Make a method an API call: it sets `last_error()`, and returns `failure` if it fails."""
 
     def decorate(method: Callable[..., Any]) -> Callable[..., Any]:
+        name = method.__name__
+
         @functools.wraps(method)
         def call(self: "SimulatedTerminal", *args: Any, **keywords: Any) -> Any:
             if self.faults.before_call:
-                self.faults.before_call(method.__name__)
+                self.faults.before_call(name)
             self._error = (mt5.RES_S_OK, "Success")
             try:
                 if linked:
                     self._need_link()
-                if method.__name__ in self.faults.failing:
+                if name in self.faults.failing:
                     raise CallError(mt5.RES_E_FAIL, "Terminal: Call failed")
                 return method(self, *args, **keywords)
             except CallError as error:
@@ -66,7 +68,8 @@ class SimulatedTerminal(TerminalState):
         self._error: tuple[Any, ...] = (0, "")
 
     def __getattr__(self, name: str) -> Any:
-        return getattr(mt5 if name.isupper() else structs, name)
+        """Give the package's constants and types, each looked up only once."""
+        return vars(self).setdefault(name, getattr(mt5 if name.isupper() else structs, name))
 
     def last_error(self) -> tuple[Any, ...]:
         return self._error
@@ -107,7 +110,7 @@ class SimulatedTerminal(TerminalState):
 
     @_call()
     def account_info(self) -> Any:
-        return self._offline.account if self._offline else views.account(self.books)
+        return self._offline.account if self._offline else to_structs.account(self.books)
 
     @_call(linked=False)
     def symbols_get(self, group: str = "*") -> tuple[Any, ...]:
@@ -133,7 +136,7 @@ class SimulatedTerminal(TerminalState):
     def symbol_info_tick(self, name: str, /) -> Any:
         if name not in self._selected:
             raise CallError(mt5.RES_E_NOT_FOUND, "Terminal: Not found")
-        return views.tick(self._quote(name))
+        return to_structs.tick(self._quote(name))
 
     @_call()
     def copy_rates_from_pos(self, name: str, timeframe: int, start: int, count: int, /) -> Any:
@@ -174,7 +177,7 @@ class SimulatedTerminal(TerminalState):
     def order_check(self, *args: Any, **keywords: Any) -> Any:
         request = arguments.trade_request(args, keywords)
         self._need_link()
-        account = views.account(self.books)
+        account = to_structs.account(self.books)
         money = {"balance": account.balance, "equity": account.equity}
         checked = request
         if self.faults.lax_order_check:

@@ -12,10 +12,10 @@ from bot.errors import BotError, InputError
 from bot.market.bars import Bars, Floats
 from bot.market.symbols import SwapUnit, SymbolSpec
 from bot.market.timeframes import DAY, Timeframe
+from bot.sim.books_file import BooksFile
 from bot.sim.exchange import Exchange
 from bot.sim.feed import Feed, Listing
 from bot.sim.generated import MONDAY_2010, Edge, generate, generated_spec, weekday_times
-from bot.sim.storage import BooksFile
 from bot.sim.terminal import SimulatedTerminal
 
 _HISTORY_BARS = 20_010

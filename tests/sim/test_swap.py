@@ -10,7 +10,7 @@ import pytest
 from bot.broker.swap import swap_unit
 from bot.market.symbols import SwapUnit
 from bot.market.timeframes import DAY
-from bot.sim.storage import BooksFile
+from bot.sim.books_file import BooksFile
 from tests.sim.markets import EURUSD, EVER, GOLD, MONDAY, flat, send, terminal_on
 
 RATED = replace(EURUSD, swap_long=-3.6, swap_short=1.8)

@@ -3,26 +3,34 @@
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 from operator import attrgetter
-from typing import Any
+from typing import Any, cast
 
 from bot.market.symbols import Quote
 from bot.market.timeframes import DAY, Timeframe
-from bot.sim import arguments, dealer, views
+from bot.sim import arguments, dealer, to_structs
 from bot.sim import constants as mt5
 from bot.sim.arguments import CallError
 from bot.sim.books import Books
+from bot.sim.exchange import Exchange
 from bot.sim.faults import Faults, Mishap
 from bot.sim.feed import Feed
 
 BAD_CALL = (mt5.RES_E_INVALID_PARAMS, "Terminal: Invalid params")
 _NO_LINK = (mt5.RES_E_INTERNAL_FAIL_CONNECT, "No IPC connection")
 _TIMEFRAMES = {getattr(mt5, f"TIMEFRAME_{timeframe}"): timeframe for timeframe in Timeframe}
-_time = attrgetter("time")
+
+
+def _between(items: list[Any], time: str, dates: tuple[Any, ...], group: str | None) -> list[Any]:
+    """Return the deals or orders of a group between two dates. They are in order of `time`."""
+    (since, until), key = map(arguments.date, dates), attrgetter(time)
+    items = items[bisect_left(items, since, key=key) : bisect_right(items, until, key=key)]
+    return items if group is None else [i for i in items if arguments.in_group(i.symbol, group)]
 
 
 @dataclass
-class _Cache:
+class _LastSeen:
     """What a terminal goes on showing once it has lost the broker."""
 
     time: float
@@ -36,19 +44,19 @@ class TerminalState:
     """The public methods are things that happen to a terminal; the rest serve its API."""
 
     def __init__(self, books: Books) -> None:
-        self.books, self.exchange, self.faults = books, books.exchange, Faults()
+        self.books, self.exchange, self.faults = books, cast(Exchange, books.exchange), Faults()
         self._linked = False
         self._selected: dict[str, float] = {}  # since when
         self._misstamped: dict[str, tuple[float, float]] = {}  # until when, and by how much
         self._working: dict[int, Any] = {}
-        self._offline: _Cache | None = None
+        self._offline: _LastSeen | None = None
         self._stale_bars: tuple[float, dict[str, int]] = (0.0, {})
 
     def lose_broker(self) -> None:
         now, feeds = self.exchange.now, self.exchange.feeds
-        self._offline = self._offline or _Cache(
+        self._offline = self._offline or _LastSeen(
             now,
-            views.account(self.books),
+            to_structs.account(self.books),
             self._positions(),
             {name: feed.quote(now) for name, feed in feeds.items()},
             {name: feed.index for name, feed in feeds.items()},
@@ -100,7 +108,8 @@ class TerminalState:
         return self._offline.time if self._offline else self.exchange.now
 
     def _symbol(self, name: str) -> Any:
-        return views.symbol(self._feed(name).listing, self._quote(name), name in self._selected)
+        listing = self._feed(name).listing
+        return to_structs.symbol(listing, self._quote(name), name in self._selected)
 
     def _rates(self, name: str, timeframe: int, count: int) -> Any:
         feed, (stale_until, stale_bars) = self._feed(name), self._stale_bars
@@ -108,30 +117,20 @@ class TerminalState:
         if self._offline:
             index = self._offline.last_bars[name]
         count = min(count, self.faults.bars_downloaded or count)
-        bars = (
-            feed.rates(_TIMEFRAMES[timeframe], count, index) if timeframe in _TIMEFRAMES else None
-        )
-        if bars is None:
+        asked = _TIMEFRAMES.get(timeframe)
+        if asked is None or (bars := feed.rates(asked, count, index)) is None:
             raise CallError(*BAD_CALL)
         return bars
 
     def _positions(self) -> list[Any]:
         listed = self.exchange.now - self.faults.position_delay
-        return [
-            views.position(self.books, p) for p in self.books.positions.values() if p.time <= listed
-        ]
+        held = self.books.positions.values()
+        return [to_structs.position(self.books, each) for each in held if each.time <= listed]
 
     def _history(self, dates: tuple[Any, ...], filters: dict[str, Any]) -> tuple[Any, ...]:
         deals = self.books.deals
         if len(dates) == 2:
-            since, until = map(arguments.date, dates)
-            deals = deals[
-                bisect_left(deals, since, key=_time) : bisect_right(deals, until, key=_time)
-            ]
-            if "group" in filters:
-                deals = [
-                    deal for deal in deals if arguments.in_group(deal.symbol, filters["group"])
-                ]
+            deals = _between(deals, "time", dates, filters.get("group"))
         elif "position" in filters and not dates:
             deals = self.books.deals_of(filters["position"])
         elif "ticket" in filters and not dates:
@@ -145,18 +144,12 @@ class TerminalState:
         deals, known = self._history(dates, filters), self._history_known_until()
         unfilled = [order for order in self.books.unfilled_orders if order.time_done <= known]
         if dates:
-            since, until = map(arguments.date, dates)
-            unfilled = [
-                order
-                for order in unfilled
-                if since <= order.time_done <= until
-                and arguments.in_group(order.symbol, filters.get("group", "*"))
-            ]
+            unfilled = _between(unfilled, "time_done", dates, filters.get("group"))
         elif "position" in filters:
             unfilled = [order for order in unfilled if order.position_id == filters["position"]]
         else:
             unfilled = [order for order in unfilled if order.ticket == filters["ticket"]]
-        filled = {deal.order: views.filled_order(deal) for deal in deals if deal.order}
+        filled = {deal.order: to_structs.filled_order(deal) for deal in deals if deal.order}
         return tuple(sorted([*filled.values(), *unfilled], key=attrgetter("time_done", "ticket")))
 
     def _history_known_until(self) -> float:
@@ -172,14 +165,14 @@ class TerminalState:
     def _execute(self, request: Any) -> dict[str, Any]:
         mishap = self.faults.mishaps.popleft() if self.faults.mishaps else Mishap()
         books, order = self.books, self.exchange.next_ticket()
-
-        sent, held = self.exchange.now, books.by_ticket(request.position)
+        held = books.by_ticket(request.position)
+        unfilled = partial(to_structs.unfilled_order, request, order, self.exchange.now)
 
         def end_unfilled(state: int) -> None:
             now = self.exchange.now
             done = {"time_done": int(now), "time_done_msc": int(now * 1000)}
             done["position_id"] = held.id if held else 0
-            books.unfilled_orders.append(views.unfilled_order(request, order, sent, state, **done))
+            books.unfilled_orders.append(unfilled(state, **done))
 
         def settle() -> None:
             self._working.pop(order, None)
@@ -194,8 +187,7 @@ class TerminalState:
         if mishap.after:
             self.exchange.later(mishap.after, settle)
             if mishap.retcode == mt5.TRADE_RETCODE_PLACED:
-                placed = views.unfilled_order(request, order, sent, mt5.ORDER_STATE_PLACED)
-                self._working[order] = placed
+                self._working[order] = unfilled(mt5.ORDER_STATE_PLACED)
             reply |= {"order": order}
         elif mishap.ends:
             end_unfilled(mishap.ends)

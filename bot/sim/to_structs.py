@@ -19,12 +19,8 @@ _TRADE_MODES = {
 
 def account(books: Books) -> Any:
     equity, margin = books.equity, books.margin
-    mode, balance, assets, liabilities = (
-        mt5.ACCOUNT_MARGIN_MODE_RETAIL_HEDGING,
-        books.balance,
-        0.0,
-        0.0,
-    )
+    mode, balance = mt5.ACCOUNT_MARGIN_MODE_RETAIL_HEDGING, books.balance
+    assets = liabilities = 0.0
     if books.exchange_model:
         mode = mt5.ACCOUNT_MARGIN_MODE_EXCHANGE
         assets, liabilities = books.market_value(Side.BUY), books.market_value(Side.SELL)
