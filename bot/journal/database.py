@@ -4,7 +4,7 @@ import json
 import sqlite3
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
-from functools import cache
+from functools import cache, lru_cache
 from importlib.resources import files
 from pathlib import Path
 from typing import Any, TypeVar
@@ -26,6 +26,8 @@ Record = TypeVar("Record")
 
 class Database:
     """Once it has met damage it only reads, so no order can be recorded, and none is sent."""
+
+    polled: tuple[type, ...] = ()  # kinds whose rows are read at every poll, and decoded only once
 
     def __init__(self, path: Path, durable: bool = True) -> None:
         """Open or create the file. Unless `durable`, it is held exclusively and never synced."""
@@ -138,12 +140,12 @@ class Database:
             raise self._failure(error) from None
 
     def insert(self, table: str, record: Any) -> None:
-        row = _encoded(record)
+        row = _form(type(record)).row(record)
         marks = ", ".join("?" * len(row))
         self.query(f"INSERT INTO {table} ({', '.join(row)}) VALUES ({marks})", *row.values())
 
     def update(self, table: str, record: Any, key: Sequence[str]) -> None:
-        row = _encoded(record)
+        row = _form(type(record)).row(record)
         found_by = [row.pop(column) for column in key]
         changes = ", ".join(f"{column} = ?" for column in row)
         where = " AND ".join(f"{column} = ?" for column in key)
@@ -151,15 +153,18 @@ class Database:
 
     def select(self, kind: type[Record], source: str, *values: Any) -> list[Record]:
         """Read the rows of `source`, a table and its conditions, as `kind`."""
-        return list(self.records(kind, source, *values))
+        form = _form(kind)
+        if not (rows := self.query(form.select + source, *values)):
+            return rows
+        with self.reading_records():
+            return list(map(form.recent_record if kind in self.polled else form.record, rows))
 
-    def records(self, kind: type[Record], source: str, *values: Any) -> Iterator[Record]:
-        """The same, one at a time."""
-        columns, adapter = kind.__match_args__, _adapter(kind)  # type: ignore[attr-defined]
-        sql = f"SELECT {', '.join(columns)} FROM {source}"
-        with self.reading_records(), closing(self._db.execute(sql, values)) as rows:
+    def check_records(self, kind: type, table: str) -> None:
+        """Read every row of a table, one at a time."""
+        form = _form(kind)
+        with self.reading_records(), closing(self._db.execute(form.select + table)) as rows:
             for row in rows:
-                yield adapter.validate_python(dict(map(_decoded, columns, row)))
+                form.record(row)
 
     @contextmanager
     def reading_records(self) -> Iterator[None]:
@@ -193,13 +198,24 @@ def _connect(path: Path | str) -> sqlite3.Connection:
     return sqlite3.connect(path, isolation_level=None, check_same_thread=False)
 
 
-def _encoded(record: Any) -> dict[str, Any]:
-    row = _adapter(type(record)).dump_python(record, mode="json")
-    return {name: json.dumps(v) if name in _JSON_COLUMNS else v for name, v in row.items()}
+class _Form:
+    """How a kind of record is laid out in a row: a column for each field, some of them JSON."""
+
+    def __init__(self, kind: Any) -> None:
+        self._adapter, self._columns = TypeAdapter(kind), kind.__match_args__
+        self._as_json = _JSON_COLUMNS.intersection(self._columns)
+        self.select = f"SELECT {', '.join(self._columns)} FROM "
+        self.recent_record = lru_cache(256)(self.record)
+
+    def row(self, record: Any) -> dict[str, Any]:
+        row: dict[str, Any] = self._adapter.dump_python(record, mode="json")
+        return row | {column: json.dumps(row[column]) for column in self._as_json}
+
+    def record(self, row: Sequence[Any]) -> Any:
+        values = dict(zip(self._columns, row, strict=True))
+        for column in self._as_json:
+            values[column] = json.loads(values[column])
+        return self._adapter.validate_python(values)
 
 
-def _decoded(column: str, value: Any) -> tuple[str, Any]:
-    return column, json.loads(value) if column in _JSON_COLUMNS else value
-
-
-_adapter: Callable[[Any], TypeAdapter[Any]] = cache(TypeAdapter)
+_form: Callable[[Any], _Form] = cache(_Form)

@@ -30,8 +30,7 @@ def check_journal(journal: Journal) -> None:
     if journal.query("PRAGMA integrity_check(1)") != [("ok",)]:
         raise journal.damaged("some of its pages are broken")
     for table, kind in _TABLES.items():
-        for _ in journal.records(kind, table):
-            pass
+        journal.check_records(kind, table)
     with journal.reading_records():
         for start in journal.select(StartRecord, "starts"):
             start.market.new_learner().restore(start.learner)

@@ -34,6 +34,8 @@ def send_request(path: Path, action: str, model: str | None = None) -> None:
 class Journal(Database):
     """A journal of an older schema is read as it was when opened, and cannot be written to."""
 
+    polled = (OrderRecord, SignalRecord)
+
     def _prepare(self, durable: bool) -> None:
         self._bars_until_trim: Counter[str] = Counter()
         super()._prepare(durable)
