@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from bot.api.text import figure, heading, model_scores
 from bot.cli.options import DateOrder, Json, OptionalConfig, Symbol, settings_or_defaults
-from bot.cli.output import figure, model_scores
 from bot.cli.report import PAGE, write_report
 from bot.errors import InputError
 
@@ -104,11 +104,7 @@ def _summary(result: dict[str, Any]) -> str:
     others = [f"{n:,} {why}" for why, n in result["skipped"].items() if why != "below_threshold"]
     weights = sorted(model["weights"].items(), key=lambda item: -abs(item[1]))
     lines = [
-        f"{result['symbol']} {result['timeframe']} on the simulated terminal: "
-        f"{result['bars']:,} bars, {result['from'][:10]} to {result['to'][:10]}, "
-        f"{result['signals']:,} signals",
-        *(f"  {note}" for note in result["notes"]),
-        "",
+        *heading(result, " on the simulated terminal"),
         f"Traded    {_trades(traded)}",
         f"          profit factor {figure(traded['profit_factor'], '.2f')}, "
         f"deepest drawdown {traded['max_drawdown_percent']:.1f}%",

@@ -5,7 +5,7 @@ import re
 import time
 from calendar import timegm
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from datetime import datetime
 from itertools import count
 from pathlib import Path
@@ -128,37 +128,21 @@ def _period(
 def _archive(settings: "Settings", symbol: str) -> Iterator["Archive"]:
     from rich.console import Console
 
+    from bot.api.terminal import connected
     from bot.broker.archive import Archive
-    from bot.cli.wiring import broker_for
 
-    with _terminal(settings) as terminal, Console(stderr=True).status("Connecting") as status:
-        broker = broker_for(settings, terminal)
-        broker.connect()
-        try:
-            yield Archive(
-                terminal,
-                broker,
-                symbol,
-                pause=lambda: time.sleep(0 if settings.terminal.simulated else PAUSE_SECONDS),
-                on_chunk=lambda n, share: status.update(f"Downloading, pass {n}: {share:.0%}"),
-            )
-        finally:
-            broker.disconnect()
-
-
-@contextmanager
-def _terminal(settings: "Settings") -> Iterator[Any]:
-    from bot.cli.wiring import import_terminal
-    from bot.sim.worlds import GeneratedWorld
-
-    if not settings.terminal.simulated:
-        yield import_terminal()
-        return
     with (
         TemporaryDirectory() as folder,
-        closing(GeneratedWorld(settings, Path(folder, "books.db"))) as world,
+        Console(stderr=True).status("Connecting") as status,
+        connected(settings, Path(folder, "books.db")) as (terminal, broker),
     ):
-        yield world.terminal
+        yield Archive(
+            terminal,
+            broker,
+            symbol,
+            pause=lambda: time.sleep(0 if settings.terminal.simulated else PAUSE_SECONDS),
+            on_chunk=lambda n, share: status.update(f"Downloading, pass {n}: {share:.0%}"),
+        )
 
 
 def _show(result: dict[str, Any], as_json: bool) -> None:

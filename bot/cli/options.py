@@ -28,10 +28,11 @@ DateOrder = Annotated[
 ]
 
 
+def config_file(given: Path | None) -> Path | None:
+    return given or (DEFAULT_CONFIG if DEFAULT_CONFIG.exists() else None)
+
+
 def settings_or_defaults(config: Path | None) -> "Settings":
     from bot.config.loading import load_settings
-    from bot.config.settings import DEFAULTS
 
-    if config is None and not DEFAULT_CONFIG.exists():
-        return DEFAULTS
-    return load_settings(config or DEFAULT_CONFIG)
+    return load_settings(config_file(config) or {})

@@ -1,9 +1,13 @@
 """What the commands print in the same way."""
 
 import io
+import json
 import sys
-from typing import Any
+from pathlib import Path
 
+import typer
+
+from bot.api.results import Result
 from bot.errors import BotError
 
 
@@ -22,16 +26,7 @@ def report_failure(error: BotError | OSError) -> int:
     return error.exit_code
 
 
-def figure(value: float | None, pattern: str) -> str:
-    """Format a number that the data may not have given.
-
-    >>> figure(0.375, ".1%"), figure(None, ".1%")
-    ('37.5%', '-')
-    """
-    return "-" if value is None else format(value, pattern)
-
-
-def model_scores(model: dict[str, Any]) -> str:
-    ours, constant = (figure(model[key], ".4f") for key in ("log_loss", "base_rate_log_loss"))
-    auc = figure(model["auc"], ".3f")
-    return f"AUC {auc} (0.5 is chance), log-loss {ours} against {constant} for a constant"
+def show(result: Result, as_json: bool, page: Path | None = None) -> None:
+    typer.echo(json.dumps(result.summary, indent=2) if as_json else result)
+    if page:
+        typer.echo(f"Wrote {page}", err=True)

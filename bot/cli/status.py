@@ -7,8 +7,8 @@ from typing import Annotated, Any
 
 import typer
 
+from bot.api.text import figure
 from bot.cli.options import DEFAULT_CONFIG, Config, Json
-from bot.cli.output import figure
 
 
 def status(

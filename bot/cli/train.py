@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from bot.api.text import model_scores
 from bot.cli.options import DateOrder, Json, OptionalConfig, Symbol, settings_or_defaults
-from bot.cli.output import model_scores
 from bot.errors import InputError
 
 if TYPE_CHECKING:

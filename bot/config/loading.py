@@ -1,6 +1,7 @@
 """Read the settings file, and say exactly where it is wrong."""
 
 import warnings
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -10,22 +11,47 @@ from ruamel.yaml import YAML
 
 from bot.config.mistakes import setting_mistake, syntax_mistake
 from bot.config.settings import Settings
+from bot.config.strategy import SignalSettings
 from bot.errors import InputError
 
 LARGEST_FILE = 256 * 1024
+_ANY_MARKET = {"symbol": "EURUSD", "timeframe": "H1"}
 
 
-def load_settings(path: Path) -> Settings:
-    """Load and check `path`. `home` comes back absolute."""
-    document = _parse(path)
+def load_settings(given: Path | Mapping[str, Any], strategy: Any = None) -> Settings:
+    """Check a settings file, or the same settings as a mapping, which need not list `markets`.
+
+    `strategy` takes the place of the signal's function in every market. `home` comes back absolute.
+    """
+    if isinstance(given, Path):
+        path, folder, document = given, given.parent, _parse(given)
+    else:
+        path, folder, document = None, Path(), {"markets": [_ANY_MARKET], **_copied(given)}
+    if strategy is not None and isinstance(document, dict):
+        markets = document.get("markets")
+        for rules in (document, *(markets if isinstance(markets, list) else ())):
+            _use_strategy(rules, strategy)
     try:
-        settings = Settings.model_validate(document, context={"folder": path.parent})
+        settings = Settings.model_validate(document, context={"folder": folder})
     except ValidationError as invalid:
         # A misspelt key is the cause of the "missing" error that comes with it.
         error = min(invalid.errors(), key=lambda error: error["type"] == "missing")
         raise InputError(setting_mistake(path, document, error)) from None
-    home = (path.parent / Path(settings.home).expanduser()).resolve()
+    home = (folder / Path(settings.home).expanduser()).resolve()
     return settings.model_copy(update={"home": str(home)})
+
+
+def _copied(value: Any) -> Any:
+    """Copy settings into the dicts and lists that a file would have given."""
+    if isinstance(value, Mapping):
+        return {key: _copied(each) for key, each in value.items()}
+    return list(map(_copied, value)) if isinstance(value, list | tuple) else value
+
+
+def _use_strategy(rules: Any, strategy: Any) -> None:
+    if isinstance(rules, dict) and isinstance(signal := rules.get("signal") or {}, dict):
+        kept = SignalSettings.applicable(signal, "python")
+        rules["signal"] = kept | {"kind": "python", "function": strategy}
 
 
 def _parse(path: Path) -> Any:

@@ -53,16 +53,17 @@ def syntax_mistake(path: Path, error: Exception) -> str:
     return f"{path}{f', line {mark.line + 1}' if mark else ''}: not valid YAML: {fix}"
 
 
-def setting_mistake(path: Path, document: Any, error: ErrorDetails) -> str:
+def setting_mistake(path: Path | None, document: Any, error: ErrorDetails) -> str:
+    """Describe a wrong setting. With no `path` they were a mapping, whose keys may be quoted."""
     location = error["loc"]
-    line, column = _place_of(document, location)
+    line, column = _place_of(document, location) if path else (0, 0)
     known, section = _known_part(location)
     if section and error["type"] in ("extra_forbidden", "invalid_key"):
         what = _unknown_key(known, str(location[-1]), sorted(section.model_fields), column)
     else:
         message = error["msg"].removeprefix("Value error, ").removeprefix("Input ")
         what = f"{_dotted(known)} {_MESSAGES.get(error['type'], message)}"
-    return f"{path}, line {line}: {what}"
+    return f"{path}, line {line}: {what}" if path else f"settings: {what}"
 
 
 def _unknown_key(section: Location, key: str, allowed: list[str], column: int) -> str:
@@ -73,7 +74,7 @@ def _unknown_key(section: Location, key: str, allowed: list[str], column: int) -
         return f"{_dotted((*section, name))} has no value: {_SPACE}"
     close = difflib.get_close_matches(key.lower(), allowed, n=1)
     guess = f" (did you mean {close[0]}?)" if close else ""
-    if close and _is_slip_for(key, close[0]):
+    if not column or (close and _is_slip_for(key, close[0])):
         what = f"{_dotted((*section, key))} is not a setting"
     else:
         what = f"{where} has a key that is not a setting"

@@ -5,6 +5,7 @@ import re
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal, Self
 
+import numpy as np
 from pydantic import (
     AfterValidator,
     Field,
@@ -20,7 +21,7 @@ from bot.config.section import Section
 from bot.market.timeframes import Timeframe
 from bot.strategy.extras import Extra, built_in, from_function
 from bot.strategy.features import NAMES
-from bot.strategy.functions import Code, Function
+from bot.strategy.functions import Code, Function, GivenCode
 from bot.strategy.imports import own_modules
 from bot.strategy.source import code_digest, plain_text, text_digest
 
@@ -38,6 +39,8 @@ def _code(given: Any, info: ValidationInfo) -> Code:
     """
     if isinstance(given, Code):
         return given
+    if callable(given):
+        return GivenCode(given)
     if not (found := _REFERENCE.fullmatch(str(given).strip())) or not found[1].isprintable():
         raise ValueError("should be a file and a function in it, such as my_strategy.py:entries")
     file, name, pinned = found[1].replace("\\", "/"), found[2], found[3] or ""
@@ -79,7 +82,7 @@ def _written(code: Code | None, info: SerializationInfo) -> Any:
 
 def _plain(params: dict[str, Any] | None) -> dict[str, Any] | None:
     try:
-        return json.loads(json.dumps(params, allow_nan=False)) or None
+        return json.loads(json.dumps(params, allow_nan=False, default=np.generic.item)) or None
     except (TypeError, ValueError):
         raise ValueError("should hold numbers, text, true, false or lists; quote a date") from None
 

@@ -10,7 +10,7 @@ from bot.config.market import Market, Rules
 from bot.config.settings import Settings
 from bot.decision.planning import Terms, check_costs, spread_terms
 from bot.errors import InputError
-from bot.files import BarFile, DateOrder, read_bars
+from bot.files import BarFile, DateOrder, Source, read_bars
 from bot.fills.fine import Steps
 from bot.fills.spreads import missing_spreads, spreads
 from bot.market.account_terms import AccountTerms
@@ -22,38 +22,50 @@ from bot.strategy.functions import Function
 from bot.strategy.lookahead import check
 
 
-def read_file(path: Path, symbol: str | None, date_order: str | None) -> BarFile:
-    file = read_bars(path, symbol, DateOrder(date_order) if date_order else None)
+def name_of(source: Source) -> str:
+    return str(source) if isinstance(source, Path) else "DataFrame"
+
+
+def date_order_of(given: str | None) -> DateOrder | None:
+    if given not in (None, *DateOrder):
+        raise InputError(f"--date-order {given}: give dmy or mdy.")
+    return DateOrder(given) if given else None
+
+
+def read_file(source: Source, symbol: str | None, date_order: str | None) -> BarFile:
+    file = read_bars(source, symbol, date_order_of(date_order))
     try:
         Market(symbol=file.symbol, timeframe=file.timeframe)
     except ValidationError:
         raise InputError(
-            f"{path}: {file.symbol!r:.60} cannot be its symbol. Give one with --symbol."
+            f"{name_of(source)}: {file.symbol!r:.60} cannot be its symbol. Give one with --symbol."
         ) from None
     return file
 
 
 def read_series(
-    settings: Settings, path: Path, symbol: str | None, date_order: str | None
+    settings: Settings, source: Source, symbol: str | None, date_order: str | None
 ) -> tuple[BarFile, Market, list[str]]:
-    file = read_file(path, symbol, date_order)
+    file = read_file(source, symbol, date_order)
     market = settings.market(file.symbol, file.timeframe)
     return file, market, assumptions(settings, file, market) + vet(market, file.bars)
 
 
 def read_finer(
-    path: Path | None, file: BarFile, date_order: str | None
+    source: "Source | None", file: BarFile, date_order: str | None
 ) -> tuple[Steps | None, list[str]]:
-    if path is None:
+    if source is None:
         return None, []
-    return read_steps(path, file, DateOrder(date_order) if date_order else None)
+    return read_steps(source, file, date_order_of(date_order))  # type: ignore[arg-type]
 
 
-def history_of(path: Path, file: BarFile, market: Market, steps: Steps | None = None) -> MarketData:
+def history_of(
+    source: Source, file: BarFile, market: Market, steps: Steps | None = None
+) -> MarketData:
     if len(file.bars) < (least := market.strategy.warm_up + 2):
         raise InputError(
-            f"{path}: {len(file.bars):,} bars are too few, as the first {least - 2:,} only warm "
-            "the indicators up. Export a longer period."
+            f"{name_of(source)}: {len(file.bars):,} bars are too few, as the first {least - 2:,} "
+            "only warm the indicators up. Export a longer period."
         )
     return priced_history(file, market, steps)
 

@@ -1,7 +1,5 @@
 """A map that uses every core, or a cluster, and shows its progress."""
 
-import multiprocessing
-import os
 import signal
 import sys
 from collections.abc import Callable, Iterable, Sequence
@@ -15,7 +13,6 @@ from bot.errors import BotError, InputError
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-_MOST_WORKERS = 60  # Windows cannot wait on many more
 _WAIT_SECONDS = 10
 
 
@@ -27,16 +24,21 @@ def parallel_map(
 ) -> list[Result]:
     """Return `function` of each item, in order. An error in a worker is raised here.
 
-    Workers are fresh processes, so the function must be importable and the items must pickle.
-    Progress goes to stderr, and only if that is a terminal.
+    Workers do not import the caller's script, so it needs no main guard. Progress goes to stderr,
+    if there is a `description` and that is a terminal.
     """
-    workers = min(workers or _cores(), len(items), _MOST_WORKERS)
-    if workers <= 1:
+    if workers == 1 or len(items) <= 1:
         return _collect(map(function, items), len(items), description)
-    # Ctrl-C is for the parent, which ends the workers as it leaves the block.
-    spawn = multiprocessing.get_context("spawn")
-    with spawn.Pool(workers, signal.signal, (signal.SIGINT, signal.SIG_IGN)) as pool:
-        return _collect(pool.imap(function, items), len(items), description)
+    from joblib import Parallel, cpu_count, delayed
+
+    pool = Parallel(
+        min(workers or cpu_count(), len(items)),
+        return_as="generator",
+        max_nbytes=None,  # no arrays in temporary files
+        initializer=signal.signal,  # Ctrl-C is for the parent, which then ends the workers
+        initargs=(signal.SIGINT, signal.SIG_IGN),
+    )
+    return _collect(pool(map(delayed(function), items)), len(items), description)
 
 
 def cluster_map(
@@ -73,19 +75,10 @@ def _check_workers(client: Any, address: str) -> None:
             raise BotError(f"The worker at {worker} lacks tradesieve {ours}. Install it there.")
 
 
-def _cores() -> int:
-    if sys.platform == "linux":
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
-
-
 def _collect(results: Iterable[Result], total: int, description: str) -> list[Result]:
-    from rich.console import Console
-    from rich.markup import escape
-    from rich.progress import track
+    if description and sys.stderr.isatty():
+        from rich.console import Console
+        from rich.progress import track
 
-    if sys.stderr.isatty():
-        results = track(
-            results, escape(description), total, console=Console(stderr=True), transient=True
-        )
+        results = track(results, description, total, console=Console(stderr=True), transient=True)
     return list(results)

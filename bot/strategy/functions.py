@@ -1,12 +1,14 @@
 """A user's function from bars to one number for each, run so that its faults stay its own."""
 
 import copy
+import inspect
 import io
 import json
+import sys
 import threading
 import traceback
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, redirect_stdout
+from contextlib import contextmanager, redirect_stdout, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import cache
@@ -57,6 +59,8 @@ class Code:
     dataclass, so that a dump of the settings passes it on whole.
     """
 
+    can_be_sent = True  # to another process
+
     def __init__(
         self,
         file: str,
@@ -81,6 +85,13 @@ class Code:
         other.digest = digest
         return other
 
+    @contextmanager
+    def loaded(self, apart: bool) -> Iterator[Any]:
+        """Give the function, or what else has its name. `apart` asks for a second copy."""
+        main = Module(f"tradesieve_{'apart' if apart else 'user'}", self.path, self.source or b"")
+        with _own_modules(main, self.modules).entered() as module:
+            yield getattr(module, self.name, None)
+
     def __repr__(self) -> str:
         return f"{self.file}:{self.name}" + (f"@{self.digest}" if self.digest else "")
 
@@ -89,6 +100,39 @@ class Code:
 
     def __hash__(self) -> int:
         return hash(repr(self))
+
+
+class GivenCode(Code):
+    """A function that was given as a Python object, with a `copy` made before its first call.
+
+    The copy serves the look-ahead check and worker processes. It is None if the function holds
+    something that cannot be copied, such as an open connection.
+    """
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        import cloudpickle
+
+        inner = inspect.unwrap(getattr(function, "func", function))
+        path = getattr(getattr(inner, "__code__", None), "co_filename", "")
+        super().__init__(
+            "<python>", getattr(inner, "__name__", type(inner).__name__), "", path, b""
+        )
+        self.function, self.copy = function, None
+        module = inspect.getmodule(inner) or sys.modules["__main__"]
+        cloudpickle.register_pickle_by_value(module)  # or the copy would share its globals
+        with suppress(Exception):
+            self.copy = cloudpickle.loads(cloudpickle.dumps(function))
+        cloudpickle.unregister_pickle_by_value(module)
+        self.can_be_sent = self.copy is not None
+
+    @contextmanager
+    def loaded(self, apart: bool) -> Iterator[Any]:
+        yield self.copy if apart and self.copy is not None else self.function
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"function": self.copy}
+
+    __eq__, __hash__ = object.__eq__, object.__hash__  # two lambdas have one name
 
 
 @dataclass(frozen=True)
@@ -122,12 +166,11 @@ class Function:
         return code.source
 
     def _run(self, frame: Any) -> Any:
-        code = self.code
-        main = Module(f"tradesieve_{'apart' if self.apart else 'user'}", code.path, self.source())
-        with self._guarded(), _own_modules(main, code.modules).entered() as module:
-            if callable(function := getattr(module, code.name, None)):
+        self.source()
+        with self._guarded(), self.code.loaded(self.apart) as function:
+            if callable(function):
                 return function(frame, **json.loads(self.params))
-        raise FunctionError(f"{code.file} has no function named {code.name}.")
+        raise FunctionError(f"{self.code.file} has no function named {self.code.name}.")
 
     def _numbers(self, result: Any, count: int) -> Floats:
         wanted = "Return one number for each bar, as a Series, array or list."
@@ -152,7 +195,7 @@ class Function:
             lines = [frame.lineno for frame in frames if frame.filename == self.code.path]
             where = f" at line {lines[-1]}" if lines else ""
             cause = " ".join(f"{type(error).__name__}: {error}".split())[:300].rstrip(".:")
-            raise FunctionError(f"{self} failed{where} with {cause}.") from None
+            raise FunctionError(f"{self} failed{where} with {cause}.") from error
 
 
 @cache

@@ -1,7 +1,5 @@
 """Histories for the research tests, and a way to run a command."""
 
-import subprocess
-import sys
 from functools import cache
 from pathlib import Path
 
@@ -14,6 +12,7 @@ from bot.files import read_bars, write_bars
 from bot.market.timeframes import Timeframe
 from bot.research.course import MarketData
 from bot.sim.generated import Edge, generate, generated_spec, weekday_times
+from tests import processes
 
 MARKET = Path(__file__).parents[3] / "shared" / "market"
 SPEC = generated_spec("EURUSD")
@@ -58,5 +57,4 @@ def saved(folder, bars, name="EURUSD_H1.csv"):
 
 
 def tradesieve(folder, *arguments):
-    command = [sys.executable, "-X", "utf8", "-m", "bot", *map(str, arguments)]
-    return subprocess.run(command, cwd=folder, capture_output=True, encoding="utf-8")
+    return processes.tradesieve(*arguments, cwd=folder)

@@ -1,11 +1,8 @@
 """What an audit says beside the walk-forward study's own words."""
 
-import io
 from typing import Any
 
-from ruamel.yaml import YAML
-
-from bot.config.market import Market
+from bot.config.market import Market, ModelSettings
 from bot.research.walkforward.variants import as_yaml
 
 METHOD = (
@@ -20,20 +17,11 @@ def unit(market: Market) -> str:
 
 def settings_used(market: Market) -> str:
     """Write a settings file with only the keys that bear on an audit."""
-    yaml, text = YAML(), io.StringIO()
-    yaml.width = 1000
-    yaml.indent(sequence=4, offset=2)
-    settings = yaml.load(as_yaml(market))
-    (entry,) = settings["markets"]
-    del entry["signal"]
-    entry["model"].pop("pretrain_bars", None)
-    for section, used in (("risk", "stop_atr"), ("costs", "spread_points")):
-        for key in set(entry[section]) - {used}:
-            del entry[section][key]
-    if market.costs.spread_points is None:
-        del entry["costs"]
-    yaml.dump(settings, text)
-    return text.getvalue()
+    used: dict[str, Any] = dict.fromkeys(("symbol", "timeframe", "features", "label", "gate"), True)
+    used |= {"model": set(ModelSettings.model_fields) - {"pretrain_bars"}, "risk": {"stop_atr"}}
+    if market.costs.spread_points is not None:
+        used["costs"] = {"spread_points"}
+    return as_yaml(market, used)
 
 
 def matters(bar_note: str) -> bool:

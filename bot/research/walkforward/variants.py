@@ -1,7 +1,7 @@
 """The settings that a study tries, and the YAML that says which they were."""
 
 import io
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping
 from itertools import product
 from pathlib import Path
 from typing import Any
@@ -18,18 +18,29 @@ MOST_VARIANTS = 1000
 
 
 def variants(
-    market: Market, varied: Sequence[str], folder: Path = Path()
+    market: Market, varied: Iterable[str] | Mapping[str, Iterable[Any]], folder: Path = Path()
 ) -> list[tuple[str, Market]]:
     """Return every combination of `section.key=a,b,...` values, each with a name.
 
-    A function's file is looked for from `folder`.
+    They may also be given as a mapping from `section.key` to values. A function's file is
+    looked for from `folder`.
 
     >>> [name for name, _ in variants(Market(symbol="X", timeframe="H1"), ["gate.margin=0,0.02"])]
     ['gate.margin=0', 'gate.margin=0.02']
     """
     choices: dict[tuple[str, str], list[Any]] = {}
-    count = 1
-    for section, key, values in map(_parse, varied):
+    count, varied = 1, [varied] if isinstance(varied, str) else varied
+    for name, given in varied.items() if isinstance(varied, Mapping) else map(_parse, varied):
+        section, _, key = str(name).strip().partition(".")
+        values = list(given) if isinstance(given, Iterable) and not isinstance(given, str) else []
+        if not values or not key or section not in Rules.model_fields:
+            like = (
+                "{'gate.margin': [0, 0.02]}"
+                if isinstance(varied, Mapping)
+                else "gate.margin=0,0.02"
+            )
+            sections = ", ".join(Rules.model_fields)
+            raise InputError(f"--vary {name}: write it like {like}, with a key of {sections}.")
         if (section, key) in choices:
             raise InputError(f"--vary names {section}.{key} twice. List its values in one.")
         choices[section, key], count = values, count * len(values)
@@ -41,19 +52,12 @@ def variants(
     ]
 
 
-def _parse(text: str) -> tuple[str, str, list[Any]]:
+def _parse(text: str) -> tuple[str, Any]:
     name, _, listed = text.partition("=")
-    section, _, key = name.strip().partition(".")
     try:
-        values = YAML(typ="safe", pure=True).load(f"[{listed}]")
+        return name, YAML(typ="safe", pure=True).load(f"[{listed}]")
     except (YAMLError, ValueError):
-        values = None
-    if not values or not isinstance(values, list) or not key or section not in Rules.model_fields:
-        raise InputError(
-            f"--vary {text}: write it like gate.margin=0,0.02, with a key of "
-            f"{', '.join(Rules.model_fields)}."
-        )
-    return section, key, values
+        return name, None
 
 
 def _changed(
@@ -78,9 +82,9 @@ def _changed(
         raise InputError(f"--vary {name}: {'.'.join(map(str, error['loc']))} {cause}.") from None
 
 
-def as_yaml(market: Market) -> str:
-    """Write a settings file that gives exactly this market."""
-    settings = market.model_dump(mode="json")
+def as_yaml(market: Market, only: Any = None) -> str:
+    """Write a settings file that gives exactly this market, or `only` some of its keys."""
+    settings = market.model_dump(mode="json", include=only)
     extras = settings["features"]["extra"]
     extras[:] = [extra if "function" in extra else extra["kind"] for extra in extras]
     entry = {"symbol": settings.pop("symbol"), "timeframe": settings.pop("timeframe")}

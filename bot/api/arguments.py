@@ -1,0 +1,56 @@
+"""The arguments that the research functions share."""
+
+from collections.abc import Callable, Mapping
+from numbers import Integral
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias, Union
+
+from bot.config.loading import load_settings
+from bot.config.settings import Settings
+from bot.errors import InputError
+from bot.files import Source
+from bot.research.inputs import read_file
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+FileName: TypeAlias = str | PathLike[str]
+FileOrFrame: TypeAlias = Union[FileName, "DataFrame"]
+FileOrMapping: TypeAlias = FileName | Mapping[str, Any]
+StrategyFunction: TypeAlias = Callable[..., Any]
+DayOrMonthFirst: TypeAlias = Literal["dmy", "mdy"]
+
+
+def read_bars(
+    bars: FileOrFrame, *, symbol: str | None = None, date_order: DayOrMonthFirst | None = None
+) -> "DataFrame":
+    """Read and check a bar file, and return its bars indexed by time.
+
+    The DataFrame's `attrs` hold the symbol, the broker's terms and notes on what was assumed.
+    """
+    return read_file(source_of(bars), symbol, date_order).to_frame()
+
+
+def source_of(given: FileOrFrame) -> Source:
+    if isinstance(given, str | PathLike):
+        return Path(given)
+    from pandas import DataFrame
+
+    if not isinstance(given, DataFrame):
+        raise InputError(f"Give bars as a path or a pandas DataFrame, not {type(given).__name__}.")
+    return given
+
+
+def settings_of(given: FileOrMapping | None, strategy: StrategyFunction | None = None) -> Settings:
+    if not isinstance(given, str | PathLike | Mapping | None):
+        raise InputError(f"Give settings as a path or a mapping, not {type(given).__name__}.")
+    return load_settings(
+        Path(given) if isinstance(given, str | PathLike) else given or {}, strategy
+    )
+
+
+def whole_number(name: str, value: int, least: int, most: int) -> int:
+    if not isinstance(value, Integral) or not least <= value <= most:
+        raise InputError(f"--{name} {value!r}: give a whole number from {least} to {most:,}.")
+    return int(value)

@@ -1,0 +1,87 @@
+"""`tradesieve.audit`."""
+
+from os import PathLike
+from pathlib import Path
+
+from bot.api import arguments
+from bot.api.pages import check_page, write_study_page
+from bot.api.results import Result
+from bot.api.text import study_text
+from bot.config.market import Market
+from bot.config.settings import Settings
+from bot.errors import InputError
+from bot.files.deals import group_deals, read_deals
+from bot.files.deals.reading import check_count
+from bot.market.account import Deal
+from bot.research import inputs
+from bot.research.audit import notes as wording
+from bot.research.audit.run import audit as audit_trades
+from bot.research.audit.selection import choose
+
+
+def audit(
+    trades: arguments.FileName,
+    bars: arguments.FileOrFrame,
+    *,
+    symbol: str | None = None,
+    settings: arguments.FileOrMapping | None = None,
+    magic: int | None = None,
+    shift: float = 0.0,
+    tried: int = 0,
+    out: arguments.FileName | None = None,
+    date_order: arguments.DayOrMonthFirst | None = None,
+) -> Result:
+    """Judge whether the filter would have improved another program's trades.
+
+    `trades` is an MT5 report, or "terminal" for the account's own history. `shift` is the hours to
+    add to their times, and `tried` counts earlier runs. `out` names an HTML report.
+    """
+    if not isinstance(trades, str | PathLike):
+        raise InputError("Give the trades as the path of an MT5 report, or the word 'terminal'.")
+    report, source = Path(trades), arguments.source_of(bars)
+    tried = arguments.whole_number("tried", tried, 0, 10**9)
+    if not abs(shift) <= 24:
+        raise InputError(f"--shift {shift:g}: give hours from -24 to 24.")
+    if out:
+        if Path(out).exists() and report.exists() and report.samefile(out):
+            raise InputError(f"--out {out} is the report to be read. Give another name.")
+        check_page(out)
+    rules, file = arguments.settings_of(settings), inputs.read_file(source, symbol, date_order)
+    # The trades stand in for the signal.
+    unsignalled = rules.market(file.symbol, file.timeframe).model_dump(exclude={"signal"})
+    market = inputs.history_of(source, file, Market.model_validate(unsignalled)).market
+    if str(report) == "terminal":
+        deals, notes = _from_terminal(rules)
+    else:
+        deals, notes = read_deals(report, inputs.date_order_of(date_order))
+    history = group_deals(deals, file.lot_value)
+    chosen, scope = choose(history, symbol or file.symbol, magic, bool(symbol))
+    notes += inputs.vet(market, file.bars)
+    study = audit_trades(market, chosen, file, shift, tried + 1)
+    result, where, unit = study.result, inputs.name_of(source), wording.unit(market)
+    notes += [f"{Path(where).name}: {note}" for note in file.notes if wording.matters(note)]
+    result["history"] |= {"source": str(report), "all_deals_profit": history.net_profit}
+    result |= {
+        "name": f"{report.stem}{'' if magic is None else f' magic {magic}'}",
+        "file": where,
+        "notes": [*wording.notes(result["history"]), *scope, *notes],
+        "settings": wording.settings_used(market),
+    }
+    if out:
+        write_study_page(out, "Audit", wording.METHOD, [study], unit)
+    return Result({"markets": [result]}, study_text(f"{wording.METHOD} R is {unit}.", [result]))
+
+
+def _from_terminal(settings: Settings) -> tuple[list[Deal], list[str]]:
+    """Read the account's whole history. Nothing is sent."""
+    from bot.api.terminal import connected
+    from bot.ops.home import Home
+
+    simulated, books = settings.terminal.simulated, Home(settings.home_path).simulated_books
+    if simulated and not books.exists():
+        raise InputError("The simulated account has no trades yet. Start 'tradesieve run'.")
+    with connected(settings, books) as (_, broker):
+        broker.account()
+        deals = broker.deals_since(0)
+    check_count(len(deals), "The terminal")
+    return deals, ["These trades are simulated."] * simulated

@@ -1,0 +1,102 @@
+"""Results as the commands print them."""
+
+from collections.abc import Iterator
+from typing import Any
+
+_ROWS = (
+    ("trades", "trades", ","),
+    ("win rate", "win_rate", ".1%"),
+    ("profit factor", "profit_factor", ".2f"),
+    ("mean R", "mean_r", "+.3f"),
+    ("total R", "total_r", "+.1f"),
+    ("return, %", "return_percent", "+.1f"),
+    ("deepest drawdown, %", "max_drawdown_percent", ".1f"),
+    ("undecided by bars", "undecided_share", ".1%"),
+)
+
+
+def figure(value: float | None, pattern: str) -> str:
+    """Format a number that the data may not have given.
+
+    >>> figure(0.375, ".1%"), figure(None, ".1%")
+    ('37.5%', '-')
+    """
+    return "-" if value is None else format(value, pattern)
+
+
+def model_scores(model: dict[str, Any]) -> str:
+    ours, constant = (figure(model[key], ".4f") for key in ("log_loss", "base_rate_log_loss"))
+    auc = figure(model["auc"], ".3f")
+    return f"AUC {auc} (0.5 is chance), log-loss {ours} against {constant} for a constant"
+
+
+def heading(result: dict[str, Any], where: str = "") -> list[str]:
+    return [
+        f"{result['symbol']} {result['timeframe']}{where}: {result['bars']:,} bars, "
+        f"{result['from'][:10]} to {result['to'][:10]}, {result['signals']:,} signals",
+        *(f"  {note}" for note in result["notes"]),
+        "",
+    ]
+
+
+def backtest_text(result: dict[str, Any]) -> str:
+    model, runs = result["model"], (result["filtered"], result["unfiltered"])
+    lines = [
+        *heading(result),
+        f"{'After costs':20}{'filtered':>12}{'unfiltered':>12}",
+        *(
+            f"{name:20}" + "".join(f"{figure(run[key], pattern):>12}" for run in runs)
+            for name, key, pattern in _ROWS
+        ),
+        *_remarks(runs),
+        "",
+        f"Skipped   filtered: {_counts(result['skipped'])}",
+        f"          unfiltered: {_counts(result['unfiltered']['skipped'])}",
+        f"Model     {model['labels']:,} labels ({model['kind']}), each scored before it was known",
+        f"          {model_scores(model)}",
+        "",
+        "One backtest cannot tell skill from luck; 'tradesieve walkforward' tests that.",
+    ]
+    return "\n".join(lines)
+
+
+def _remarks(runs: tuple[dict[str, Any], ...]) -> Iterator[str]:
+    if any(run["undecided_share"] for run in runs):
+        yield "An undecided trade met its stop and target in one bar, and counts as a loss."
+    for name, run in zip(("filtered", "unfiltered"), runs, strict=True):
+        if run["stop_outs"]:
+            yield f"The broker closed {run['stop_outs']:,} {name} trades for want of margin."
+
+
+def _counts(skipped: dict[str, int]) -> str:
+    return ", ".join(f"{count:,} {reason}" for reason, count in skipped.items()) or "none"
+
+
+def study_text(method: str, results: list[dict[str, Any]]) -> str:
+    """Give one market in full, and of several the verdicts and the settings of those ready."""
+    from bot.research.walkforward import text as wording
+
+    lines, alone = [method], len(results) == 1
+    for result in results:
+        lines += [
+            "",
+            f"{result['name']}: {wording.headline(result)}  ({len(result['folds'])} folds, "
+            f"{result['from'][:10]} to {result['to'][:10]})",
+            *(f"  {line}" for line in wording.findings(result)),
+            *(f"  Note: {note}" for note in result["notes"]),
+        ]
+        for title, grid in wording.tables(result).items() if alone else ():
+            lines += ["", title, *_aligned(grid)]
+        if alone or result["verdict"] == "ready":
+            lines += ["", "The verdict applies to these settings:", result["settings"].rstrip()]
+    if not alone:
+        lines += ["", *_aligned(wording.overview(results)), ""]
+        lines += ["Each market's tables and settings are in --out FILE and --json."]
+    return "\n".join(lines)
+
+
+def _aligned(grid: list[list[str]]) -> list[str]:
+    first, *widths = (max(map(len, column)) for column in zip(*grid, strict=True))
+    return [
+        "  ".join(["", name.ljust(first), *map(str.rjust, cells, widths)]) for name, *cells in grid
+    ]
