@@ -87,7 +87,7 @@ def resident_mib():
 
 def soak(service, watch, books, years):
     exchange = books.exchange
-    service.context.journal.query("PRAGMA synchronous = OFF")
+    service.journal.query("PRAGMA synchronous = OFF")
     for _ in range(3):
         exchange.wait(1)
         service.step()
@@ -105,7 +105,7 @@ def soak(service, watch, books, years):
                 exchange.wait(1)
                 idle.append(watch.timed(service.step))
         times = [*map(np.median, (idle, busy, watch.sends)), *np.quantile(watch.sends, [0.99, 1])]
-        sizes = (service.context.home.journal.stat().st_size / MIB, resident_mib())
+        sizes = (service.journal.path.stat().st_size / MIB, resident_mib())
         cells = [year, *(f"{size:.0f}" for size in sizes), *(f"{1000 * t:.1f} ms" for t in times)]
         print("|", " | ".join(map(str, cells)), "|", flush=True)
         sends += watch.sends

@@ -112,11 +112,15 @@ class World:
 
     @property
     def journal(self):
-        return self.service.context.journal
+        return self.service.journal
+
+    @property
+    def models(self):
+        return [runner.model for runner in self.service.runners.values() if runner.is_started]
 
     @property
     def model(self):
-        return next(iter(self.service.roster.traders.values())).model
+        return self.models[0]
 
     # Time, with a poll after each move if the bot is up
 

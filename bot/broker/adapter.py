@@ -118,7 +118,7 @@ class Broker:
         profit = self._mt5.order_calc_profit(self._order_type(side), symbol, lots, entry, stop)
         return None if profit is None or not math.isfinite(profit) else -float(profit)
 
-    def worth(self, symbol: str, lots: float, price: float) -> float:
+    def full_price(self, symbol: str, lots: float, price: float) -> float:
         """Return what `lots` cost in full at `price`, in account currency."""
         move = self.loss(symbol, Side.BUY, lots, price * 1.01, price)
         return 100 * float(self._answer(move, f"the value of {symbol}"))

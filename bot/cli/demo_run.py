@@ -53,7 +53,8 @@ def replay(
         open_service(settings, terminal, terminal.exchange, kind, synthetic) as bot,
     ):
         (out / PAGE).unlink(missing_ok=True)  # an earlier demo's must not outlive its journal
-        bot.roster.vetting.trusted.add(market.model_id)  # on all the bars, by the caller
+        runner = bot.runners[market.model_id]
+        runner.lookahead.has_passed = True  # on all the bars, by the caller
         bot.step()  # a first answer about history counts only once it is repeated
         while True:
             bot.step()
@@ -61,8 +62,7 @@ def replay(
             on_bar()
             if not terminal.exchange.next_bar():
                 break
-        model = bot.roster.traders[market.model_id].model
-        return _summary(series, bot.context.journal, model, equity) | {"synthetic": synthetic}
+        return _summary(series, bot.journal, runner.model, equity) | {"synthetic": synthetic}
 
 
 def _summary(

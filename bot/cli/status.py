@@ -26,7 +26,7 @@ def status(
     from bot.errors import DamagedJournalError
     from bot.journal.integrity import check_journal, check_quickly, telling_the_bot
     from bot.journal.journal import Journal
-    from bot.live.status import bot_status, damaged_status
+    from bot.live.state.status import bot_status, damaged_status
     from bot.ops.home import Home
 
     settings = load_settings(config)
@@ -52,8 +52,8 @@ def status(
 
 
 def _lines(state: dict[str, Any]) -> Iterator[str]:
-    from bot.live.positions import describe, why_open
-    from bot.live.status import NOT_RUNNING
+    from bot.live.state.positions import describe, why_open
+    from bot.live.state.status import NOT_RUNNING
 
     word = "Running" if state["healthy"] else "Stuck" if state["running"] else "Stopped"
     account = f", account {state['account']}" if state["account"] else ""

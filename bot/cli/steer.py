@@ -67,8 +67,8 @@ def _is_flattening(journal: "Journal") -> bool:
 def _report_what_is_left(journal: "Journal", is_running: bool) -> None:
     """Raise unless the bot has looked at its account and found nothing of its own there."""
     from bot.journal.integrity import check_journal
-    from bot.live.last_poll import last_pulse
-    from bot.live.positions import describe, open_positions, why_open
+    from bot.live.state.heartbeat import last_heartbeat
+    from bot.live.state.positions import describe, open_positions, why_open
 
     is_unfinished, account = _is_flattening(journal), journal.note("account")
     positions = open_positions(journal)
@@ -77,10 +77,10 @@ def _report_what_is_left(journal: "Journal", is_running: bool) -> None:
         typer.echo(f"Still open: {held['symbol']} {describe(held)}. {why}")
     if is_unfinished:
         check_journal(journal)
-        pulse = last_pulse(journal) if is_running else None
+        heartbeat = last_heartbeat(journal) if is_running else None
         goes_on = "keeps trying" if is_running else "tries again when it is started"
         ending = f"Not flat yet. The bot {goes_on}: see 'tradesieve status'."
-        raise BotError("\n".join([*(pulse.troubles if pulse else ()), ending]))
+        raise BotError("\n".join([*(heartbeat.troubles if heartbeat else ()), ending]))
     if any(held["account"] == account for held in positions):
         raise BotError("Not flat. Close what is listed in the terminal, if you want it closed.")
     typer.echo(f"Flat on account {account}, and paused until 'tradesieve resume'.")
@@ -95,11 +95,10 @@ def reset(
     """Start a market's model again from nothing, keeping the old one and its history."""
     from contextlib import closing
 
-    from bot.cli.wiring import home_kind, open_context
+    from bot.cli.wiring import home_kind, open_home
     from bot.execution.clock import HostClock
     from bot.journal.journal import Journal
-    from bot.live.models.older_names import with_older_names
-    from bot.live.models.recovery import recover_model, reset_model
+    from bot.live.models.older_names import keep_older_names, with_older_names
 
     settings, home = existing_bot(config)
     with closing(Journal(home.journal)) as journal:
@@ -118,13 +117,13 @@ def reset(
             _ask(home, "reset", market.model_id)
     else:
         kind = home_kind(settings)
-        with home.claim(kind), open_context(settings, None, HostClock(), kind) as context:
+        with home.claim(kind), open_home(settings, HostClock(), kind) as store:
+            keep_older_names(settings, store.journal)
             for market in markets:
-                exists = context.journal.model(market.model_id)
-                model = recover_model(context, market) if exists else None
+                model = store.load(market) if store.journal.model(market.model_id) else None
                 if model is None:
                     raise InputError(f"{market.name} has no model yet, so there is none to reset.")
-                reset_model(context, model, "you asked")
+                store.reset(model, "you asked")
     for market in markets:
         wait = f", and sends no order until it has {market.gate.min_labels} labels"
         typer.echo(

@@ -10,13 +10,13 @@ from bot.broker.adapter import Broker
 from bot.config.settings import Settings
 from bot.errors import BotError, InputError
 from bot.execution.clock import Clock
-from bot.execution.context import Context
 from bot.execution.session import Session
 from bot.journal.integrity import check_at_start
 from bot.journal.journal import Journal
-from bot.live.lost_journal import begin_journal
 from bot.live.models.older_names import keep_older_names
+from bot.live.models.store import ModelStore
 from bot.live.service import Service
+from bot.live.state.lost_journal import begin_journal
 from bot.ops.home import Home, HomeKind
 from bot.ops.logs import Listener, Logs
 
@@ -42,17 +42,17 @@ def home_kind(settings: Settings) -> HomeKind:
 
 
 @contextmanager
-def open_context(
+def open_home(
     settings: Settings,
-    terminal: Any,
     clock: Clock,
     kind: HomeKind,
     synthetic: bool = True,
     listeners: Sequence[Listener] = (),
     progress: Callable[[], None] = lambda: None,
-) -> Iterator[Context]:
-    """Open a home that the caller has claimed. `synthetic` tells of a simulation's prices.
+) -> Iterator[ModelStore]:
+    """Open the journal, logs and weights of a home that the caller has claimed.
 
+    `synthetic` tells of a simulation's prices.
     `progress` is called again and again while the journal is checked, which can take long.
     """
     home, simulated = Home(settings.home_path), kind is not HomeKind.LIVE
@@ -73,21 +73,22 @@ def open_context(
                 f"One of {home.journal} and this run is simulated, and the other live.\n"
                 "Move the state folder away, or set another home."
             )
-        settings = keep_older_names(settings, journal)
-        broker = broker_for(settings, terminal)
-        session = Session(broker, settings.terminal, journal, clock)
-        yield Context(settings, home, simulated, broker, session, journal, logs)
+        yield ModelStore(home, journal, logs, simulated)
 
 
 @contextmanager
-def serving(context: Context, restarted: bool = False) -> Iterator[Service]:
-    service = Service(context, restarted)
+def serving(
+    settings: Settings, terminal: Any, clock: Clock, store: ModelStore, restarted: bool = False
+) -> Iterator[Service]:
+    settings = keep_older_names(settings, store.journal)
+    session = Session(broker_for(settings, terminal), settings.terminal, store.journal, clock)
+    service = Service(settings, session, store, restarted)
     try:
         yield service
     except Exception as error:
         if not isinstance(error, BotError):
             message = f"Crashed with {type(error).__name__}. Please report its traceback."
-            context.logs.warning("crashed", message, traceback=traceback.format_exc())
+            store.logs.warning("crashed", message, traceback=traceback.format_exc())
         raise
     finally:
         service.stop()
@@ -103,7 +104,7 @@ def open_service(
     restarted: bool = False,
 ) -> Iterator[Service]:
     with (
-        open_context(settings, terminal, clock, kind, synthetic) as context,
-        serving(context, restarted) as service,
+        open_home(settings, clock, kind, synthetic) as store,
+        serving(settings, terminal, clock, store, restarted) as service,
     ):
         yield service

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 
 from bot.cli.output import forgive_encoding, report_failure
-from bot.cli.wiring import home_kind, import_terminal, open_context, serving
+from bot.cli.wiring import home_kind, import_terminal, open_home, serving
 from bot.config.settings import Settings
 from bot.errors import BotError, DamagedJournalError, InputError
 from bot.execution.clock import HostClock, ServerClock
@@ -55,17 +55,15 @@ def open_bot(
             stack.enter_context(marked_for_this_run(home.simulated_books))
             world = stack.enter_context(closing(GeneratedWorld(settings, home.simulated_books)))
             terminal = world.terminal
-        listeners = [console, alerts.hear]
-        context = stack.enter_context(
-            open_context(
-                settings, terminal, HostClock(), kind, listeners=listeners, progress=progress
-            )
+        clock, listeners = HostClock(), [console, alerts.hear]
+        store = stack.enter_context(
+            open_home(settings, clock, kind, listeners=listeners, progress=progress)
         )
+        stack.enter_context(checking_meanwhile(store.journal))
+        stack.enter_context(alerts.sending(store.logs))
+        service = stack.enter_context(serving(settings, terminal, clock, store, restarts > 0))
         if world:  # its time runs a bar a poll, which by the host's clock no quote could do
-            context.session.clock = ServerClock(world.terminal.exchange)
-        stack.enter_context(checking_meanwhile(context.journal))
-        stack.enter_context(alerts.sending(context.logs))
-        service = stack.enter_context(serving(context, restarted=restarts > 0))
+            service.session.clock = ServerClock(world.terminal.exchange)
 
         def step() -> None:
             service.step()

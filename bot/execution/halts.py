@@ -2,13 +2,16 @@
 
 from dataclasses import asdict, replace
 
-from bot.decision import limits
+from bot.config.settings import LimitSettings
+from bot.decision import limits as loss_limits
 from bot.decision.limits import LossMarks
 from bot.errors import TerminalError
-from bot.execution.context import Context
+from bot.execution.session import Session
+from bot.journal.journal import Journal
 from bot.learning.gate import Skip
 from bot.market.account import Account, Deal
 from bot.market.timeframes import DAY
+from bot.ops.logs import Logs
 
 # How long the balance may differ from the deals before the gap counts as a trading result.
 LAGGING_HISTORY_SECONDS = 600
@@ -19,28 +22,30 @@ FLATTENING = "flattening"
 
 
 class Halts:
-    def __init__(self, context: Context) -> None:
-        self._context, self._limits = context, context.settings.limits
+    def __init__(
+        self, session: Session, journal: Journal, logs: Logs, limits: LimitSettings
+    ) -> None:
+        self._session, self._journal, self._logs, self.limits = session, journal, logs, limits
         self._ledgers: dict[str, LossMarks | None] = {}
         self._lagging_since: float | None = None
-        self.pause: str | None = context.journal.note("pause")
+        self.pause: str | None = journal.note("pause")
 
     def limit_reached(self, account: Account) -> Skip | None:
         ledger = self._ledger(account)
-        return ledger.halt(self._limits) if ledger else None
+        return ledger.halt(self.limits) if ledger else None
 
     def refusal(self, account: Account) -> Skip | None:
         if self.pause:
             return Skip("paused", "no entries until you run 'tradesieve resume'")
         return self.limit_reached(account)
 
-    def lack_of_room(self, account: Account, at_stake: float, is_flat: bool) -> Skip | None:
-        """Say which limit a loss of `at_stake` would reach.
+    def enforce_room(self, account: Account, at_stake: float, is_flat: bool) -> Skip | None:
+        """Refuse an entry if a loss of `at_stake` would reach a limit.
 
-        With nothing open, no room under the drawdown limit can ever come back: that is its halt.
+        With nothing open, room under the drawdown limit can never come back, so that is a halt.
         """
         ledger = self._ledger(account)
-        skip = ledger.lack_of_room(account.equity, at_stake, self._limits) if ledger else None
+        skip = ledger.lack_of_room(account.equity, at_stake, self.limits) if ledger else None
         if ledger and skip and skip.reason == "drawdown_limit" and is_flat:
             self._store(account, replace(ledger, drawdown_halt=True))
             self._announce(account)
@@ -51,12 +56,12 @@ class Halts:
         """Say why the bot's positions are to be closed now, if they are."""
         if self.pause == FLATTENING:
             return "you asked to flatten"
-        if self._limits.close_positions and self.limit_reached(account):
+        if self.limits.close_positions and self.limit_reached(account):
             return "a loss limit was reached"
         return None
 
     def set_pause(self, pause: str | None) -> None:
-        self._context.journal.set_note("pause", pause)
+        self._journal.set_note("pause", pause)
         self.pause = pause
 
     def resume(self, account: Account) -> None:
@@ -68,15 +73,15 @@ class Halts:
 
     def measure(self, account: Account, bar_opened: float = 0.0) -> None:
         """Hold equity against the limits. Raises `TerminalError` while the loss is unknown."""
-        clock, broker = self._context.session.clock, self._context.broker
-        is_off = self._limits.daily_loss_percent is None and self._limits.drawdown_percent is None
+        clock, broker = self._session.clock, self._session.broker
+        is_off = self.limits.daily_loss_percent is None and self.limits.drawdown_percent is None
         if is_off or not clock.is_live or not account.equity:  # 0: not loaded, or nothing to lose
             return
         day = self._day(bar_opened)
         ledger, deals = self._ledger(account), []
         if ledger is None:
             deals = broker.deals_since(day.began)
-            ledger = limits.first_ledger(account, deals, day, clock.now)
+            ledger = loss_limits.first_ledger(account, deals, day, clock.now)
         elif (
             ledger.balance != account.balance
             or ledger.day < day.name
@@ -89,30 +94,30 @@ class Halts:
             if is_old_news and not self._is_explained(ledger, account, deals):
                 # The history was still loading when the ledger was opened.
                 deals = broker.deals_since(day.began)
-                again = limits.first_ledger(account, deals, day, ledger.opened)
+                again = loss_limits.first_ledger(account, deals, day, ledger.opened)
                 ledger = replace(again, drawdown_halt=ledger.drawdown_halt)
         if not self._is_explained(ledger, account, deals):
-            moment = self._context.session.host.monotonic()
+            moment = self._session.host.monotonic()
             self._lagging_since = self._lagging_since or moment
             if moment - self._lagging_since < LAGGING_HISTORY_SECONDS:
                 raise TerminalError("The deal history has not caught up with the balance yet.")
         self._lagging_since = None
         if account.is_exchange:
             lost = self._floating_loss_since(day.began) if ledger.day < day.name else 0.0
-            ledger = limits.advance_on_equity(ledger, account, deals, day, self._limits, lost)
+            ledger = loss_limits.advance_on_equity(ledger, account, deals, day, self.limits, lost)
         else:
-            ledger = limits.advance(ledger, account, deals, day, self._limits)
+            ledger = loss_limits.advance(ledger, account, deals, day, self.limits)
         self._store(account, ledger)
         self._announce(account)
 
-    def _day(self, seen: float) -> limits.Day:
+    def _day(self, seen: float) -> loss_limits.Day:
         """Quotes lag a little, so a bar or deal at time `seen` may be the first of a new day."""
-        clock = self._context.session.clock
+        clock = self._session.clock
         now = max(clock.now, min(seen, clock.now + _QUOTE_LAG_SECONDS))
-        return limits.trading_day(now, clock.utc_offset, self._limits)
+        return loss_limits.trading_day(now, clock.utc_offset, self.limits)
 
     def _floating_loss_since(self, moment: int) -> float:
-        broker = self._context.broker
+        broker = self._session.broker
         return sum(
             broker.loss(p.symbol, p.side, p.lots, p.price, p.current_price) or 0.0
             for p in broker.positions()
@@ -120,15 +125,15 @@ class Halts:
         )
 
     def _is_explained(self, ledger: LossMarks, account: Account, deals: list[Deal]) -> bool:
-        is_explained = limits.explains(ledger, account, deals)
+        is_explained = loss_limits.explains(ledger, account, deals)
         if is_explained or not account.is_exchange:
             return is_explained
-        worth = self._context.broker.worth
-        paid = [d.side * worth(d.symbol, d.lots, d.price) for d in deals if d.kind.is_trade]
-        return limits.explains_cash(ledger, account, deals, paid)
+        cost = self._session.broker.full_price
+        paid = [d.side * cost(d.symbol, d.lots, d.price) for d in deals if d.kind.is_trade]
+        return loss_limits.explains_cash(ledger, account, deals, paid)
 
     def _announce(self, account: Account) -> None:
-        logs, halt = self._context.logs, self.limit_reached(account)
+        logs, halt = self._logs, self.limit_reached(account)
         if halt:
             what = halt.reason.replace("_", " ")
             logs.trouble("halted", "", f"The {what} is reached: {halt.detail}.", reason=halt.reason)
@@ -137,11 +142,11 @@ class Halts:
 
     def _ledger(self, account: Account) -> LossMarks | None:
         if account.key not in self._ledgers:
-            stored = self._context.journal.note(LossMarks.note_key(account.key))
+            stored = self._journal.note(LossMarks.note_key(account.key))
             self._ledgers[account.key] = LossMarks(**stored) if stored else None
         return self._ledgers[account.key]
 
     def _store(self, account: Account, ledger: LossMarks) -> None:
         if ledger != self._ledgers[account.key]:
-            self._context.journal.set_note(LossMarks.note_key(account.key), asdict(ledger))
+            self._journal.set_note(LossMarks.note_key(account.key), asdict(ledger))
             self._ledgers[account.key] = ledger

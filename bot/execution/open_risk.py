@@ -5,7 +5,7 @@ from typing import NamedTuple
 from bot.broker.adapter import Broker
 from bot.errors import TerminalError
 from bot.execution.matching import commission_per_lot
-from bot.execution.tracker import Exposure
+from bot.execution.tracker import Holdings
 from bot.journal.records import OrderRecord
 from bot.market.account import Position
 from bot.market.bars import is_sound
@@ -22,12 +22,12 @@ class OpenRisk(NamedTuple):
     from_now: float = 0.0  # what equity can still fall by
 
 
-def open_risk(broker: Broker, exposure: Exposure) -> OpenRisk:
+def open_risk(broker: Broker, holdings: Holdings) -> OpenRisk:
     """Add up the losses at every stop. Raises `TerminalError` if one cannot be worked out."""
-    ours = {order.position_id: order for order in exposure.orders}
-    listed = {position.id for position in exposure.positions}
-    risks = [_of_position(broker, p, ours.get(p.id)) for p in exposure.positions]
-    risks += [_of_order(broker, o) for o in exposure.orders if o.position_id not in listed]
+    ours = {order.position_id: order for order in holdings.orders}
+    listed = {position.id for position in holdings.positions}
+    risks = [_of_position(broker, p, ours.get(p.id)) for p in holdings.positions]
+    risks += [_of_order(broker, o) for o in holdings.orders if o.position_id not in listed]
     return OpenRisk(*map(sum, zip(*risks, strict=True)))
 
 

@@ -4,19 +4,26 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict
 
+from bot.config.market import Market
+from bot.config.settings import Settings
 from bot.errors import DamagedJournalError, InputError, NoPriceError, StorageError, TerminalError
-from bot.execution.context import Context
-from bot.execution.entries import Entries
+from bot.execution.executor import Executor
 from bot.execution.halts import FLATTENING, PAUSED, Halts
-from bot.execution.tracker import Exposure, Tracker
+from bot.execution.order_builder import OrderBuilder
+from bot.execution.session import Session
+from bot.execution.tracker import Tracker
 from bot.journal.integrity import record_verdict
-from bot.live.last_poll import PATIENCE_SECONDS, PULSE_SECONDS, Pulse, settings_digest
-from bot.live.lost_journal import LostJournalGuard
-from bot.live.positions import LEFT_OPEN, describe, left_to_the_user, why_open
-from bot.live.quote_wait import QuoteWait
-from bot.live.roster import Roster
+from bot.live.feed.quote_wait import QuoteWait
+from bot.live.functions.processes import FunctionProcesses
+from bot.live.models.health import check_health
+from bot.live.models.store import ModelStore
+from bot.live.runner import MarketRunner
+from bot.live.state.heartbeat import HEARTBEAT_SECONDS, PATIENCE_SECONDS, Heartbeat, settings_digest
+from bot.live.state.lost_journal import LostJournalGuard
+from bot.live.state.positions import LEFT_OPEN, describe, left_to_the_user, why_open
 from bot.market.account import Account
 from bot.market.symbols import Quote
+from bot.market.timeframes import iso
 
 
 class Service:
@@ -26,126 +33,103 @@ class Service:
     there to put it right. From then on, or if `restarted`, it is logged and waited out.
     """
 
-    def __init__(self, context: Context, restarted: bool = False) -> None:
-        self.context, self._patient = context, restarted
-        self._tracker, self._halts = Tracker(context), Halts(context)
-        self.roster = Roster(context, Entries(context, self._tracker, self._halts))
-        self._lost_journal = LostJournalGuard(context, self._halts)
-        self._quote_wait = QuoteWait(context)
-        self._left_open = context.journal.note(LEFT_OPEN) or []
+    def __init__(
+        self, settings: Settings, session: Session, store: ModelStore, restarted: bool = False
+    ) -> None:
+        self.settings, self.session, self._store, self._is_patient = (
+            settings,
+            session,
+            store,
+            restarted,
+        )
+        self.journal, self.logs = journal, logs = store.journal, store.logs
+        self._halts = Halts(session, journal, logs, settings.limits)
+        tracker = Tracker(session, journal, logs, settings.service.magic)
+        builder = OrderBuilder(session, journal, tracker, self._halts)
+        self._executor = Executor(session, journal, logs, tracker, builder)
+        self._processes = FunctionProcesses(session.host, logs, settings.service)
+        parts = (session, store, self._processes, builder, self._executor)
+        self.runners = {
+            market.model_id: MarketRunner(market, *parts) for market in settings.markets
+        }
+        for model in sorted(set(journal.models_with_pending_signals()) - set(self.runners)):
+            market = Market.model_validate(journal.starts(model)[-1].settings)
+            self.runners[model] = MarketRunner(market, *parts, is_retired=True)
+        self._lost_journal = LostJournalGuard(journal, logs, self._halts)
+        self._quote_wait = QuoteWait(session)
+        self._left_open = journal.note(LEFT_OPEN) or []
         self._published, self._is_damage_recorded = 0, False
         self._account: Account | None = None
         self._failing_since: dict[str, float] = {}
         self._failing_before: dict[str, float] = {}  # as the last step left it
-        self._digest, self._pulse_at = settings_digest(context.settings), -float("inf")
-        self._checkpoint_at = context.session.host.monotonic()
+        self._digest, self._heartbeat_at = settings_digest(settings), -float("inf")
+        self._checkpoint_at = session.host.monotonic()
         if restarted:
-            context.logs.warning("restarted", "Started again, after the worker hung or died.")
+            logs.warning("restarted", "Started again, after the worker hung or died.")
         else:
-            context.broker.connect()
+            session.broker.connect()
 
     def step(self) -> None:
+        """Poll once. What can wait is written only when every market's order is out."""
         self._failing_before, self._failing_since = self._failing_since, {}
         with self._attempt("connection"):
-            self._poll(self.context.session.account())
+            self._poll(self.session.account())
         with self._attempt("records"):
-            self.roster.check_models()
-            self.roster.record_bars()
-            self._publish()
-            now = self.context.session.host.monotonic()
-            if now - self._checkpoint_at >= self.context.settings.service.checkpoint_seconds:
-                self._checkpoint_at = now
-                self.roster.checkpoint()
-            if now - self._pulse_at >= PULSE_SECONDS and self.context.journal.is_shared:
-                self._leave_pulse()
-                self._pulse_at = now
-        if damage := self.context.journal.damage:
+            for runner in self._started:
+                check_health(self._store, runner.model)
+            self._record_bars()
+            self._publish_trade_events()
+            self._checkpoint_if_due()
+            self._leave_heartbeat_if_due()
+        if damage := self.journal.damage:
             if not self._is_damage_recorded:
-                record_verdict(self.context.journal)
+                record_verdict(self.journal)
                 self._is_damage_recorded = True
             message = f"{damage} Nothing is opened until then.".replace("\n", " ")
-            self.context.logs.trouble("journal_damaged", "", message)
+            self.logs.trouble("journal_damaged", "", message)
+
+    def stop(self) -> None:
+        with self._attempt("records"):
+            self._publish_trade_events()
+        self._processes.close()
+        for runner in self._started:
+            self._store.save(runner.model)
+        if self._account:
+            self.logs.info("stopped", "Stopped. Open positions keep their stops.")
+        self.session.broker.disconnect()
 
     @property
     def is_stuck(self) -> bool:
         """Say whether a part of the poll has been failing for a while, or needs the user."""
-        now = self.context.session.host.monotonic()
-        failing = (now - since > PATIENCE_SECONDS for since in self._failing_since.values())
-        return any(failing) or self.roster.has_function_trouble or bool(self.context.journal.damage)
-
-    def _leave_pulse(self) -> None:
-        context = self.context
-        pulse = Pulse(
-            time=context.session.host.utc(),
-            settings=self._digest,
-            poll_seconds=context.settings.service.poll_seconds,
-            models=[market.model_id for market in context.settings.markets],
-            troubles=context.logs.troubles,
-            is_stuck=self.is_stuck,
-            equity=self._account.equity if self._account else None,
+        now = self.session.host.monotonic()
+        return (
+            any(now - since > PATIENCE_SECONDS for since in self._failing_since.values())
+            or any(runner.has_function_trouble for runner in self.runners.values())
+            or bool(self._processes.slow or self.journal.damage)
         )
-        context.journal.set_note("pulse", asdict(pulse))
 
-    def stop(self) -> None:
-        with self._attempt("records"):
-            self._publish()
-        self.roster.stop()
-        if self._account:
-            self.context.logs.info("stopped", "Stopped. Open positions keep their stops.")
-        self.context.broker.disconnect()
+    @property
+    def _started(self) -> list[MarketRunner]:
+        return [runner for runner in self.runners.values() if runner.is_started]
 
     def _poll(self, account: Account) -> None:
         self._announce(account)
-        quotes = self._quotes()
-        self._patient = True
+        quotes = self._read_quotes()
+        self._is_patient = True
         with self._attempt("requests"):
             self._obey_requests(account)
         with self._attempt("limits"):
             self._halts.measure(account)
         with self._attempt("positions"):
-            exposure = self._tracker.reconcile(account, self._halts.close_because(account))
-            self._lost_journal.watch(exposure)
-            self._note_left_open(exposure)
-            if self._halts.pause == FLATTENING and not exposure.orders:
-                self._end_flattening(account)
-        closed = self.context.journal.closed_orders()
-        for market in self.roster.markets.values():
-            if market.symbol in quotes:
-                with self._attempt(market.name):
-                    self.roster.poll(market, account, quotes[market.symbol], closed)
-
-    def _note_left_open(self, exposure: Exposure) -> None:
-        left = left_to_the_user(self.context.journal, exposure)
-        if left != self._left_open:
-            self.context.journal.set_note(LEFT_OPEN, left)
-            self._left_open = left
-
-    def _end_flattening(self, account: Account) -> None:
-        logs = self.context.logs
-        self._halts.set_pause(PAUSED)
-        for held in self._left_open:
-            message = (
-                f"Still open: {held['symbol']} {describe(held)}. {why_open(held, account.key)}"
-            )
-            logs.warning("not_flat", message, subject=str(held["position_id"]))
-        if not self._left_open:
-            logs.info("flattened", "All the bot's positions are closed.")
-
-    def _quotes(self) -> dict[str, Quote]:
-        quotes: dict[str, Quote] = {}
-        for model, market in list(self.roster.markets.items()):
-            if market.symbol in quotes:
-                continue
-            with self._attempt(market.symbol):
-                try:
-                    quotes[market.symbol] = self._quote_wait.quote(market)
-                except InputError:  # this broker has no such symbol
-                    if not self.roster.drop_if_retired(model):
-                        raise
-        return quotes
+            self._manage_positions(account)
+        closed_orders = self.journal.closed_orders()
+        for runner in self.runners.values():
+            if quote := quotes.get(runner.market.symbol):
+                with self._attempt(runner.market.name):
+                    runner.poll(account, quote, closed_orders)
 
     def _announce(self, account: Account) -> None:
-        logs, before, self._account = self.context.logs, self._account, account
+        logs, before, self._account = self.logs, self._account, account
         if before is None or before.key != account.key:
             logs.info(
                 "account",
@@ -157,7 +141,7 @@ class Service:
                 kind=account.kind,
                 balance=account.balance,
             )
-            for other in set(self.context.journal.accounts_with_live_orders()) - {account.key}:
+            for other in set(self.journal.accounts_with_live_orders()) - {account.key}:
                 message = (
                     f"Positions left open on account {other} keep their stops, but get no label "
                     "unless the bot returns to it."
@@ -168,54 +152,132 @@ class Service:
         else:
             logs.trouble_over("trading_disabled", "", "Orders can be sent again.")
 
+    def _read_quotes(self) -> dict[str, Quote]:
+        quotes: dict[str, Quote] = {}
+        for model, runner in list(self.runners.items()):
+            if (symbol := runner.market.symbol) in quotes:
+                continue
+            with self._attempt(symbol):
+                try:
+                    quotes[symbol] = self._quote_wait.quote(runner.market)
+                except InputError:  # this broker has no such symbol
+                    if not runner.is_retired:
+                        raise
+                    del self.runners[model]
+        return quotes
+
     def _obey_requests(self, account: Account) -> None:
-        context = self.context
-        for number, action, model in context.journal.requests():
+        for number, action, model in self.journal.requests():
             if action == "reset":
-                if model in self.roster.markets:
-                    self.roster.resets[model] = number
+                if model in self.runners:
+                    self.runners[model].reset_request = number
                     continue
                 message = "The bot runs on other settings than the reset was meant for: restart it."
-                context.logs.warning("reset_ignored", message, model=model)
+                self.logs.warning("reset_ignored", message, model=model)
             elif action == "resume":
                 self._halts.resume(account)
                 self._lost_journal.resume()
-                context.logs.info("resumed", "Resumed, as you asked.")
+                self.logs.info("resumed", "Resumed, as you asked.")
             else:
                 flatten = action == "flatten" or self._halts.pause == FLATTENING
                 self._halts.set_pause(FLATTENING if flatten else PAUSED)
-                context.logs.warning("paused", "Paused, as you asked: no entries until 'resume'.")
-            context.journal.end_request(number)
+                self.logs.warning("paused", "Paused, as you asked: no entries until 'resume'.")
+            self.journal.end_request(number)
 
-    def _publish(self) -> None:
-        if events := self.context.journal.unpublished_events():
+    def _manage_positions(self, account: Account) -> None:
+        holdings = self._executor.manage_positions(account, self._halts.close_because(account))
+        self._lost_journal.watch(holdings)
+        left_open = left_to_the_user(self.journal, holdings)
+        if left_open != self._left_open:
+            self.journal.set_note(LEFT_OPEN, left_open)
+            self._left_open = left_open
+        if self._halts.pause == FLATTENING and not holdings.orders:
+            self._halts.set_pause(PAUSED)
+            for held in left_open:
+                why = why_open(held, account.key)
+                message = f"Still open: {held['symbol']} {describe(held)}. {why}"
+                self.logs.warning("not_flat", message, subject=str(held["position_id"]))
+            if not left_open:
+                self.logs.info("flattened", "All the bot's positions are closed.")
+
+    def _record_bars(self) -> None:
+        """Write the handled bars in one go. Losing them loses no signal: those are journalled."""
+        runners = [runner for runner in self.runners.values() if runner.handled]
+        if not runners:
+            return
+        with self.journal.transaction():
+            for runner in runners:
+                self.journal.add_bars(runner.market.name, runner.handled)
+                self.journal.set_last_bar(runner.market.model_id, runner.model.last_bar)
+        for runner in runners:
+            market, bars, runner.handled = runner.market, runner.handled, []
+            for time, _, _, _, close, *_ in () if runner.is_retired else bars:
+                stamp = iso(time)
+                self.logs.info(
+                    "bar_closed",
+                    f"{market.name} {stamp[:16].replace('T', ' ')} closed at {close:.10g}",
+                    symbol=market.symbol,
+                    timeframe=market.timeframe,
+                    bar_time=stamp,
+                )
+
+    def _publish_trade_events(self) -> None:
+        if events := self.journal.unpublished_events():
             # Those that could not be marked, as on a full disk, must not be announced again.
             new = [line for number, line in events.items() if number > self._published]
             try:
                 if new:
-                    self.context.logs.publish(new)
+                    self.logs.publish(new)
             except OSError as error:
                 raise StorageError(f"The trade log cannot be written: {error.strerror}.") from None
             self._published = max(events)
-            self.context.journal.mark_published(max(events))
+            self.journal.mark_published(max(events))
+
+    def _checkpoint_if_due(self) -> None:
+        """Save the models that have changed, and let go of retired ones that are finished."""
+        now = self.session.host.monotonic()
+        if now - self._checkpoint_at < self.settings.service.checkpoint_seconds:
+            return
+        self._checkpoint_at = now
+        for runner in self._started:
+            self._store.save_if_changed(runner.model)
+        if retired := {model for model, runner in self.runners.items() if runner.is_retired}:
+            for model in retired - set(self.journal.models_with_pending_signals()):
+                del self.runners[model]
+
+    def _leave_heartbeat_if_due(self) -> None:
+        now = self.session.host.monotonic()
+        if now - self._heartbeat_at < HEARTBEAT_SECONDS or not self.journal.is_shared:
+            return
+        heartbeat = Heartbeat(
+            time=self.session.host.utc(),
+            settings=self._digest,
+            poll_seconds=self.settings.service.poll_seconds,
+            models=[market.model_id for market in self.settings.markets],
+            troubles=self.logs.troubles,
+            is_stuck=self.is_stuck,
+            equity=self._account.equity if self._account else None,
+        )
+        self.journal.set_note("pulse", asdict(heartbeat))
+        self._heartbeat_at = now
 
     @contextmanager
     def _attempt(self, subject: str) -> Iterator[None]:
         """Keep one part's failure from stopping the others, and log it once while it lasts."""
-        logs = self.context.logs
+        logs = self.logs
         try:
             yield
         except DamagedJournalError:
             pass  # the journal remembers it, and the step tells it once
         except (TerminalError, StorageError, InputError) as error:
-            if isinstance(error, InputError) and not self._patient:
+            if isinstance(error, InputError) and not self._is_patient:
                 raise
             kind = "storage_failed" if isinstance(error, StorageError) else "waiting"
             logs.trouble(kind, subject, str(error).replace("\n", " "))
             if not isinstance(error, NoPriceError):
-                now = self.context.session.host.monotonic()
+                now = self.session.host.monotonic()
                 self._failing_since[subject] = self._failing_before.get(subject, now)
         else:
             logs.trouble_over("waiting", subject, f"Back to normal: {subject}.")
-            if not self.context.journal.damage:
+            if not self.journal.damage:
                 logs.trouble_over("storage_failed", subject, f"Writing works again: {subject}.")

@@ -12,7 +12,7 @@ from bot.config.market import Market
 from bot.errors import BotError, InputError, StorageError
 from bot.journal.journal import Journal
 from bot.journal.records import LabelRecord, ModelRecord, OrderRecord, SignalRecord, StartRecord
-from bot.live.models.recovery import is_priced
+from bot.live.models.store import is_priced
 from bot.market.bars import Bars
 from bot.market.symbols import SymbolSpec
 from bot.ops.home import Home, HomeKind

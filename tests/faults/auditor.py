@@ -195,7 +195,7 @@ class Auditor:
                 check(
                     6, event["probability"] == learner.predict(features), f"another model: {event}"
                 )
-        model = self.world.service.roster.traders[market.model_id].model
+        model = self.world.service.runners[market.model_id].model
         check(
             6, model.learner.state() == learner.state(), "the model is not a replay of its labels"
         )

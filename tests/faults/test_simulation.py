@@ -9,7 +9,7 @@ from bot.broker import replies
 from bot.broker.adapter import Broker
 from bot.decision import decide, guards
 from bot.decision.limits import LossMarks
-from bot.execution import entries, matching, session
+from bot.execution import executor, matching, order_builder, session
 from bot.execution.clock import ServerClock
 from bot.execution.exits import Exits
 from bot.execution.open_risk import OpenRisk
@@ -28,7 +28,7 @@ def test_a_seed_replays_exactly(tmp_path):
 
 
 def resend_after_a_time_out(patch):
-    patch.setitem(replies._CODES[replies.Outcome.RETRY], 10012, "timed out")
+    patch.setitem(replies._CODES[replies.OrderStatus.RETRY], 10012, "timed out")
 
 
 def label_from_the_exit_deal_alone(patch):
@@ -53,7 +53,7 @@ def learn_a_label_twice_after_a_restart(patch):
 
 
 def leave_a_position_without_its_stop(patch):
-    patch.setattr(Exits, "tend", lambda *_: None)
+    patch.setattr(Exits, "protect_or_close", lambda *_: None)
 
 
 def take_a_joined_position_for_our_own(patch):
@@ -66,7 +66,7 @@ def trade_on_any_account(patch):
 
 def send_however_long_the_host_stalled(patch):
     patch.setattr(SignalAge, "lateness", lambda *_: None)
-    patch.setattr(entries, "FRESH_SECONDS", float("inf"))
+    patch.setattr(executor, "FRESH_SECONDS", float("inf"))
 
 
 def count_no_open_positions(patch):
@@ -74,7 +74,7 @@ def count_no_open_positions(patch):
 
 
 def count_no_open_risk(patch):
-    patch.setattr(entries, "open_risk", lambda *_: OpenRisk())
+    patch.setattr(order_builder, "open_risk", lambda *_: OpenRisk())
 
 
 def trade_past_the_daily_loss(patch):
@@ -83,12 +83,12 @@ def trade_past_the_daily_loss(patch):
 
 
 def leave_no_room_for_open_stops(patch):
-    whole = entries.open_risk
-    patch.setattr(entries, "open_risk", lambda *args: whole(*args)._replace(from_now=0.0))
+    whole = order_builder.open_risk
+    patch.setattr(order_builder, "open_risk", lambda *args: whole(*args)._replace(from_now=0.0))
 
 
 def size_the_first_order_with_no_commission(patch):
-    patch.setattr(entries, "commission_allowance", lambda *_: 0.0)
+    patch.setattr(order_builder, "commission_allowance", lambda *_: 0.0)
 
 
 def take_r_from_the_fill(patch):
@@ -99,7 +99,7 @@ def take_r_from_the_fill(patch):
 
 
 def age_a_signal_from_its_bars_stamp(patch):
-    patch.setattr(SignalAge, "look_for_a_late_open", lambda *_: None)
+    patch.setattr(SignalAge, "_look_for_a_late_open", lambda *_: None)
 
 
 def wait_for_a_rejected_order(patch):

@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 
 from bot.config.settings import Settings
-from bot.live.status import bot_status
+from bot.live.state.status import bot_status
 from tests.live.test_functions import BARS, own_model, settled
 from tests.research.markets import saved, tradesieve
 from tests.strategy.users import CROSS

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import pytest
 
-from bot.live import function_runner
+from bot.live.functions import processes
 from bot.ops.home import Home
 from tests.live.test_functions import BARS, bars_of, own_model, settled, until_a_position
 from tests.processes import count, running, stop, tradesieve, until
@@ -62,9 +62,7 @@ def test_a_failing_function_is_unhealthy_until_it_works_again(make_bot, tmp_path
     for _ in range(2):
         assert world.service.is_stuck
         world.next_bar()
-    assert (
-        f"EURUSD H1: {tmp_path.as_posix()}/mine.py:{name}" in world.service.context.logs.troubles[0]
-    )
+    assert f"EURUSD H1: {tmp_path.as_posix()}/mine.py:{name}" in world.service.logs.troubles[0]
 
     (tmp_path / "broken").unlink()
     world.next_bar()
@@ -116,16 +114,16 @@ def test_while_it_hangs_positions_are_cared_for_and_its_file_serves_other_market
     others = set(multiprocessing.active_children())
     same_file = {"kind": "python", "function": f"{tmp_path / 'mine.py'}:sound"}
     world = make_bot(faulty(tmp_path, SLEEPS), same_file)
-    poll_until(world, lambda: len(world.service.roster.traders) == 2)
+    poll_until(world, lambda: len(world.models) == 2)
     until_a_position(world)
-    monkeypatch.setattr(function_runner, "LONGEST_WAIT_SECONDS", -1)  # as if the clock ran on
+    monkeypatch.setattr(processes, "LONGEST_WAIT_SECONDS", -1)  # as if the clock ran on
     world.restart()
     (tmp_path / "broken").touch()
     world.next_bar()
     newest = world.exchange.feeds["GBPUSD"].index - 1
     world.wait(21)
 
-    other = list(world.service.roster.traders.values())[1].model
+    other = world.models[1]
     poll_until(world, lambda: other.last_bar == BARS["time"][newest])
     assert own_model(world).last_bar < other.last_bar
     assert [event["subject"] for event in world.logged("function_slow")] == ["EURUSD H1"]
@@ -142,7 +140,7 @@ def test_answers_that_come_at_later_polls_give_the_same_model_and_signals(
 ):
     prompt = make_bot(CROSS)
     prompt.next_signal()
-    monkeypatch.setattr(function_runner, "LONGEST_WAIT_SECONDS", -1)
+    monkeypatch.setattr(processes, "LONGEST_WAIT_SECONDS", -1)
     (tmp_path / "broken").touch()
     slow = make_bot(
         faulty(

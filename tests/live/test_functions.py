@@ -7,10 +7,10 @@ from dataclasses import replace
 import pytest
 
 from bot.config.settings import Settings
-from bot.live import function_check as vetting
-from bot.live import trader
+from bot.live import runner
+from bot.live.functions import lookahead_check
 from bot.live.models.model import Model
-from bot.live.status import bot_status
+from bot.live.state.status import bot_status
 from bot.report.activity import Report
 from bot.report.snapshot import read_snapshot
 from bot.sim.generated import MONDAY_2010
@@ -43,14 +43,17 @@ def make_bot(make_world, tmp_path):
 
 
 def settled(world):
-    while not world.service.roster.vetting.refused and not own_model(world):
+    while not own_runner(world).lookahead.is_refused and not own_model(world):
         world.wait(0)
     return world
 
 
+def own_runner(world):
+    return next(iter(world.service.runners.values()))
+
+
 def own_model(world):
-    own = world.service.context.settings.markets[0].model_id
-    return getattr(world.service.roster.traders.get(own), "model", None)
+    return getattr(own_runner(world), "model", None)
 
 
 def bars_of(world, event, symbol):
@@ -151,7 +154,7 @@ def test_a_function_that_looks_ahead_never_trades_and_the_bot_says_so(make_bot):
 
 
 def test_the_check_leaves_the_other_markets_their_polls(make_world, tmp_path, monkeypatch):
-    monkeypatch.setattr(vetting, "SECONDS_PER_POLL", -1)
+    monkeypatch.setattr(lookahead_check, "SECONDS_PER_POLL", -1)
     own = {"signal": {"kind": "python", "function": written(tmp_path, CROSS)}}
     markets = [
         {"symbol": "EURUSD", "timeframe": "H4", **own},
@@ -179,7 +182,7 @@ def test_a_slow_catch_up_is_spread_over_polls_and_misses_nothing(make_bot, monke
     world = make_bot()
     world.stop()
     world.next_bar(100)
-    monkeypatch.setattr(trader, "SECONDS_PER_POLL", -1)
+    monkeypatch.setattr(runner, "SECONDS_PER_POLL", -1)
     world.start()
     assert own_model(settled(world)).last_bar < EARLY
 

@@ -127,7 +127,7 @@ def test_f35_damage_in_a_page_that_the_bot_never_reads_is_found_meanwhile(tmp_pa
 
 
 def test_an_event_is_announced_once_though_the_journal_cannot_mark_it(world, monkeypatch):
-    logs, heard = world.service.context.logs, []
+    logs, heard = world.service.logs, []
     monkeypatch.setattr(logs, "_listeners", [heard.append])
     world.home.trade_log.mkdir()
     world.next_signal()

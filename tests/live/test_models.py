@@ -161,11 +161,11 @@ def test_weights_copied_alone_to_a_new_home_carry_the_model(trained, make_world)
 def test_new_meaning_starts_a_new_model_and_the_old_settings_bring_the_old_back(trained):
     first, learned = trained.model.start.model, trained.model.learner.state()
     trained.restart(risk={"stop_atr": 2})
-    assert trained.service.roster.markets.keys() - {first}
+    assert trained.service.runners.keys() - {first}
     trained.restart(risk={"percent": 0.25})
 
     assert len(trained.logged("pretrained")) == 2
-    assert trained.service.roster.traders[first].model.learner.state() == learned
+    assert trained.service.runners[first].model.learner.state() == learned
 
 
 @pytest.mark.parametrize(
@@ -216,7 +216,7 @@ def test_a_position_from_before_an_edit_is_followed_and_its_cross_not_traded_aga
 
     assert sum(not request.position for request in world.sent) == 1
     assert world.events("labelled")[0]["signal_id"] == world.event("opened")["signal_id"]
-    assert len(world.service.roster.traders) == 1
+    assert len(world.service.runners) == 1
 
 
 def test_reset_keeps_the_old_model_and_the_history_and_holds_across_a_kill(trained):

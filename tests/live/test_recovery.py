@@ -189,7 +189,7 @@ def test_the_weeks_first_signal_is_not_late_when_the_clocks_have_changed(make_wo
 
 
 def test_a_long_jump_of_the_servers_clock_is_believed_once_it_has_lasted_ten_minutes(world):
-    clock = world.service.context.session.clock
+    clock = world.service.session.clock
     world.terminal.misstamp_quote("EURUSD", 40 * DAY, lasts=DAY)
     world.wait(60, polls=10)
     assert clock.now == world.exchange.now
@@ -205,7 +205,7 @@ def test_a_host_that_slept_takes_the_servers_time_at_once(world):
     world.exchange.wait(5 * HOUR)
     world.wait(1)
 
-    assert world.service.context.session.clock.now == world.exchange.now
+    assert world.service.session.clock.now == world.exchange.now
 
 
 def test_a_quote_delivered_late_does_not_make_an_old_signal_young(world):

@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 
 from bot.config.settings import Settings
-from bot.live.status import bot_status
+from bot.live.state.status import bot_status
 from bot.market.timeframes import DAY, HOUR
 from bot.sim.generated import MONDAY_2010
 from tests.world import BUY, SELL, feed, generated, scripted

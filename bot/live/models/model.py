@@ -4,12 +4,17 @@ from collections import deque
 from typing import Any
 
 from bot.config.market import Market
+from bot.decision.planning import Opinion, consult
+from bot.fills.shadow import Plan
 from bot.journal.journal import Journal
 from bot.journal.records import LabelRecord, SignalRecord, StartRecord
+from bot.learning.gate import Skip
 from bot.learning.health import MEMORY, Health, model_health
 from bot.learning.learner import Learner
 from bot.learning.scaling import pool_of
 from bot.learning.weights_file import Checkpoint
+from bot.market.timeframes import iso
+from bot.strategy.signals import Signal
 
 
 class Model:
@@ -30,6 +35,10 @@ class Model:
         self._scored = deque(journal.scored(start.model, min(labels, MEMORY)), MEMORY)
         self.start, self.market, self.learner = start, market, learner
         self.labels, self.last_signal = labels, last_signal
+        self.saved_labels = saved.labels if saved else None  # as its weights file has them
+
+    def score(self, signal: Signal, plan: Plan) -> Opinion:
+        return consult(self.market, self.learner, self.labels, signal, plan)
 
     def next_label(
         self, signal: str, label: float, source: str, r: float, time: int
@@ -86,3 +95,24 @@ def starting_point(
 ) -> StartRecord:
     settings, state = market.model_dump(mode="json"), state or market.new_learner().state()
     return StartRecord(market.model_id, number, labels, settings, state)
+
+
+def signal_record(
+    market: Market, signal: Signal, plan: Plan, opinion: Opinion, verdict: Skip
+) -> SignalRecord:
+    return SignalRecord(
+        id=f"{market.model_id}_{iso(signal.bar_time)}",
+        model=market.model_id,
+        symbol=market.symbol,
+        timeframe=market.timeframe,
+        bar_time=signal.bar_time,
+        side=signal.side,
+        atr=signal.atr,
+        features=dict(zip(market.feature_names, signal.features, strict=True)),
+        probability=opinion.probability,
+        expected_r=opinion.expected_r,
+        threshold=opinion.threshold,
+        reason=verdict.reason,
+        detail=verdict.detail,
+        plan=plan,
+    )

@@ -1,50 +1,59 @@
 """A new model's first lessons, from the terminal's history."""
 
+from typing import NamedTuple
+
 from bot.config.market import Market
 from bot.decision.history import Training, learn_history
-from bot.decision.planning import Opinion, Terms
-from bot.execution.context import Context
-from bot.fills.shadow import Plan
-from bot.journal.records import HISTORY, LabelRecord, SignalRecord
+from bot.decision.planning import Terms
+from bot.errors import TerminalError
+from bot.execution.session import Session
+from bot.journal.records import HISTORY, LabelRecord
 from bot.learning.gate import Skip
-from bot.live.closed_bars import Closed
-from bot.live.models.model import Model, restored, starting_point
-from bot.live.models.recovery import Seed, mark_priced
+from bot.learning.weights_file import Checkpoint, Period
+from bot.live.feed.closed_bars import History
+from bot.live.models.model import Model, restored, signal_record, starting_point
+from bot.live.models.store import ModelStore, mark_priced
 from bot.market.bars import Bars
 from bot.market.spacing import longer_bars
-from bot.market.timeframes import iso
-from bot.strategy.signals import Signal
+from bot.market.timeframes import DAY, iso
+from bot.ops.logs import Logs
+
+_CLOCKS_DIFFER = DAY  # at most, between a file and the server
 
 
-def signal_record(
-    market: Market, signal: Signal, plan: Plan, opinion: Opinion, verdict: Skip
-) -> SignalRecord:
-    return SignalRecord(
-        id=f"{market.model_id}_{iso(signal.bar_time)}",
-        model=market.model_id,
-        symbol=market.symbol,
-        timeframe=market.timeframe,
-        bar_time=signal.bar_time,
-        side=signal.side,
-        atr=signal.atr,
-        features=dict(zip(market.feature_names, signal.features, strict=True)),
-        probability=opinion.probability,
-        expected_r=opinion.expected_r,
-        threshold=opinion.threshold,
-        reason=verdict.reason,
-        detail=verdict.detail,
-        plan=plan,
-    )
+class Seed(NamedTuple):
+    """A model that `train` wrote. It has met no signal on the terminal's bars after `last_bar`."""
+
+    checkpoint: Checkpoint
+    saw: Period
+    last_bar: int
+
+
+def find_seed(store: ModelStore, session: Session, market: Market) -> Seed | None:
+    """Return the seed of a market with no model, whatever clock its bar file was on."""
+    seed = store.read_weights(market)
+    if not seed or not seed.trained_on:
+        return None
+    seconds, now = market.timeframe.seconds, int(session.quote(market.symbol).time)
+    doubt = _CLOCKS_DIFFER + seconds
+    if seed.last_bar + doubt > now and not session.clock.is_live:
+        raise TerminalError(f"{market.name}: the trained model is imported once quotes come in.")
+    if seed.last_bar - doubt > now:
+        why = "it was trained on bars later than the terminal's"
+        store.set_weights_aside(market, why, "history")
+        return None
+    # A bar that has yet to close is in no file, so its signal is new on any clock.
+    return Seed(seed, seed.trained_on, last_bar=min(seed.last_bar + doubt, now - seconds))
 
 
 def pretrain(
-    context: Context, market: Market, terms: Terms, closed: Closed, seed: Seed | None = None
+    store: ModelStore, market: Market, terms: Terms, closed: History, seed: Seed | None = None
 ) -> Model:
     """Create a model from all but the newest closed bar, which may yet be traded.
 
     A `seed` learns only the signals that came after its own.
     """
-    journal, asked = context.journal, market.model.pretrain_bars
+    journal, asked = store.journal, market.model.pretrain_bars
     newest = int(closed.bars["time"][-1]) if len(closed.bars) else closed.forming
     given = closed.bars[:-1][-asked:] if asked else closed.bars[:0]
     bars = given[~longer_bars(given["time"], market.timeframe)]
@@ -73,13 +82,13 @@ def pretrain(
                 journal.add_start(start)
     model = Model(journal, start, last_bar)
     if seed:
-        _log_seed(context, model, seed)
+        _log_seed(store.logs, model, seed)
     else:
-        _log_pretraining(context, model, bars, left_out=len(given) - len(bars))
+        _log_pretraining(store.logs, model, bars, left_out=len(given) - len(bars))
     return model
 
 
-def _log_pretraining(context: Context, model: Model, bars: Bars, left_out: int) -> None:
+def _log_pretraining(logs: Logs, model: Model, bars: Bars, left_out: int) -> None:
     market, asked = model.market, model.market.model.pretrain_bars
     message = (
         f"{market.name}: pre-trained on {len(bars):,} of the {asked:,} bars asked for, "
@@ -90,7 +99,7 @@ def _log_pretraining(context: Context, model: Model, bars: Bars, left_out: int) 
         message += f" {left_out:,} more are left out, as they are longer than {market.timeframe}."
     elif len(bars) < asked:
         message += " The terminal has no more for now; see its 'Max bars in chart'."
-    context.logs.info(
+    logs.info(
         "pretrained",
         message,
         symbol=market.symbol,
@@ -101,8 +110,8 @@ def _log_pretraining(context: Context, model: Model, bars: Bars, left_out: int) 
     )
 
 
-def _log_seed(context: Context, model: Model, seed: Seed) -> None:
-    context.logs.info(
+def _log_seed(logs: Logs, model: Model, seed: Seed) -> None:
+    logs.info(
         "seed_imported",
         f"{model.market.name}: starts from the model trained on {iso(seed.saw.first)[:10]} to "
         f"{iso(seed.saw.last)[:10]}, with {seed.checkpoint.labels:,} labels. With the terminal's "

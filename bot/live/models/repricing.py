@@ -16,7 +16,6 @@ from bot.decision.history import Training
 from bot.decision.labels import label_from_result, label_trade
 from bot.decision.planning import Terms, spread_terms, swap_cost
 from bot.errors import StorageError
-from bot.execution.context import Context
 from bot.fills.shadow import Plan, Tape
 from bot.fills.sizing import r_multiple
 from bot.fills.spreads import spreads
@@ -24,7 +23,7 @@ from bot.fills.swap import bars_a_week, expected_nights, full_week, swap_nights
 from bot.journal.journal import Journal
 from bot.journal.records import HISTORY, LabelRecord, ModelRecord, OrderRecord, SignalRecord
 from bot.live.models.model import Model, restored, starting_point
-from bot.live.models.recovery import is_priced, keep_weights, mark_priced, save_model
+from bot.live.models.store import ModelStore, is_priced, mark_priced
 from bot.market.spacing import longer_bars
 from bot.market.symbols import Side, SwapUnit
 from bot.strategy.signals import Signal
@@ -36,21 +35,21 @@ _INHERITED = (
 )
 
 
-def reprice(context: Context, market: Market, terms: Terms, price: float) -> None:
+def reprice(store: ModelStore, market: Market, terms: Terms, price: float) -> None:
     """Put right every model of a market's symbol, replaced ones too. None may be in use yet."""
-    journal = context.journal
+    journal = store.journal
     for record in journal.select(ModelRecord, "models"):
         if not is_priced(journal, record.id):
             start = journal.starts(record.id)[-1]
             if start.settings["symbol"] == market.symbol:
                 swap = partial(swap_cost, market, terms)
                 history = _History(journal, record.id, terms, price, swap)
-                _reprice(context, Model(journal, start, record.last_bar), history)
+                _reprice(store, Model(journal, start, record.last_bar), history)
 
 
-def _reprice(context: Context, model: Model, history: "_History") -> None:
+def _reprice(store: ModelStore, model: Model, history: "_History") -> None:
     """Bring a model's plans, results and labels to the right costs, and rebuild it from them."""
-    journal, market, name = context.journal, model.market, model.start.model
+    journal, market, name = store.journal, model.market, model.start.model
     stored, labels = {s.id: s for s in journal.signals(name)}, journal.labels(name)
     signals = {key: replace(signal, plan=history.plan(signal)) for key, signal in stored.items()}
     orders = {o.signal: _with_planned_r(o) for o in journal.orders(name) if o.profit is not None}
@@ -62,8 +61,8 @@ def _reprice(context: Context, model: Model, history: "_History") -> None:
     changed = sum(not math.isclose(old.r, new.r, abs_tol=1e-9) for old, new in pairs)
     flipped = sum((old.label > 0) != (new.label > 0) for old, new in pairs)
     if changed or flipped:
-        kept = keep_weights(context, model, "before-repricing")
-        _keep_journal(context)
+        kept = store.save_copy(model, "before-repricing")
+        _keep_journal(store)
     with journal.transaction():
         for order in orders.values():
             journal.update_order(order)
@@ -75,8 +74,8 @@ def _reprice(context: Context, model: Model, history: "_History") -> None:
     if not (changed or flipped):
         return
     model.replay(journal, journal.starts(name)[-1])
-    save_model(context, model)
-    context.logs.warning(
+    store.save(model)
+    store.logs.warning(
         "model_repriced",
         f"{market.name}: its {len(labels):,} stored trades were worked out again with corrected "
         f"costs. {changed:,} results changed, {flipped:,} of them between win and loss. The model "
@@ -207,15 +206,15 @@ def _rebuild(
     journal.add_start(starting_point(market, starts[-1].number + 1, training.labels, state))
 
 
-def _keep_journal(context: Context) -> None:
+def _keep_journal(store: ModelStore) -> None:
     """Copy the journal as it was before its first model was repriced."""
-    kept = context.home.journal.with_name("journal.before-repricing.db")
+    kept = store.home.journal.with_name("journal.before-repricing.db")
     if kept.exists():
         return
     draft = kept.with_suffix(".tmp")
     try:
         draft.unlink(missing_ok=True)
-        context.journal.copy_to(draft)
+        store.journal.copy_to(draft)
         draft.replace(kept)
     except OSError as error:
         raise StorageError(f"Could not save {kept.name}: {error.strerror}.") from None

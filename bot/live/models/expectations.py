@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from bot.decision.planning import Terms, consult, plan_trade
+from bot.decision.planning import Terms, plan_trade
 from bot.journal.journal import Journal
 from bot.live.models.model import Model
 from bot.market.symbols import Side
@@ -15,7 +15,7 @@ _MONTH = 30.44 * DAY
 
 
 @dataclass(frozen=True)
-class Outlook:
+class Expectations:
     """The rates are None until there are enough signals to count."""
 
     labels: int
@@ -35,21 +35,16 @@ class Outlook:
         )
 
 
-def outlook(journal: Journal, model: Model, terms: Terms, price: float) -> Outlook:
+def expectations(journal: Journal, model: Model, terms: Terms, price: float) -> Expectations:
     """Put the recent signals to today's model and gate, one position after another."""
     market = model.market
     records = journal.signals(market.model_id, _SIGNALS)
     exits = {label.signal: label.exit_time for label in journal.labels(market.model_id, _SIGNALS)}
     signals = [Signal(r.bar_time, r.side, r.atr, tuple(r.features.values())) for r in records]
     typical = Signal(0, Side.BUY, price / 1000, (0.0,) * len(market.feature_names))
-    opinions = [
-        consult(
-            market, model.learner, model.labels, signal, plan_trade(market, terms, signal, price)
-        )
-        for signal in signals or [typical]
-    ]
+    opinions = [model.score(s, plan_trade(market, terms, s, price)) for s in signals or [typical]]
     if len(records) < _FEWEST_SIGNALS:
-        return Outlook(model.labels, opinions[-1].threshold)
+        return Expectations(model.labels, opinions[-1].threshold)
     trades, held_until = 0, list[int]()
     for record, opinion in zip(records, opinions, strict=True):
         held_until = [time for time in held_until if time > record.bar_time]
@@ -57,4 +52,6 @@ def outlook(journal: Journal, model: Model, terms: Terms, price: float) -> Outlo
             trades += 1
             held_until.append(exits.get(record.id, record.bar_time))
     months = (records[-1].bar_time - records[0].bar_time) / _MONTH
-    return Outlook(model.labels, opinions[-1].threshold, len(records) / months, trades / months)
+    return Expectations(
+        model.labels, opinions[-1].threshold, len(records) / months, trades / months
+    )

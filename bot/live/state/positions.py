@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from bot.execution.tracker import Exposure
+from bot.execution.tracker import Holdings
 from bot.journal.journal import Journal
 from bot.journal.records import OrderRecord
 
@@ -11,18 +11,18 @@ LEFT_OPEN = "left_open"  # the note in which the service keeps those that it wil
 Listed = dict[str, Any]
 
 
-def left_to_the_user(journal: Journal, exposure: Exposure) -> list[Listed]:
+def left_to_the_user(journal: Journal, holdings: Holdings) -> list[Listed]:
     """List the positions from the bot's orders, or with its number, that it does not follow."""
-    account, followed = exposure.account.key, {order.position_id for order in exposure.orders}
+    account, followed = holdings.account.key, {order.position_id for order in holdings.orders}
     left = []
-    for position in exposure.positions:
+    for position in holdings.positions:
         if position.id in followed:
             continue
         source = "orders WHERE account = ? AND position_id = ?"
         if orders := journal.select(OrderRecord, source, account, position.id):
             is_void = orders[0].state == "void"
             why = orders[0].exit_reason if is_void else "more of it filled after it was closed"
-        elif position in exposure.strangers:
+        elif position in holdings.unknown_positions:
             why = "it has the bot's magic number but is not in its journal"
         else:
             continue

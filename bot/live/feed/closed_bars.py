@@ -5,14 +5,19 @@ from typing import NamedTuple
 import numpy as np
 
 from bot.config.market import Market
-from bot.execution.context import Context
+from bot.execution.session import Session
+from bot.journal.journal import Journal
 from bot.market.bars import Bars, is_sound
+from bot.market.timeframes import iso
+from bot.ops.logs import Logs
 
 _REFILL_SECONDS = 60  # for a terminal to give again the bars that it has given before
 _SPARE_BARS = 50  # in place of any that are dropped as unsound
 
 
-class Closed(NamedTuple):
+class History(NamedTuple):
+    """A market's sound closed bars, as far back as they were asked for and given."""
+
     bars: Bars
     next_opens: np.ndarray  # for each, the time of the bar after it
     oldest: int
@@ -23,8 +28,8 @@ class Closed(NamedTuple):
 class ClosedBars:
     """An answer that is short, or the first after a break, counts only once it is repeated."""
 
-    def __init__(self, context: Context, market: Market) -> None:
-        self._context, self._market = context, market
+    def __init__(self, session: Session, journal: Journal, logs: Logs, market: Market) -> None:
+        self._session, self._journal, self._logs, self._market = session, journal, logs, market
         self._last_times: np.ndarray | None = None
         self._trusted_at_break = -1
         self._growing_at = -float("inf")
@@ -37,12 +42,12 @@ class ClosedBars:
         """Return the time of the oldest of the last `count` bars."""
         return int(self._fetch(count)["time"][0])
 
-    def newest(self, count: int) -> Closed | None:
+    def newest(self, count: int) -> History | None:
         """Return up to `count` closed bars, or None if the terminal is to be asked again."""
         bars = self._fetch(count + 1)
         return self._checked(bars, is_complete=False)
 
-    def since(self, first: int, forming: int) -> Closed | None:
+    def since(self, first: int, forming: int) -> History | None:
         """Return the closed bars from time `first` on, and the strategy's window before them."""
         window, seconds = self._market.strategy.window, self._market.timeframe.seconds
         at_most = max(int((forming - first) / seconds * 1.11), 0) + 2  # February is short
@@ -50,18 +55,29 @@ class ClosedBars:
         is_complete = len(bars) > window and bars["time"][window] <= first
         closed = self._checked(bars, is_complete)
         if closed and not is_complete and not closed.is_capped:
-            known = self._context.journal.oldest_bar(self._market.name) or first + 1
-            waited = self._context.session.host.monotonic() - self._growing_at
+            known = self._journal.oldest_bar(self._market.name) or first + 1
+            waited = self._session.host.monotonic() - self._growing_at
             if bars["time"][0] > known and waited < _REFILL_SECONDS:
                 return None
         return closed
 
-    def _fetch(self, count: int) -> Bars:
-        return self._context.broker.bars(self._market.symbol, self._market.timeframe, count)
+    def warn_of_a_gap(self, closed: History, last_handled: int) -> None:
+        name = self._market.name
+        if closed.oldest > last_handled + 1:
+            message = (
+                f"{name}: the terminal's bars start at {iso(closed.oldest)}, after the "
+                "last one handled. Signals in between are missed."
+            )
+            self._logs.trouble("bars_missing", name, message)
+        else:
+            self._logs.trouble_over("bars_missing", name)
 
-    def _checked(self, bars: Bars, is_complete: bool) -> Closed | None:
+    def _fetch(self, count: int) -> Bars:
+        return self._session.broker.bars(self._market.symbol, self._market.timeframe, count)
+
+    def _checked(self, bars: Bars, is_complete: bool) -> History | None:
         times, last = bars["time"], self._last_times
-        breaks = self._context.session.breaks
+        breaks = self._session.breaks
         if not is_complete or self._trusted_at_break != breaks:
             self._last_times = times
             if (
@@ -69,12 +85,12 @@ class ClosedBars:
                 or times[0] > last[-1]
                 or not np.isin(times[times <= last[-1]], last).all()
             ):
-                self._growing_at = self._context.session.host.monotonic()
+                self._growing_at = self._session.host.monotonic()
                 return None
         self._trusted_at_break, closed = breaks, bars[:-1]
         if is_complete:
             self._last_times = None
-        is_capped = len(bars) >= self._context.broker.most_bars
+        is_capped = len(bars) >= self._session.broker.most_bars
         sound = is_sound(closed)
         closed = closed if sound.all() else closed[sound]
-        return Closed(closed, times[1:][sound], int(times[0]), int(times[-1]), is_capped)
+        return History(closed, times[1:][sound], int(times[0]), int(times[-1]), is_capped)

@@ -6,7 +6,7 @@ from typing import Any
 
 from bot.config.market import Market
 from bot.errors import NoPriceError, TerminalError
-from bot.execution.context import Context
+from bot.execution.session import Session
 from bot.market.symbols import Quote
 from bot.market.timeframes import DAY, HOUR
 
@@ -24,15 +24,15 @@ class _Wait:
 
 
 class QuoteWait:
-    def __init__(self, context: Context) -> None:
-        self._context = context
+    def __init__(self, session: Session) -> None:
+        self._session = session
         self._quoted: set[str] = set()
         self._waits: dict[str, _Wait] = {}
 
     def quote(self, market: Market) -> Quote:
         """Raise `NoPriceError` while waiting may help, and after that `TerminalError`."""
         try:
-            quote = self._context.session.quote(market.symbol)
+            quote = self._session.quote(market.symbol)
         except NoPriceError as error:
             self._give_up_if_hopeless(market)
             raise NoPriceError(f"Waiting for a quote. {error}") from None
@@ -51,12 +51,12 @@ class QuoteWait:
             ) from None
 
     def _sign_of_no_quotes(self, market: Market) -> str | None:
-        host = self._context.session.host
+        host = self._session.host
         now = host.monotonic()
         wait = self._waits.setdefault(market.symbol, _Wait(now))
         idle = now - wait.since
         with suppress(TerminalError):
-            bar = self._context.broker.bars(market.symbol, market.timeframe, 1)[-1].tolist()
+            bar = self._session.broker.bars(market.symbol, market.timeframe, 1)[-1].tolist()
             if wait.bar not in (None, bar):
                 wait.first_move = now if wait.first_move is None else wait.first_move
                 wait.moving_for = now - wait.first_move

@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from bot.config.settings import Settings
 from bot.journal.journal import Journal
 
-PULSE_SECONDS = 5
+HEARTBEAT_SECONDS = 5
 PATIENCE_SECONDS = 30  # before silence or a failure counts as being stuck
 
 
 @dataclass(frozen=True)
-class Pulse:
+class Heartbeat:
     """`time` is the host's, in epoch seconds."""
 
     time: float
@@ -26,9 +26,9 @@ class Pulse:
         return abs(now - self.time) <= PATIENCE_SECONDS + 2 * self.poll_seconds
 
 
-def last_pulse(journal: Journal) -> Pulse | None:
+def last_heartbeat(journal: Journal) -> Heartbeat | None:
     try:
-        return Pulse(**journal.note("pulse"))
+        return Heartbeat(**journal.note("pulse"))
     except TypeError:  # there is none, or it is garbled; the next one replaces it
         return None
 

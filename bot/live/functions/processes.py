@@ -28,7 +28,7 @@ _Call = tuple[Function, bytes]
 _Answer = Floats | str  # the values, or why there are none
 
 
-class FunctionRunner:
+class FunctionProcesses:
     """Markets that use the same file share a process, unless one of them keeps it busy.
 
     A poll's wait is on the host's clock. A simulated one stands still meanwhile, so that a demo
@@ -44,6 +44,7 @@ class FunctionRunner:
         self._waiting: set[str] = set()
         self._resting: dict[str, tuple[float, str]] = {}  # after a hang: until when, and why
         self.slow: set[str] = set()
+        self.being_checked: set[str] = set()  # these share a poll's time for look-ahead checks
 
     @contextmanager
     def calls_of(self, market: str) -> Iterator[None]:

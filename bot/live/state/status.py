@@ -11,10 +11,10 @@ from bot.decision.limits import LossMarks
 from bot.journal.journal import Journal
 from bot.journal.records import ACCEPTED, HISTORY, SignalRecord
 from bot.learning.health import MEMORY, model_health
-from bot.live.last_poll import last_pulse, settings_digest
-from bot.live.lost_journal import why_paused
 from bot.live.models.older_names import with_older_names
-from bot.live.positions import Listed, open_positions
+from bot.live.state.heartbeat import last_heartbeat, settings_digest
+from bot.live.state.lost_journal import why_paused
+from bot.live.state.positions import Listed, open_positions
 from bot.market.timeframes import iso
 
 NOT_RUNNING = "It is not running."
@@ -26,20 +26,20 @@ FEWEST_GATE_SIGNALS = 50
 def bot_status(journal: Journal, settings: Settings, running: bool, now: float) -> dict[str, Any]:
     """Describe the markets that the bot is running, or would run if it is stopped."""
     settings = with_older_names(settings, journal)
-    pulse, positions = last_pulse(journal), open_positions(journal)
+    heartbeat, positions = last_heartbeat(journal), open_positions(journal)
     markets, problems, notes = list(settings.markets), list[str](), list[str]()
     if not running:
         problems.append(NOT_RUNNING)
-    elif pulse is None or not pulse.is_fresh(now):
+    elif heartbeat is None or not heartbeat.is_fresh(now):
         problems.append("It holds its home but has not finished a poll lately.")
     else:
-        (problems if pulse.is_stuck else notes).extend(pulse.troubles)
-        if pulse.settings != settings_digest(settings):
+        (problems if heartbeat.is_stuck else notes).extend(heartbeat.troubles)
+        if heartbeat.settings != settings_digest(settings):
             code = ", or code that it names," if any(m.strategy.functions for m in markets) else ""
             notes.append(
                 f"The settings file{code} has changed since the start: restart to apply it."
             )
-            starts = filter(None, map(journal.starts, pulse.models))
+            starts = filter(None, map(journal.starts, heartbeat.models))
             markets = [Market.model_validate(each[-1].settings) for each in starts]
     codes = {function.code for market in settings.markets for function in market.strategy.functions}
     notes += sorted({f"{code.path} {code.problem}." for code in codes if code.source is None})
@@ -56,7 +56,7 @@ def bot_status(journal: Journal, settings: Settings, running: bool, now: float) 
         "simulated": bool(journal.note("simulated")),
         "account": account,
         "paused": journal.note("pause") is not None,
-        "limits": _limits(journal, settings, account, pulse.equity if pulse else None),
+        "limits": _limits(journal, settings, account, heartbeat.equity if heartbeat else None),
         "markets": [_market(journal, market, here) for market in markets],
         "positions": positions,
     }

@@ -27,7 +27,7 @@ class RecentCosts:
         if not self._terms.is_raw and is_raw_spread(quote.bid, quote.ask):
             self._terms = self._terms._replace(is_raw=True)
 
-    def prepare(self, forming: int) -> None:
+    def measure_ahead(self, forming: int) -> None:
         """Measure a new day in an idle poll, so that no order has to wait for it."""
         self.measure(self._first, forming, forming)
 

@@ -1,10 +1,10 @@
 """A lost journal takes the pause, the halts and the account with it, so the bot starts paused."""
 
-from bot.execution.context import Context
 from bot.execution.halts import PAUSED, Halts
-from bot.execution.tracker import Exposure
+from bot.execution.tracker import Holdings
 from bot.journal.journal import Journal
 from bot.ops.home import Home
+from bot.ops.logs import Logs
 
 _NEW, _LOST = "new_journal", "lost_journal"
 
@@ -30,25 +30,25 @@ def why_paused(journal: Journal) -> str | None:
 class LostJournalGuard:
     """It watches for an earlier bot's positions until the first order: they can be listed late."""
 
-    def __init__(self, context: Context, halts: Halts) -> None:
-        self._context, self._halts = context, halts
-        self._is_new = bool(context.journal.note(_NEW))
-        self._why = why_paused(context.journal)
+    def __init__(self, journal: Journal, logs: Logs, halts: Halts) -> None:
+        self._journal, self._logs, self._halts = journal, logs, halts
+        self._is_new = bool(journal.note(_NEW))
+        self._why = why_paused(journal)
 
-    def watch(self, exposure: Exposure) -> None:
-        journal = self._context.journal
-        if self._is_new and (exposure.strangers or exposure.orders):
-            if exposure.strangers:
+    def watch(self, holdings: Holdings) -> None:
+        journal = self._journal
+        if self._is_new and (holdings.unknown_positions or holdings.orders):
+            if holdings.unknown_positions:
                 self._halts.set_pause(self._halts.pause or PAUSED)
                 journal.set_note(_LOST, "the account has a position with this bot's magic number")
                 self._why = why_paused(journal)
             journal.set_note(_NEW, False)
             self._is_new = False
         if self._why:
-            self._context.logs.trouble("journal_lost", "", self._why)
+            self._logs.trouble("journal_lost", "", self._why)
 
     def resume(self) -> None:
         if self._why:
-            self._context.journal.set_note(_LOST, None)
-            self._context.logs.trouble_over("journal_lost", "")
+            self._journal.set_note(_LOST, None)
+            self._logs.trouble_over("journal_lost", "")
             self._why = None

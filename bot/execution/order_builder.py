@@ -1,0 +1,120 @@
+"""From a signal that passed the gate to its order, or to the reason for none. Nothing is sent."""
+
+from dataclasses import replace
+
+from bot.decision.decide import Size, decide
+from bot.decision.guards import Situation
+from bot.errors import NoPriceError
+from bot.execution.entry import Entry
+from bot.execution.halts import Halts
+from bot.execution.matching import CLOCK_SLACK
+from bot.execution.open_risk import OpenRisk, open_risk
+from bot.execution.pricing import commission_allowance, price_order
+from bot.execution.session import Session
+from bot.execution.tracker import Holdings, Tracker
+from bot.fills.bracket import Bracket
+from bot.journal.journal import Journal
+from bot.journal.records import OrderRecord
+from bot.learning.gate import Skip
+from bot.market.account import DealKind
+from bot.market.symbols import Quote
+
+
+class OrderBuilder:
+    def __init__(self, session: Session, journal: Journal, tracker: Tracker, halts: Halts) -> None:
+        self._session, self._journal, self._tracker, self._halts = session, journal, tracker, halts
+
+    def build(self, entry: Entry) -> OrderRecord | Skip:
+        """Price and size an order on fresh facts. Raises `TerminalError` if one cannot be had."""
+        session, signal = self._session, entry.signal
+        entry.priced_at = session.host.monotonic()
+        holdings = self._tracker.read(session.check())
+        self._tracker.record(holdings)
+        account = holdings.account
+        if skip := self._halts.refusal(account) or self._conflict(entry, holdings):
+            return skip
+        self._halts.measure(account, entry.age.opens)
+        quote = session.quote(signal.symbol)
+        if quote.time < entry.age.opens - CLOCK_SLACK:
+            raise NoPriceError(f"The last quote for {signal.symbol} is older than its newest bar.")
+        bracket = signal.plan.bracket(quote.opening(signal.side))
+        priced = price_order(session.broker, entry.terms, bracket)
+        if priced is None:
+            return Skip("cannot_size", "the terminal gave no profit or margin figure for the order")
+        terms, margin_per_lot = priced
+        size = self._halts.refusal(account) or self._size(
+            replace(entry, terms=terms), holdings, quote, bracket, margin_per_lot
+        )
+        if isinstance(size, Skip):
+            return size
+        return OrderRecord(
+            signal=signal.id,
+            attempt=entry.attempt,
+            model=signal.model,
+            account=account.key,
+            symbol=signal.symbol,
+            timeframe=signal.timeframe,
+            bar_time=signal.bar_time,
+            side=signal.side,
+            magic=self._tracker.magic,
+            time=int(quote.time),
+            lots=size.lots,
+            price=bracket.entry,
+            stop=bracket.stop,
+            target=bracket.target,
+            lot_value=terms.lot_value,
+            planned_loss=size.planned_loss,
+        )
+
+    def _conflict(self, entry: Entry, holdings: Holdings) -> Skip | None:
+        """Say why an order would double, or get mixed up with, something on its symbol."""
+        symbol, account = entry.market.symbol, holdings.account
+        ours = [order for order in holdings.orders if order.symbol == symbol]
+        if self._journal.has_traded(entry.signal):
+            return Skip("already_traded", "this cross was traded under earlier settings")
+        if any(order.is_unsettled for order in ours):
+            return Skip("order_unsettled", "an earlier order on this symbol is still looked for")
+        if any(position.symbol == symbol for position in holdings.unknown_positions) or any(
+            (deal.symbol, deal.magic, deal.kind) == (symbol, self._tracker.magic, DealKind.ENTRY)
+            and not self._journal.knows_position(account.key, deal.position_id)
+            for deal in self._session.broker.deals_since(entry.age.opens)
+        ):
+            return Skip("unknown_position", "one has this bot's magic number but no journal entry")
+        if account.netting and (ours or any(p.symbol == symbol for p in holdings.positions)):
+            return Skip("symbol_in_use", "a netting account holds one position per symbol")
+        return None
+
+    def _size(
+        self, entry: Entry, holdings: Holdings, quote: Quote, bracket: Bracket, margin: float
+    ) -> Size | Skip:
+        market, account = entry.market, holdings.account
+        broker, limits = self._session.broker, self._halts.limits
+        caps = (limits.open_risk_percent, limits.daily_loss_percent, limits.drawdown_percent)
+        at_risk = open_risk(broker, holdings) if any(caps) else OpenRisk()
+        now = max(self._session.clock.now, quote.time)
+        in_market = (market.symbol, market.timeframe)
+        size = entry.age.lateness(now) or decide(
+            Situation(
+                risk=market.risk,
+                terms=entry.terms,
+                account=account,
+                quote=quote,
+                bracket=bracket,
+                atr=entry.signal.atr,
+                now=now,
+                age=now - entry.age.start,
+                margin_per_lot=margin,
+                positions=sum((o.symbol, o.timeframe) == in_market for o in holdings.orders),
+                open_risk=at_risk.from_entry,
+                open_risk_percent=limits.open_risk_percent,
+                slippage=entry.signal.plan.slippage,
+                commission_allowance=commission_allowance(
+                    broker, self._journal, market, account, entry.terms, quote
+                ),
+            )
+        )
+        if isinstance(size, Skip):
+            return size
+        is_flat = not (holdings.positions or holdings.orders)
+        at_stake = at_risk.from_now + size.planned_loss
+        return self._halts.enforce_room(account, at_stake, is_flat) or size

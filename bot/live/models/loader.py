@@ -1,0 +1,89 @@
+"""Gives a market its model at start-up: the stored one, or a new one pre-trained on history."""
+
+from dataclasses import asdict, dataclass, replace
+
+from bot.config.market import Market
+from bot.decision.planning import Terms, check_costs
+from bot.execution.pricing import current_terms
+from bot.execution.session import Session
+from bot.fills.spreads import is_raw_spread
+from bot.live.feed.closed_bars import ClosedBars, History
+from bot.live.feed.recent_costs import RecentCosts
+from bot.live.models.expectations import expectations
+from bot.live.models.model import Model
+from bot.live.models.pretraining import find_seed, pretrain
+from bot.live.models.repricing import reprice
+from bot.live.models.store import ModelStore
+from bot.market.account import Account
+from bot.market.symbols import Quote
+from bot.strategy.functions import FunctionError, StillRunningError
+
+_LOOK_AGAIN_SECONDS = 10
+
+
+@dataclass
+class ModelLoader:
+    market: Market
+    bars: ClosedBars
+    session: Session
+    store: ModelStore
+    is_retired: bool
+    _has_loaded: bool = False
+    _in_use: History | None = None  # the bars of a pre-training whose function has yet to return
+    _short_from: int | None = None  # the oldest bar of a pre-training that got too few
+    _look_again_at: float = 0.0
+
+    def load_if_due(self, account: Account, quote: Quote) -> tuple[Model, RecentCosts] | None:
+        """Return the model once it is ready, and again if more history has made a better one."""
+        if self._has_loaded and not self._in_use and not self._has_more_history():
+            return None
+        market, store, broker = self.market, self.store, self.session.broker
+        terms = current_terms(broker, store.journal, market, account, quote)
+        terms = replace(terms, is_raw=is_raw_spread(quote.bid, quote.ask))
+        check_costs(market, terms, quote.bid)
+        reprice(store, market, terms, quote.bid)
+        model = (not self._has_loaded and store.load(market)) or self._pretrain(terms)
+        if model is None:
+            return None
+        if not self.is_retired:
+            expected = expectations(store.journal, model, terms, quote.bid)
+            store.logs.info(
+                "market_ready",
+                f"{market.name}: {expected.describe(market.gate.min_labels)}",
+                symbol=market.symbol,
+                timeframe=market.timeframe,
+                model=market.model_id,
+                **asdict(expected),
+            )
+        store.journal.set_note(f"spec {market.symbol}", asdict(terms.spec))  # for the report
+        store.save_if_changed(model)
+        self._has_loaded = True
+        return model, RecentCosts(broker, market, terms)
+
+    def _has_more_history(self) -> bool:
+        """Say whether a download that seemed finished has gone on, before the first live signal."""
+        if self._short_from is None or self.session.host.monotonic() < self._look_again_at:
+            return False
+        self._look_again_at = self.session.host.monotonic() + _LOOK_AGAIN_SECONDS
+        if not self.store.journal.is_only_pretrained(self.market.model_id):
+            self._short_from = None
+            return False
+        return self.bars.oldest(self.market.model.pretrain_bars) < self._short_from
+
+    def _pretrain(self, terms: Terms) -> Model | None:
+        market, wanted = self.market, self.market.model.pretrain_bars
+        seed = None if self._has_loaded else find_seed(self.store, self.session, market)
+        history, self._in_use = self._in_use or self.bars.newest(max(wanted, 1) + 1), None
+        if history is None:
+            return None
+        try:
+            model = pretrain(self.store, market, terms, history, seed)
+        except StillRunningError:
+            self._in_use = history
+            raise
+        except FunctionError:
+            self._short_from = None
+            raise
+        is_short = len(history.bars) < wanted and not history.is_capped
+        self._short_from, self._look_again_at = history.oldest if is_short else None, 0.0
+        return model

@@ -1,0 +1,143 @@
+"""Where models are kept: the journal holds the truth, and a weights file is a checkpoint of it."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from bot.config.market import Market
+from bot.errors import StorageError
+from bot.journal.journal import Journal
+from bot.journal.records import StartRecord
+from bot.learning.weights_file import Checkpoint, load_checkpoint, save_checkpoint, set_aside
+from bot.live.models.model import Model, restored, starting_point
+from bot.ops.home import Home
+from bot.ops.logs import Logs
+
+
+def is_priced(journal: Journal, model: str) -> bool:
+    """Say whether a model's trades are known to have been charged the right costs."""
+    return bool(journal.note(f"priced {model}"))
+
+
+def mark_priced(journal: Journal, model: str) -> None:
+    journal.set_note(f"priced {model}", True)
+
+
+@dataclass
+class ModelStore:
+    home: Home
+    journal: Journal
+    logs: Logs
+    simulated: bool
+
+    def load(self, market: Market) -> Model | None:
+        """Return the market's model, or None if it has none yet, or only a seed."""
+        journal = self.journal
+        record, starts = journal.model(market.model_id), journal.starts(market.model_id)
+        checkpoint = self.read_weights(market, starts[-1] if starts else None)
+        if record is None:
+            return (
+                self._adopt(market, checkpoint)
+                if checkpoint and not checkpoint.trained_on
+                else None
+            )
+        model = Model(journal, starts[-1], record.last_bar, checkpoint)
+        if model.market.model_dump() != market.model_dump():
+            # New settings, such as a learning rate, apply from here on, in a replay too.
+            state = model.learner.state()
+            start = starting_point(market, model.start.number + 1, model.labels, state)
+            journal.add_start(start)
+            model.replay(journal, start)
+        return model
+
+    def save(self, model: Model) -> None:
+        path = self.home.weights(model.start.model)
+        try:
+            save_checkpoint(path, model.checkpoint(self.simulated))
+        except OSError as error:
+            message = f"Could not save {path.name}: {error.strerror}. The journal holds its labels."
+            self.logs.trouble("weights_not_saved", path.name, message)
+        else:
+            model.saved_labels = model.labels
+            self.logs.trouble_over("weights_not_saved", path.name)
+
+    def save_if_changed(self, model: Model) -> None:
+        if model.saved_labels != model.labels:
+            self.save(model)
+
+    def save_copy(self, model: Model, occasion: str) -> Path:
+        """Keep the model's weights under another name, before they are replaced."""
+        kept = self.home.weights(f"{model.start.model}.{occasion}-{model.start.number}")
+        try:
+            save_checkpoint(kept, model.checkpoint(self.simulated))
+        except OSError as error:
+            raise StorageError(f"Could not save {kept.name}: {error.strerror}.") from None
+        return kept
+
+    def reset(self, model: Model, because: str, request: int | None = None) -> None:
+        """Start the model again from nothing. Its history and its old weights are kept."""
+        market, labels, kept = model.market, model.labels, self.save_copy(model, "before-reset")
+        start = starting_point(market, model.start.number + 1)
+        with self.journal.transaction():
+            self.journal.add_start(start)
+            if request is not None:
+                self.journal.end_request(request)
+        model.replay(self.journal, start)
+        self.save(model)
+        self.logs.warning(
+            "model_reset",
+            f"{market.name}: the model is reset, as {because}. The old one, with {labels:,} "
+            f"labels, is kept as {kept.name}. The new one starts empty and learns from the next "
+            "signals.",
+            symbol=market.symbol,
+            timeframe=market.timeframe,
+        )
+
+    def read_weights(self, market: Market, start: StartRecord | None = None) -> Checkpoint | None:
+        """Return the weights file if it is further on than `start`. Set aside one that is wrong."""
+        path = self.home.weights(market.model_id)
+        if not path.exists():
+            return None
+        try:
+            checkpoint, is_as_saved = load_checkpoint(path)
+            if checkpoint.model != market.model_id:
+                raise ValueError("it is for another market, version or settings")
+            if checkpoint.simulated != self.simulated:
+                raise ValueError("one of it and this home is simulated, and the other live")
+            restored(market, checkpoint.state)
+            if not is_as_saved:
+                raise ValueError("it was changed after it was saved")
+            return checkpoint if start is None or self._grew_from(start, checkpoint) else None
+        except ValueError as problem:
+            self.set_weights_aside(market, str(problem), "the journal" if start else "history")
+            return None
+
+    def set_weights_aside(self, market: Market, problem: str, source: str) -> None:
+        kept = set_aside(self.home.weights(market.model_id))
+        self.logs.warning(
+            "weights_set_aside",
+            f"{market.name}: the weights file cannot be used, as {problem}. It is kept as "
+            f"{kept.name}, and the model is rebuilt from {source}.",
+            model=market.model_id,
+        )
+
+    def _grew_from(self, start: StartRecord, saved: Checkpoint) -> bool:
+        """Say whether a checkpoint is further on than `start`; raise if it tells another story."""
+        if (saved.start, saved.labels) <= (start.number, start.labels):
+            return False
+        journalled = self.journal.labelled_signal(start, saved.labels)
+        if saved.start != start.number or journalled is None or saved.last_signal != journalled:
+            raise ValueError("it has learned labels that the journal does not hold")
+        return True
+
+    def _adopt(self, market: Market, checkpoint: Checkpoint) -> Model:
+        start = starting_point(market, checkpoint.start, checkpoint.labels, checkpoint.state)
+        with self.journal.transaction():
+            self.journal.add_model(start, checkpoint.last_bar)
+            mark_priced(self.journal, start.model)
+        self.logs.info(
+            "model_adopted",
+            f"{market.name}: the journal does not know this model, so it starts from its weights "
+            f"file, with {checkpoint.labels} labels.",
+            model=market.model_id,
+        )
+        return Model(self.journal, start, checkpoint.last_bar)
