@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from bot.broker.adapter import Broker
-from bot.cli.wiring import broker_for, import_terminal
+from bot.broker.terminal import broker_for, import_terminal
 from bot.config.settings import Settings
 from bot.sim.worlds import GeneratedWorld
 

@@ -45,7 +45,7 @@ def _findings(settings: "Settings", test_trade: bool) -> Iterator["Finding"]:
     import time
     from contextlib import ExitStack, closing
 
-    from bot.cli.wiring import broker_for, import_terminal
+    from bot.broker.terminal import broker_for, import_terminal
     from bot.execution.clock import HostClock
     from bot.journal.journal import Journal
     from bot.live.doctor.checks import Doctor

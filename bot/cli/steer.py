@@ -49,12 +49,15 @@ def flatten(config: Config = DEFAULT_CONFIG) -> None:
     typer.echo("Asked the bot to close its positions and pause. That holds until it is done.")
     deadline = time.monotonic() + FLATTEN_SECONDS
     polling = nullcontext(None) if home.is_in_use() else open_bot(settings, show)
-    with polling as step, closing(Journal(home.journal)) as journal:
-        while _is_flattening(journal) and time.monotonic() < deadline:
+    with polling as step:
+        while True:
+            with closing(Journal(home.journal)) as journal:  # anew: an older bot's is a snapshot
+                if not _is_flattening(journal) or time.monotonic() > deadline:
+                    _report_what_is_left(journal, is_running=step is None)
+                    return
             if step:
                 step()
             time.sleep(0.2)
-        _report_what_is_left(journal, is_running=step is None)
 
 
 def _is_flattening(journal: "Journal") -> bool:
@@ -150,9 +153,6 @@ def existing_bot(config: Path) -> tuple["Settings", "Home"]:
 
 
 def _ask(home: "Home", action: str, model: str | None = None) -> None:
-    from contextlib import closing
+    from bot.journal.journal import send_request
 
-    from bot.journal.journal import Journal
-
-    with closing(Journal(home.journal)) as journal:
-        journal.add_request(action, model)
+    send_request(home.journal, action, model)

@@ -1,40 +1,24 @@
 """Builds a service out of its parts."""
 
-import os
 import traceback
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from typing import Any
 
-from bot.broker.adapter import Broker
+from bot.broker.terminal import broker_for
 from bot.config.settings import Settings
 from bot.errors import BotError, InputError
 from bot.execution.clock import Clock
 from bot.execution.session import Session
 from bot.journal.integrity import check_at_start
 from bot.journal.journal import Journal
+from bot.journal.upgrade import upgrade_journal
 from bot.live.models.older_names import keep_older_names
 from bot.live.models.store import ModelStore
 from bot.live.service import Service
 from bot.live.state.lost_journal import begin_journal
 from bot.ops.home import Home, HomeKind
 from bot.ops.logs import Listener, Logs
-
-
-def import_terminal() -> Any:
-    try:
-        import MetaTrader5
-    except ImportError:
-        raise BotError(
-            "The MetaTrader5 package is missing; it exists only for 64-bit Windows Python.\n"
-            "There, run 'pip install MetaTrader5'. Anywhere, try 'tradesieve demo' or set "
-            "terminal.simulated: true."
-        ) from None
-    return MetaTrader5
-
-
-def broker_for(settings: Settings, terminal: Any) -> Broker:
-    return Broker(terminal, settings.terminal, os.environ.get("MT5_PASSWORD"))
 
 
 def home_kind(settings: Settings) -> HomeKind:
@@ -58,10 +42,14 @@ def open_home(
     home, simulated = Home(settings.home_path), kind is not HomeKind.LIVE
     tags = {"simulated": True, "synthetic": synthetic} if simulated else {}
     durable = kind is not HomeKind.DEMO  # a demo can be run again, so it need not wait for the disk
+    backup = upgrade_journal(home.journal, progress)
     with (
         closing(Journal(home.journal, durable)) as journal,
         closing(Logs(home, clock.utc, tags, listeners, durable)) as logs,
     ):
+        if backup:
+            message = f"The journal is upgraded. The old one is kept as {backup.name}."
+            logs.info("journal_upgraded", message)
         check_at_start(journal, progress)
         if journal.note("simulated") is None:
             with journal.transaction():

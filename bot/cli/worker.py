@@ -4,8 +4,9 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 
+from bot.broker.terminal import import_terminal
 from bot.cli.output import forgive_encoding, report_failure
-from bot.cli.wiring import home_kind, import_terminal, open_home, serving
+from bot.cli.wiring import home_kind, open_home, serving
 from bot.config.settings import Settings
 from bot.errors import BotError, DamagedJournalError, InputError
 from bot.execution.clock import HostClock, ServerClock

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict
 
-from bot.config.market import Market
 from bot.config.settings import Settings
 from bot.errors import DamagedJournalError, InputError, NoPriceError, StorageError, TerminalError
 from bot.execution.executor import Executor
@@ -53,7 +52,7 @@ class Service:
             market.model_id: MarketRunner(market, *parts) for market in settings.markets
         }
         for model in sorted(set(journal.models_with_pending_signals()) - set(self.runners)):
-            market = Market.model_validate(journal.starts(model)[-1].settings)
+            market = journal.starts(model)[-1].market
             self.runners[model] = MarketRunner(market, *parts, is_retired=True)
         self._lost_journal = LostJournalGuard(journal, logs, self._halts)
         self._quote_wait = QuoteWait(session)

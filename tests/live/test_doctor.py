@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import pytest
 
-from bot.cli.wiring import broker_for
+from bot.broker.terminal import broker_for
 from bot.config.settings import Settings
 from bot.live.doctor.checks import Doctor
 from bot.market.timeframes import DAY

@@ -26,7 +26,7 @@ class Model:
         self.replay(journal, start, saved)
 
     def replay(self, journal: Journal, start: StartRecord, saved: Checkpoint | None = None) -> None:
-        market = Market.model_validate(start.settings)
+        market = start.market
         learner = restored(market, saved.state if saved else start.learner)
         labels, last_signal = (saved.labels, saved.last_signal) if saved else (start.labels, None)
         for signal, features, label in journal.lessons(start, after=labels):
@@ -93,8 +93,8 @@ def restored(market: Market, state: dict[str, Any]) -> Learner:
 def starting_point(
     market: Market, number: int = 1, labels: int = 0, state: dict[str, Any] | None = None
 ) -> StartRecord:
-    settings, state = market.model_dump(mode="json"), state or market.new_learner().state()
-    return StartRecord(market.model_id, number, labels, settings, state)
+    state = state or market.new_learner().state()
+    return StartRecord(market.model_id, number, labels, market, state)
 
 
 def signal_record(

@@ -41,7 +41,7 @@ def reprice(store: ModelStore, market: Market, terms: Terms, price: float) -> No
     for record in journal.select(ModelRecord, "models"):
         if not is_priced(journal, record.id):
             start = journal.starts(record.id)[-1]
-            if start.settings["symbol"] == market.symbol:
+            if start.market.symbol == market.symbol:
                 swap = partial(swap_cost, market, terms)
                 history = _History(journal, record.id, terms, price, swap)
                 _reprice(store, Model(journal, start, record.last_bar), history)
@@ -99,9 +99,7 @@ class _History:
         price: float,
         todays_swap: Callable[[Side, float], float],
     ) -> None:
-        self._settings = {
-            s.number: Market.model_validate(s.settings) for s in journal.starts(model)
-        }
+        self._settings = {s.number: s.market for s in journal.starts(model)}
         self._market = market = self._settings[max(self._settings)]
         self._terms, self._price, self._todays_swap = terms, price, todays_swap
         bars = journal.bars(market.name)
@@ -194,7 +192,7 @@ def _rebuild(
         if start.labels:  # not a reset: it goes on from the start before
             start = replace(start, learner=training.learner.state())
             journal.update("starts", start, key=("model", "number"))
-        then = Market.model_validate(start.settings)
+        then = start.market
         training = Training(then, restored(then, start.learner), start.labels)
         for label in sorted(by_start[start.number], key=exit_bar_then_signal_bar):
             score_before(label.exit_time)

@@ -40,7 +40,7 @@ def bot_status(journal: Journal, settings: Settings, running: bool, now: float) 
                 f"The settings file{code} has changed since the start: restart to apply it."
             )
             starts = filter(None, map(journal.starts, heartbeat.models))
-            markets = [Market.model_validate(each[-1].settings) for each in starts]
+            markets = [each[-1].market for each in starts]
     codes = {function.code for market in settings.markets for function in market.strategy.functions}
     notes += sorted({f"{code.path} {code.problem}." for code in codes if code.source is None})
     account = journal.note("account")
