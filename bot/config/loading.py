@@ -26,7 +26,7 @@ def load_settings(given: Path | Mapping[str, Any], strategy: Any = None) -> Sett
     if isinstance(given, Path):
         path, folder, document = given, given.parent, _parse(given)
     else:
-        path, folder, document = None, Path(), {"markets": [_ANY_MARKET], **_copied(given)}
+        path, folder, document = None, Path(), _copied({"markets": [_ANY_MARKET], **given})
     if strategy is not None and isinstance(document, dict):
         markets = document.get("markets")
         for rules in (document, *(markets if isinstance(markets, list) else ())):
