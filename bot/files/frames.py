@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 
 from bot.errors import InputError
-from bot.files.names import plain_symbol
-from bot.files.table import FRAME, TEXT_COLUMNS, Table, match_headings, pick_columns
+from bot.files.symbol_names import plain_symbol
+from bot.files.table import FRAME, TEXT_COLUMNS, Table, as_bytes, match_headings, pick_columns
 
 MAX_ROWS = 25_000_000
 
@@ -87,5 +87,6 @@ def _fill(table: Table, frame: pd.DataFrame, needed: Sequence[str]) -> Table:
                 table.notes.append("Times carry an offset and are converted to UTC.")
             table.columns[name] = cells.to_numpy("M8[ms]")
         else:
-            table.columns[name] = np.array([str(c).strip()[:48].encode() for c in cells], "S")
+            text = cells.to_numpy().astype("S") if cells.dtype.kind in "iu" else [*map(str, cells)]
+            table.columns[name] = as_bytes(text)
     return table

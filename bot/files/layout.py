@@ -1,24 +1,21 @@
 """How a text file is laid out, judged from its first lines."""
 
 import csv
-import math
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from bot.errors import InputError
+from bot.files.numbers import decimal_mark
 from bot.files.table import PRICES, Table, match_headings, pick_columns
 from bot.files.times import CLOCK
 
 _SEPARATORS = "\t;,| "
 _HEADER_WITHIN = 100
-_EMPTY = {"", "-", "na", "n/a", "#n/a", "null", "none"}
-_GROUPED = re.compile(r"\d{1,3}([,.'\s]\d{3})+")
 _STARTS_WITH_DATE = re.compile(r"\d{8}|\d+[-./]\d+[-./]\d")
 
 
-@dataclass(frozen=True, slots=True)
-class Layout:
+class Layout(NamedTuple):
     """`start` counts the lines above the data, and `width` the fields of a row."""
 
     separator: str
@@ -36,32 +33,13 @@ def split(line: str, separator: str) -> list[str]:
     return [cell.strip() for cell in cells]
 
 
-def number(cell: str, decimal: str) -> float:
-    """Read a number, NaN for an empty cell. Other marks count only between groups of three.
-
-    >>> number("1.234,5", ","), number("1,234.5", "."), number("", ".")
-    (1234.5, 1234.5, nan)
-    """
-    if cell.lower() in _EMPTY:
-        return math.nan
-    whole, _, fraction = cell.partition(decimal)
-    if not whole.isdigit():
-        if _GROUPED.fullmatch(whole):
-            whole = re.sub(r"\D", "", whole)
-        elif not fraction and "." not in whole:
-            return float(whole)
-    return float(f"{whole}.{fraction}")
-
-
 def find_layout(table: Table, lines: list[str], needed: Sequence[str]) -> Layout:
     separator, start, headings = _find_headings(table, lines[:_HEADER_WITHIN], needed)
     columns = pick_columns(headings, needed, f"{table.source}, line {max(start, 1)}")
     at = [columns[name] for name in needed]
     rows = (split(line, separator) for line in lines[start : start + 200])
     prices = [row[i] for row in rows if len(row) > max(at) for i in at]
-    marks = [found[1] for price in prices if (found := re.search(r"\d([.,])\d+$", price))]
-    decimal = "," if marks.count(",") > marks.count(".") else "."
-    if decimal == ",":
+    if (decimal := decimal_mark(prices)) == ",":
         example = next(price for price in prices if "," in price)
         table.notes.append(f"The comma in {example!r} is read as a decimal mark.")
     return Layout(separator, start, len(headings), columns, decimal)

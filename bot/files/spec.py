@@ -6,10 +6,8 @@ from dataclasses import asdict, fields, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import webencodings
-
 from bot.errors import InputError
-from bot.files.storage import write_lines
+from bot.files.storage import decode, write_lines
 from bot.market.account_terms import AccountTerms
 from bot.market.currencies import is_currency_pair
 from bot.market.symbols import SwapUnit, SymbolSpec
@@ -65,7 +63,7 @@ def load_spec(data: Path) -> Any:
         return None
     try:
         with path.open("rb") as file:
-            return json.loads(webencodings.decode(file.read(_MAX_BYTES), "utf-8")[0])
+            return json.loads(decode(file.read(_MAX_BYTES)))
     except (OSError, ValueError, RecursionError) as error:
         raise InputError(f"{path}: {error}. {_FIX}") from None
 

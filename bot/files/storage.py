@@ -1,85 +1,37 @@
-"""Getting a table from the disk and text on to it."""
+"""Reading a file within a limit on its size, and writing one whole."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
+import webencodings
 from numpy.typing import NDArray
 
 from bot.errors import InputError
-from bot.files.names import plain_symbol
-from bot.files.table import Source, Table
-from bot.files.text import read_text, read_workbook
-from bot.files.times import DateOrder, parse_times
-
-MAX_BYTES = 1_000_000_000
-_NOT_READ = {
-    **dict.fromkeys((".xlsm", ".xlsb", ".ods", ".numbers"), "Save it as .xlsx or CSV."),
-    **dict.fromkeys((".zip", ".gz", ".7z", ".rar"), "Unpack it first."),
-    **dict.fromkeys((".hst", ".hcc", ".hc"), "Export the bars from the terminal as CSV."),
-}
 
 
-def read_table(
-    source: Source, needed: Sequence[str], symbol: str | None, date_order: DateOrder | None
-) -> tuple[Table, str | None]:
-    """Return one symbol's rows, oldest first with `time` in milliseconds, and its name if given."""
-    if isinstance(source, Path):
-        table = _read_file(source, needed)
-    else:
-        from bot.files.frames import read_frame
-
-        table = read_frame(source, needed, symbol)
-    if not len(table.lines):
-        raise InputError(f"{table.source}: there are no rows below the header. Export it again.")
-    named = _keep_one_symbol(table, symbol)
-    times = table.columns["time"] = parse_times(table, date_order)
-    if (times[1:] < times[:-1]).any():
-        # Rows that share a time keep their order, which is backwards in a newest-first file.
-        rows = np.arange(len(times))[:: -1 if times[0] > times[-1] else 1]
-        table.keep(rows[np.argsort(times[rows], kind="stable")])
-    return table, symbol or named
-
-
-def _read_file(path: Path, needed: Sequence[str]) -> Table:
+@contextmanager
+def reading(path: Path, limit: int) -> Iterator[None]:
+    """Refuse a file of over `limit` bytes, and turn a failure to read it into an `InputError`."""
     try:
-        if (size := path.stat().st_size) > MAX_BYTES:
-            raise InputError(
-                f"{path}: {size / 1e6:,.0f} MB is over the limit of {MAX_BYTES / 1e6:,.0f} MB. "
-                "Save a shorter period."
-            )
-        if not size:
-            raise InputError(f"{path}: the file is empty. Export it again.")
-        if fix := _NOT_READ.get(suffix := path.suffix.lower()):
-            raise InputError(f"{path}: {suffix} files are not read. {fix}")
-        if suffix == ".parquet":
-            from bot.files.frames import read_parquet
-
-            return read_parquet(path, needed)
-        return (read_workbook if suffix == ".xlsx" else read_text)(path, needed)
+        check_size(path, path.stat().st_size, limit)
+        yield
     except OSError as error:
         raise InputError(f"{path}: cannot be read ({error.strerror or error}).") from None
 
 
-def _keep_one_symbol(table: Table, symbol: str | None) -> str | None:
-    if (cells := table.columns.pop("symbol", None)) is None:
-        return None
-    if (cells == cells[0]).all() or (np.char.upper(cells) == cells[0].upper()).all():
-        return plain_symbol(cells[0].decode(errors="replace"))
-    wanted = plain_symbol(symbol or "").upper()
-    spellings = set(cells.tolist())
-    rows = np.isin(
-        cells, [s for s in spellings if plain_symbol(s.decode(errors="replace")).upper() == wanted]
-    )
-    if not symbol or not rows.any():
-        names = [name.decode(errors="replace") for name in np.unique(cells)[:8]]
-        raise table.error(
-            int((cells != cells[0]).argmax()),
-            f"the {table.kind} holds several symbols, {names}. Choose one with --symbol.",
+def check_size(path: Path, size: int, limit: int, unit: str = "MB") -> None:
+    if size > limit:
+        raise InputError(
+            f"{path}: {size / 1e6:,.0f} {unit} is over the limit of {limit / 1e6:,.0f} MB. "
+            "Save a shorter period, or only the table as CSV."
         )
-    table.note(~rows, "Rows of other symbols are left out")
-    table.keep(rows)
-    return symbol
+
+
+def decode(content: bytes) -> str:
+    """Read UTF-8, or UTF-16 with a byte-order mark, as MetaTrader writes it."""
+    return str(webencodings.decode(content, "utf-8")[0])
 
 
 def export_lines(times: NDArray[np.datetime64], form: str, rows: NDArray[np.void]) -> Iterator[str]:

@@ -1,10 +1,10 @@
 """A file's rows as named columns, each row remembering where it came from."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
 Source: TypeAlias = "Path | DataFrame"
 Ints: TypeAlias = NDArray[np.int64]
+T = TypeVar("T")
 
 PRICES = ("open", "high", "low", "close")
 SIDES = ("bid", "ask")
@@ -23,6 +24,7 @@ TEXT_COLUMNS = ("date", "time", "symbol")
 VOLUMES = ("tick_volume", "real_volume")
 FRAME = "DataFrame"  # the source of a table that came from no file
 FIX = "Correct or delete the line."
+_IN_PYTHON = {"the line": "the row", "--symbol": "symbol=", "--date-order ": "date_order="}
 
 # Each column's headings, without case or punctuation. The first one that a file has is used.
 _HEADINGS = {
@@ -70,7 +72,8 @@ class Table:
 
     def error(self, row: int, cause: str) -> InputError:
         if self.source == FRAME:
-            cause = cause.replace("the line", "the row")
+            for in_file, in_frame in _IN_PYTHON.items():
+                cause = cause.replace(in_file, in_frame)
         return InputError(f"{self.source}, {self.unit} {self.lines[row]}: {cause}")
 
     def refuse(self, bad: NDArray[np.bool_], cause: str) -> None:
@@ -80,10 +83,33 @@ class Table:
             values = {name: column[row] for name, column in self.columns.items()}
             raise self.error(row, cause.format_map(values))
 
+    def check_widths(self, rows: list[list[str]], least: int, most: int, fix: str) -> None:
+        for row, cells in enumerate(rows):
+            if len(cells) < least or any(cells[most:]):
+                raise self.error(row, f"expected {most} fields and found {len(cells)}. {fix}")
+
+    def convert(self, cells: Sequence[Any], read: Callable[[Any], T], fix: str) -> list[T]:
+        """Read each distinct cell of a column once. A `ValueError` is reported with its row."""
+        values = {}
+        for cell in dict.fromkeys(cells):
+            try:
+                values[cell] = read(cell)
+            except ValueError as error:
+                raise self.error(cells.index(cell), f"{error}. {fix}") from None
+        return [values[cell] for cell in cells]
+
     def note(self, rows: NDArray[np.bool_], what: str) -> None:
         if rows.any():
             first = f"first at {self.unit} {self.lines[rows].min()}"
             self.notes.append(f"{what} ({rows.sum():,} of {len(rows):,} rows, {first}).")
+
+
+def as_bytes(cells: Sequence[str] | NDArray[np.bytes_]) -> NDArray[np.bytes_]:
+    """Hold a column of text in as few bytes as its longest cell needs, and at most 48."""
+    if not isinstance(cells, np.ndarray):
+        cells = np.array([" ".join(cell.split()).encode() for cell in cells], "S48")
+    cells = np.char.strip(cells)
+    return cells.astype(f"S{np.char.str_len(cells).max(initial=1)}")
 
 
 def median(values: NDArray[np.float64]) -> float:

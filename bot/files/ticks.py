@@ -9,10 +9,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bot.errors import InputError
+from bot.files.delimited import has_columns
+from bot.files.sources import read_table
 from bot.files.spec import SpecFile, write_spec
-from bot.files.storage import export_lines, read_table, write_lines
+from bot.files.storage import export_lines, write_lines
 from bot.files.table import PRICES, SIDES, Source, match_headings
-from bot.files.text import has_columns
 from bot.files.times import DateOrder
 from bot.market.symbols import SymbolSpec
 

@@ -1,10 +1,14 @@
 """Time stamps in any usual spelling, as epoch milliseconds.
 
-Stamps that differ only in their digits have the same shape. Each shape is matched once, and its
-fields are then cut from all its rows together.
+Stamps that differ only in their digits have the same shape, written here with every digit as 1.
+A shape is cut into its date, clock and offset, and `strptime` reads each distinct one once.
 """
 
+import math
 import re
+from collections.abc import Sequence
+from contextlib import suppress
+from datetime import UTC, datetime
 from enum import StrEnum
 from typing import Any
 
@@ -13,26 +17,22 @@ from numpy.typing import NDArray
 
 from bot.files.table import FIX, Ints, Table
 from bot.market.bars import Floats
-from bot.market.timeframes import DAY
+from bot.market.timeframes import DAY, HOUR
 
 CLOCK = re.compile(r"\d\d?:\d\d.*|([01]\d|2[0-3])[0-5]\d[0-5]\d")
 
-_MONTHS = ("JAN", "FEB", "MAR", "APR", "MAY", "JUN", "JUL", "AUG", "SEP", "OCT", "NOV", "DEC")
-_NAMED = f"(?P<name>{'|'.join(_MONTHS)})[A-Z]*"
-_DATES = (
-    r"(?P<year>0000)[-./](?P<month>00?)[-./](?P<day>00?)",
-    r"(?P<year>0000)(?P<month>00)(?P<day>00)",
-    r"(?P<day>00?)(?P<mark>[-./])(?P<month>00?)(?P=mark)(?P<year>0000|00)",
-    rf"(?P<day>00?)[- ]{_NAMED}[- ](?P<year>0000|00)",
-    rf"{_NAMED} (?P<day>00?),? (?P<year>0000)",
+_SHAPE = re.compile(
+    r"(?P<date>1{8}|(?P<unsure>11?[-./]11?[-./])1+|\w+[-./ ]\w+[-./, ]+1+)(T|,? *)"
+    r"((?P<clock>11?:11(:11)?|1111(11)?)([.,:]?(?P<fraction>1{1,3})1*)?)? ?(?P<half>[AP]M)? ?"
+    r"(Z|GMT|UTC)?((?P<sign>[-+])(?P<offset>[1:]+))?"
 )
-_TIMES = (
-    r"(?:(?:T|,? +)(?P<hour>00?):(?P<minute>00)(?::(?P<second>00)(?:[.,:](?P<ms>0{1,3})0*)?)?)?",
-    r"[T ](?P<hour>00)(?P<minute>00)(?P<second>00)(?P<ms>000)?",
-    r"(?P<hour>00)(?P<minute>00)(?P<second>00)?",
-)
-_ZONE = r" ?(?P<half>[AP]M)? ?(?:Z|GMT|UTC)?(?:(?P<sign>[-+])(?P<zh>00?)(?::?(?P<zm>00))?)?"
-_EPOCH = re.compile(r"(0{9,10}|0{13}|0{16}|0{19})(\.0+)?|0\.0+E\+?00?")
+_ISO = re.compile(r"1111[-./]11[-./]11([T ]11:11(:11(\.1+)?)?)?")
+_EPOCH = re.compile(r"(1{9,10}|1{13}|1{16}|1{19})(\.1+)?|1\.1+E\+?11?")
+_DATES = ("%Y %m %d", "%Y%m%d", "%d %m %Y", "%d %m %y", "%d %b %Y", "%d %b %y", "%b %d %Y")
+_CLOCKS = ("%H", "%H %M", "%H%M", "%H %M %S", "%H%M%S")
+_MARKS = re.compile(r"(?<=[A-Z]{3})[A-Z]*\W+|\W+")  # and the end of a month's name
+_NOON = 12 * HOUR * 1000
+_1900 = -2_208_988_800_000  # where `strptime` puts a clock with no date
 _SERIAL = re.compile(rb"[2-7]\d{4}([.,]\d+)?")
 _DAY_FRACTION = re.compile(rb"0([.,]\d+)?|\d[.,]\d+[Ee]-\d+")
 _SERIAL_1970 = 25_569
@@ -61,7 +61,7 @@ def parse_times(table: Table, order: DateOrder | None) -> Ints:
     return times
 
 
-def _take_stamps(table: Table) -> NDArray[np.generic]:
+def _take_stamps(table: Table) -> NDArray[Any]:
     date, time = table.columns.pop("date", None), table.columns.pop("time", None)
     if date is not None and time is not None and time.dtype.kind == "S":
         serial = _starts_with(date, _SERIAL)
@@ -108,85 +108,88 @@ def _show(stamp: object) -> str:
     return repr(stamp.decode(errors="replace") if isinstance(stamp, bytes) else str(stamp))
 
 
-def _parse(table: Table, stamps: NDArray[np.generic], order: DateOrder | None) -> Ints:
-    chars = stamps.view(np.uint8).reshape(len(stamps), -1)
-    zeroed = stamps.tobytes().translate(bytes.maketrans(b"123456789", b"0" * 9))
-    shapes = np.frombuffer(zeroed, stamps.dtype)
+def _parse(table: Table, stamps: NDArray[Any], order: DateOrder | None) -> Ints:
+    """Return -1 for a stamp that is no time."""
+    ones = stamps.tobytes().translate(bytes.maketrans(b"0123456789", b"1" * 10))
+    shapes, left = np.frombuffer(ones, stamps.dtype), np.ones(len(stamps), np.bool_)
     day_first, month_first = np.full((2, len(stamps)), -1, np.int64)
-    left, marks, shifted = np.ones(len(stamps), np.bool_), set(), False
+    unsure, shifted = set(), False
     while left.any():
         shape = shapes[left.argmax()]
         rows, text = shapes == shape, shape.decode("latin-1").upper()
         left &= ~rows
-        tries = (re.fullmatch(date + time + _ZONE, text) for date in _DATES for time in _TIMES)
         if _EPOCH.fullmatch(text):
             day_first[rows] = month_first[rows] = _from_epoch(stamps[rows])
-        elif match := next(filter(None, tries), None):
-            day_first[rows], month_first[rows] = _from_fields(chars[rows], match)
+        elif _ISO.fullmatch(text) and (times := _from_iso(stamps[rows])) is not None:
+            day_first[rows] = month_first[rows] = times
+        elif match := _SHAPE.fullmatch(text):
+            day_first[rows], month_first[rows] = _from_parts(stamps[rows], match)
             shifted |= bool(match["sign"])
-            if mark := match.groupdict().get("mark"):
-                marks.add(mark if len(match["year"]) == 4 else "short year")
+            unsure |= {match["date"]} if match["unsure"] else set()
         else:
             return np.where(rows, -1, 0)
     if shifted:
         table.notes.append("Times carry an offset and are converted to UTC.")
-    if marks and order is None:
-        order = _settle_order(table, stamps, day_first, month_first, marks)
+    if unsure and order is None:
+        order = _settle_order(table, stamps, day_first, month_first, unsure)
     return (month_first if order == DateOrder.MDY else day_first).copy()
 
 
-def _from_epoch(stamps: NDArray[np.generic]) -> Ints:
+def _from_iso(stamps: NDArray[Any]) -> Ints | None:
+    """Read year-first stamps at numpy's speed, unless one is impossible."""
+    stamps.view(np.uint8).reshape(len(stamps), -1)[:, [4, 7]] = ord("-")
+    with suppress(ValueError):
+        return stamps.astype("M8[ms]").astype(np.int64)
+    return None
+
+
+def _from_epoch(stamps: NDArray[Any]) -> Ints:
     """Seconds, or milli-, micro- or nanoseconds: only one of them gives a date in range."""
     values = np.clip(stamps.astype(np.float64), 1, 1e19)
     thousands = np.floor((np.log10(values) - 7) / 3)
     return np.where(thousands < 0, -1, values * 1000 ** (1 - thousands)).round().astype(np.int64)
 
 
-def _from_fields(chars: NDArray[np.uint8], match: re.Match[str]) -> tuple[Ints, Ints]:
-    """Return the times as matched and with day and month changing places; -1 if impossible."""
+def _from_parts(stamps: NDArray[Any], match: re.Match[str]) -> Floats:
+    """Return the times read day first and month first."""
 
-    def field(name: str) -> Ints:
-        value = np.zeros(len(chars), np.int64)
-        for at in range(*match.span(name)) if name in found else ():
-            value = value * 10 + (chars[:, at] - ord("0"))
-        return value
+    def read(part: str, forms: Sequence[str]) -> Any:
+        if not (shape := match[part]):
+            return _1900
+        form = next((form for form in forms if not math.isnan(_strptime(shape, form))), "")
+        cells = stamps.view("S1").reshape(len(stamps), -1)[:, slice(*match.span(part))].copy()
+        distinct, places = np.unique(cells.view(f"S{len(shape)}").ravel(), return_inverse=True)
+        return np.array([_strptime(cell.decode("latin-1"), form) for cell in distinct])[places]
 
-    found = {name: text for name, text in match.groupdict().items() if text}
-    year, month, day, hour = field("year"), field("month"), field("day"), field("hour")
-    if "name" in found:
-        month += _MONTHS.index(found["name"]) + 1
-    if len(found["year"]) == 2:
-        year += np.where(year < 70, 2000, 1900)
-    valid = (hour < 24) & (field("minute") < 60) & (field("second") < 60)
-    if "half" in found:
-        hour = hour % 12 + 12 * (found["half"] == "PM")
-    offset = (field("zh") * 60 + field("zm")) * (-1 if found.get("sign") == "-" else 1)
-    clock = ((hour * 60 + field("minute") - offset) * 60 + field("second")) * 1000
-    clock += field("ms") * 10 ** (3 - len(found.get("ms", "")))
+    clock, offset = read("clock", _CLOCKS) - _1900, read("offset", _CLOCKS) - _1900
+    if match["half"]:
+        clock = clock % _NOON + _NOON * (match["half"] == "PM")
+    clock += read("fraction", ["%f"]) - _1900 + (offset if match["sign"] == "-" else -offset)
+    day_first = read("date", _DATES)
+    month_first = read("date", ("%m %d %Y", "%m %d %y")) if match["unsure"] else day_first
+    return np.nan_to_num([day_first + clock, month_first + clock], nan=-1)
 
-    def on(month: Ints, day: Ints) -> Ints:
-        months = ((year - 1970) * 12 + month - 1).astype("M8[M]")
-        dates = months.astype("M8[D]") + (day - 1).astype("m8[D]")
-        exists = valid & (month >= 1) & (month <= 12) & (dates.astype("M8[M]") == months)
-        return np.where(exists, dates.astype(np.int64) * (DAY * 1000) + clock, -1)
 
-    times = on(month, day)
-    return times, on(day, month) if "mark" in found else times
+def _strptime(text: str, form: str) -> float:
+    with suppress(ValueError):
+        time = datetime.strptime(_MARKS.sub(" ", text.upper()), form)
+        return round(time.replace(tzinfo=UTC).timestamp() * 1000)
+    return math.nan
 
 
 def _settle_order(
-    table: Table, stamps: NDArray[np.generic], day_first: Ints, month_first: Ints, marks: set[str]
+    table: Table, stamps: NDArray[Any], day_first: Ints, month_first: Ints, shapes: set[str]
 ) -> DateOrder:
     """Let a day above 12 decide. Failing that, only dates written with dots have one custom."""
     fix = "Say which with --date-order dmy or --date-order mdy."
-    if "short year" in marks:
+    if any("1111" not in shape for shape in shapes):
         raise table.error(0, f"{_show(stamps[0])} could start with the day or the month. {fix}")
     bad_days, bad_months = (day_first < 0).sum(), (month_first < 0).sum()
     if bad_days != bad_months:
         return DateOrder.DMY if bad_days < bad_months else DateOrder.MDY
     if (differ := day_first != month_first).any():
         row = int(differ.argmax())
-        if marks != {"."}:
+        if any("." not in shape for shape in shapes):
             raise table.error(row, f"{_show(stamps[row])} could be day or month first. {fix}")
         table.notes.append(
             f"Dates like {_show(stamps[row])} are read day first; --date-order mdy changes that."

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from bot.errors import InputError
-from bot.files import DateOrder, read_bars, spec_path, storage, write_bars
+from bot.files import DateOrder, read_bars, sources, spec_path, write_bars
 from bot.market.bars import BAR
 from bot.market.symbols import Side, SwapUnit, SymbolSpec
 from bot.market.timeframes import Timeframe, iso
@@ -205,7 +205,7 @@ def test_a_wrong_spec_names_the_key(tmp_path, change):
 
 
 def test_a_file_over_the_limit_is_refused(save, monkeypatch):
-    monkeypatch.setattr(storage, "MAX_BYTES", len(CLEAN) - 1)
+    monkeypatch.setattr(sources, "MAX_BYTES", len(CLEAN) - 1)
 
     with pytest.raises(InputError, match="over the limit"):
         read_bars(save(CLEAN))

@@ -7,8 +7,8 @@ import pandas as pd
 import pytest
 
 from bot.errors import InputError
-from bot.files import workbook
-from bot.files.deals import group_deals, read_deals, reading, sheets
+from bot.files import sheets
+from bot.files.deals import group_deals, read_deals, reading
 from bot.market.timeframes import DAY
 from bot.sim.books import Fill
 from bot.sim.exchange import Exchange
@@ -287,7 +287,6 @@ def test_a_history_past_the_limits_is_refused(tmp_path, monkeypatch):
     with zipfile.ZipFile(tmp_path / "packed.xlsx", "w", zipfile.ZIP_DEFLATED) as packed:
         packed.writestr("sheet.xml", " " * 2000)
     monkeypatch.setattr(sheets, "MAX_BYTES", 1000)
-    monkeypatch.setattr(workbook, "MAX_BYTES", 1000)
     for large, cause in ((path, "MB is over"), (tmp_path / "packed.xlsx", "unpacked is over")):
         with pytest.raises(InputError, match=cause):
             read_deals(large)

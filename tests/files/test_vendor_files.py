@@ -9,7 +9,7 @@ import pytest
 
 from bot.errors import InputError
 from bot.files import holds_ticks, read_bars, spec_path
-from bot.files.names import symbol_from_name
+from bot.files.symbol_names import symbol_from_name
 from bot.market.timeframes import iso
 from tests.files.test_real_files import find
 

@@ -66,7 +66,8 @@ class _Book:
         return self.unexplained > 1 + _MOST_UNEXPLAINED * self.exits
 
     def take(self, deal: Deal) -> None:
-        key = {_Rule.ID: deal.position_id, _Rule.NETTING: 0}.get(self.rule)
+        key = 0 if self.rule is _Rule.NETTING else None
+        key = deal.position_id if self.rule is _Rule.ID else key
         if deal.kind is DealKind.ROLLOVER:
             if trade := self.open.get(deal.position_id):
                 trade.book(deal.net, deal.time)
@@ -195,7 +196,9 @@ def pair_deals(deals: Sequence[Deal], lot_value: float) -> tuple[list[Trade], li
 
 
 def _best(deals: Sequence[Deal], value: float) -> _Book:
-    books = (_run(deals, rule, value) for rule in (_Rule.PROFIT, _Rule.NETTING))
+    books = [_run(deals, _Rule.PROFIT, value)]
+    if books[0].unexplained:
+        books.append(_run(deals, _Rule.NETTING, value))
     return min(books, key=lambda each: each.unexplained / max(each.exits, 1))
 
 

@@ -2,26 +2,26 @@
 
 import math
 import re
-from collections import Counter
-from collections.abc import Sequence
-from itertools import pairwise
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
+from functools import partial
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
 from bot.errors import InputError
-from bot.files.deals.columns import DIRECTIONS, SIDES, DealTable, Record, find_table, plain
-from bot.files.deals.sheets import sheets
-from bot.files.layout import number
-from bot.files.table import Table
+from bot.files.deals.layout import DIRECTIONS, FIX, SIDES, find_table, plain
+from bot.files.numbers import decimal_mark, number
+from bot.files.sheets import is_workbook, read_sheets
+from bot.files.table import Table, as_bytes
 from bot.files.times import DateOrder, parse_times
-from bot.files.workbook import is_workbook
 from bot.market.account import Deal, DealKind
 from bot.market.symbols import Side
 
 MOST_DEALS = 100_000
-_FIX = "Correct it, or save the report again."
+_IDS, _AMOUNTS = ("deal", "order", "position"), ("volume", "price", "profit")
 _CHARGE = re.compile(r"commission|charge|correction|interest|dividend|tax|^(4|5|[7-9]|1[0125-7])$")
 _REOPENED = ("7", "8", "9")  # reasons: rollover, variation margin, split
 
@@ -29,28 +29,19 @@ _REOPENED = ("7", "8", "9")  # reasons: rollover, variation margin, split
 def read_deals(path: Path, date_order: DateOrder | None = None) -> tuple[list[Deal], list[str]]:
     """Return the deals, oldest first, and notes. An id that the file does not give is 0."""
     table = Table(str(path), unit="row" if is_workbook(path) else "line")
-    where = f"{path}, {table.unit}"
-    found = next(filter(None, (find_table(rows, where) for rows in sheets(path))), None)
-    if found is None or not found.records:
+    found = next(filter(None, (find_table(table, rows) for rows in read_sheets(path))), None)
+    if found is None or not found.columns:
         raise InputError(
             f"{path}: found no deals under the headings Time, Symbol, Type, Direction, Volume, "
             "Price and Profit. Give an MT5 report as .xlsx, .html or .csv, with its Deals table."
         )
-    check_count(len(found.records), str(path))
-    table.lines = np.array(found.lines)
-    for name in {"date", "time"} & set(found.records[0]):
-        table.columns[name] = np.array([row[name][:48].encode() for row in found.records], "S")
-    times, decimal = (parse_times(table, date_order) // 1000).tolist(), _decimal(found.records)
-    deals, balances = [], []
-    for row, (record, time) in enumerate(zip(found.records, times, strict=True)):
-        try:
-            deals.append(_deal(record, time, decimal))
-            balances.append(_number(record, "balance", decimal, math.nan))
-        except ValueError as error:
-            raise table.error(row, f"{error}. {_FIX}") from None
-    rows = _in_order(table, deals, balances)
-    _check_balance(table, found, [(row, deals[row], balances[row]) for row in rows])
-    if missing := [name for name in ("commission", "swap") if name not in found.records[0]]:
+    check_count(len(table.lines), str(path))
+    table.columns = {n: as_bytes(found.columns[n]) for n in {"date", "time"} & set(found.columns)}
+    table.columns["time"] = parse_times(table, date_order) // 1000
+    deals = _deals(table, defaultdict(lambda: [""] * len(table.lines), found.columns))
+    rows = _in_order(table, deals)
+    _check_balance(table, deals, rows, found.by_position)
+    if missing := [name for name in ("commission", "swap") if name not in found.columns]:
         table.notes.append(f"{path.name} has no {' or '.join(missing)} column, so none is counted.")
     return [deals[row] for row in rows], table.notes
 
@@ -63,51 +54,38 @@ def check_count(count: int, source: str) -> None:
         )
 
 
-def _decimal(records: Sequence[Record]) -> str:
-    """Volumes and money have at most two decimals as a rule, so their marks group no thousands."""
-    cells = (record[name] for record in records for name in ("volume", "price", "profit"))
-    marks = [found[1] for cell in cells if (found := re.search(r"([.,])(\d\d?|\d{4,})$", cell))]
-    return "," if marks.count(",") > marks.count(".") else "."
-
-
-def _number(record: Record, name: str, decimal: str, empty: float | None = 0.0) -> float:
-    cell = record.get(name, "")
-    size = re.sub(r"^[-\N{MINUS SIGN}] ?|^\((.*)\)$", r"\1", cell)
-    try:
-        value = number(size, decimal)
-    except ValueError:
-        value = math.inf
-    if math.isnan(value) and empty is not None:
-        return empty
-    if not abs(value) < 1e18:
-        raise ValueError(f"{name} is {cell!r:.40}, which is not a number")
-    return value if size == cell else -value
-
-
-def _deal(record: Record, time: int, decimal: str) -> Deal:
-    kind, direction = _kind(record), plain(record["direction"])
-    is_trade = kind in (*DIRECTIONS.values(), DealKind.ROLLOVER)
-    lots, price = (_number(record, name, decimal) for name in ("volume", "price"))
-    if is_trade and not (lots > 0 and price > 0 and record["symbol"]):
-        raise ValueError("a trade needs a symbol, and a volume and a price above zero")
-    gain = _number(record, "profit", decimal, None if kind is DealKind.EXIT else 0.0)
-    fees = _number(record, "commission", decimal) + _number(record, "fee", decimal)
-    return Deal(
-        ticket=int(_number(record, "deal", decimal)),
-        order=int(_number(record, "order", decimal)),
-        position_id=int(_number(record, "position", decimal)),
-        symbol=record["symbol"],
-        kind=kind,
-        side=SIDES.get(plain(record["type"]), Side.BUY),
-        magic=_magic(record.get("magic", "")),
-        time=time,
-        lots=lots,
-        price=price,
-        net=gain + fees + _number(record, "swap", decimal),
-        commission=-fees,
-        price_gain=gain,
-        reason="opposite" if direction in ("outby", "3") else "",
+def _deals(table: Table, cells: Mapping[str, Sequence[str]]) -> list[Deal]:
+    """Make a deal of each row, and leave the columns of numbers in `table`."""
+    # Volumes and money have at most two decimals as a rule, so their marks group no thousands.
+    decimal = decimal_mark(chain(*(cells[name] for name in _AMOUNTS)), r"\d\d?|\d{4,}")
+    for name in (*_IDS, *_AMOUNTS, "commission", "fee", "swap", "balance"):
+        values = np.array(table.convert(cells[name], partial(number, name, decimal), FIX))
+        table.columns[name] = values
+        table.refuse(np.abs(values) >= 1e18, f"{name} is '{{{name}}}', which is no amount. {FIX}")
+    words = list(zip(*(cells[n] for n in ("type", "direction", "reason", "symbol")), strict=True))
+    kinds = table.convert(words, lambda row: _kind(*row), FIX)
+    value = {name: np.nan_to_num(column) for name, column in table.columns.items()}
+    sound = (value["volume"] > 0) & (value["price"] > 0) & np.array([*map(bool, cells["symbol"])])
+    table.refuse(
+        np.array([kind.is_trade for kind in kinds]) & ~sound,
+        f"a trade needs a symbol, and a volume and a price above zero. {FIX}",
     )
+    is_exit = np.array([kind is DealKind.EXIT for kind in kinds])
+    table.refuse(is_exit & np.isnan(table.columns["profit"]), f"profit has no value. {FIX}")
+    fees = value["commission"] + value["fee"]
+    fields = (  # in the order of `Deal`
+        *(value[name].astype(np.int64).tolist() for name in _IDS),
+        cells["symbol"],
+        kinds,
+        [SIDES.get(plain(word), Side.BUY) for word in cells["type"]],
+        table.convert(cells["magic"], _magic, FIX),
+        *(value[name].tolist() for name in ("time", "volume", "price")),
+        (value["profit"] + fees + value["swap"]).tolist(),
+        (-fees).tolist(),
+        value["profit"].tolist(),
+        ["opposite" if plain(word) in ("outby", "3") else "" for word in cells["direction"]],
+    )
+    return list(map(Deal, *fields))
 
 
 def _magic(cell: str) -> int:
@@ -117,29 +95,25 @@ def _magic(cell: str) -> int:
     return int(found[1] or 0)
 
 
-def _kind(record: Record) -> DealKind:
-    word, direction = plain(record["type"]), plain(record["direction"])
-    if word in SIDES:
-        if direction not in DIRECTIONS:
-            raise ValueError(
-                f"direction is {record['direction']!r:.40}, not in, out, in/out or out by"
-            )
-        is_reopened = plain(record.get("reason", "")) in _REOPENED
-        return DealKind.ROLLOVER if is_reopened else DIRECTIONS[direction]
+def _kind(type_: str, direction: str, reason: str, symbol: str) -> DealKind:
+    if (word := plain(type_)) in SIDES:
+        if plain(direction) not in DIRECTIONS:
+            raise ValueError(f"direction is {direction!r:.40}, not in, out, in/out or out by")
+        return DealKind.ROLLOVER if plain(reason) in _REOPENED else DIRECTIONS[plain(direction)]
     if "cancel" in word or word in ("13", "14"):
         return DealKind.CANCELLED
     if _CHARGE.search(word):
         return DealKind.CHARGE
-    if not word or (record["symbol"] and direction.isalpha()):
-        raise ValueError(f"type is {record['type']!r:.40}, not buy, sell or balance")
+    if not word or (symbol and plain(direction).isalpha()):
+        raise ValueError(f"type is {type_!r:.40}, not buy, sell or balance")
     return DealKind.TRANSFER
 
 
-def _in_order(table: Table, deals: Sequence[Deal], balances: Sequence[float]) -> list[int]:
+def _in_order(table: Table, deals: Sequence[Deal]) -> list[int]:
     """Sort the rows, and take once a deal that two joined reports both hold."""
     rows = list(range(len(deals)))[:: -1 if deals[0].time > deals[-1].time else 1]
     rows.sort(key=lambda row: (deals[row].time, deals[row].ticket))
-    first, repeated = dict[int, int](), _repeats_without_ids(table, deals, balances)
+    first, repeated = dict[int, int](), _repeats_without_ids(table, deals)
     for row in rows:
         if (ticket := deals[row].ticket) and (other := first.setdefault(ticket, row)) != row:
             if deals[other] != deals[row]:
@@ -153,11 +127,9 @@ def _in_order(table: Table, deals: Sequence[Deal], balances: Sequence[float]) ->
     return [row for row in rows if not repeated[row]]
 
 
-def _repeats_without_ids(
-    table: Table, deals: Sequence[Deal], balances: Sequence[float]
-) -> NDArray[np.bool_]:
+def _repeats_without_ids(table: Table, deals: Sequence[Deal]) -> NDArray[np.bool_]:
     """Tell repeated rows from twin deals by the balance, which a true second deal would move."""
-    repeated = np.zeros(len(deals), np.bool_)
+    repeated, balances = np.zeros(len(deals), np.bool_), table.columns["balance"].tolist()
     keys = {
         row: (deal, None if math.isnan(balance) else balance)
         for row, (deal, balance) in enumerate(zip(deals, balances, strict=True))
@@ -167,7 +139,7 @@ def _repeats_without_ids(
     if all(count == 1 for key, count in Counter(keys.values()).items() if key in suspect):
         return repeated
     # Where time turns back, another report starts. It repeats what the earlier ones hold.
-    steps = np.diff([deal.time for deal in deals], prepend=deals[0].time)
+    steps = np.diff(table.columns["time"], prepend=deals[0].time)
     turns = steps < 0 if np.sign(steps).sum() >= 0 else steps > 0
     reports = turns.cumsum().tolist()
     kept, seen, first = Counter[object](), Counter[object](), dict[object, int]()
@@ -187,12 +159,12 @@ def _repeats_without_ids(
     return repeated
 
 
-def _check_balance(table: Table, found: DealTable, rows: list[tuple[int, Deal, float]]) -> None:
+def _check_balance(table: Table, deals: Sequence[Deal], rows: list[int], by_position: bool) -> None:
     """The report's own running balance shows a lost row, or a column read as another."""
-    broken = np.zeros(len(table.lines), np.bool_)
-    for (_, _, before), (row, deal, after) in pairwise(rows):
-        broken[row] = deal.kind is not DealKind.TRANSFER and abs(after - before - deal.net) > 0.015
-    if found.by_position and (broken.mean() > 0.1 or any(math.isnan(row[2]) for row in rows)):
+    broken, balances = np.zeros(len(deals), np.bool_), table.columns["balance"][rows]
+    nets = np.array([math.nan if deal.kind is DealKind.TRANSFER else deal.net for deal in deals])
+    broken[rows[1:]] = np.abs(np.diff(balances) - nets[rows[1:]]) > 0.015
+    if by_position and (broken.mean() > 0.1 or np.isnan(balances).any()):
         raise InputError(
             f"{table.source}: its columns, read in MT5's usual order, do not add up to its "
             "balance. Set View > Languages to English, and save the report again."

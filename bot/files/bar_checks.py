@@ -1,9 +1,14 @@
-"""Checking a bar file's prices, and mending the small slips that data vendors make."""
+"""Checking each bar's values, and mending the small slips that data vendors make."""
+
+import math
 
 import numpy as np
 
-from bot.files.table import FIX, PRICES, Table, median
+from bot.errors import InputError
+from bot.files.table import FIX, PRICES, VOLUMES, Table, median
+from bot.files.timeframe import keep_timeframe, timeframe_of
 from bot.market.bars import Floats
+from bot.market.timeframes import Timeframe
 
 _MOST_SLIPS = 0.1  # of the rows; Yahoo's daily currency bars have about 3%
 _SLIP_OF_RANGE, _SLIP_OF_PRICE = 0.5, 2e-4
@@ -12,7 +17,19 @@ _TYPO = 5.0  # times the prices on either side
 _SPIKE, _SPIKE_RANGES = 1.2, 30
 
 
-def check_prices(table: Table) -> None:
+def check_bars(table: Table) -> Timeframe:
+    """Refuse or leave out faulty rows, fill in volume and spread, and return the timeframe."""
+    _check_prices(table)
+    _drop_repeats(table)
+    timeframe = timeframe_of(table)
+    keep_timeframe(table, timeframe)
+    _check_spikes(table)
+    _fill_volumes(table)
+    _fill_spread(table)
+    return timeframe
+
+
+def _check_prices(table: Table) -> None:
     """Leave out rows with no prices, and refuse any other row that lacks a usable one."""
     empty = np.logical_and.reduce([np.isnan(table.columns[name]) for name in PRICES])
     if empty.any() and not empty.all():
@@ -56,7 +73,7 @@ def mend_slips(table: Table) -> None:
     table.columns["high"], table.columns["low"] = np.maximum(high, top), np.minimum(low, bottom)
 
 
-def check_spikes(table: Table) -> None:
+def _check_spikes(table: Table) -> None:
     """Refuse a price that can only be a typing error, and name those that may be."""
     high, low = table.columns["high"], table.columns["low"]
     highs, lows = np.pad(high, 1, "reflect"), np.pad(low, 1, "reflect")
@@ -78,3 +95,56 @@ def _typical_nearby(values: Floats) -> Floats:
     """Take medians by blocks, as a price may grow a hundredfold over a file."""
     blocks = np.array_split(values, max(len(values) // _NEARBY, 1))
     return np.repeat([median(block) for block in blocks], [len(block) for block in blocks])
+
+
+def _fill_volumes(table: Table) -> None:
+    """The features need tick volume only as a ratio, so any volume at any scale can stand in."""
+    columns = table.columns
+    for name in VOLUMES:
+        if name in columns:
+            bad = (columns[name] < 0) | (columns[name] > 1e18)
+            table.refuse(bad, f"{name} {{{name}}} is not a volume. {FIX}")
+            table.note(np.isnan(columns[name]), f"An empty {name} is read as 0")
+            columns[name] = np.nan_to_num(columns[name])
+    volume = columns.get("tick_volume", np.zeros(len(table.lines)))
+    if not volume.any():
+        table.notes.append(f"The {table.kind} has no volume, so the volume feature stays constant.")
+    elif (volume % 1).any() and (typical := median(volume[volume > 0])) < 100:
+        scale = 10 ** math.ceil(2 - math.log10(max(typical, 1e-8)))
+        table.notes.append(f"Volumes are multiplied by {scale:,} to keep their fractions.")
+        volume = np.minimum(volume * scale, 1e18)
+    columns["tick_volume"] = volume.round()
+
+
+def _fill_spread(table: Table) -> None:
+    cells = table.columns.get("spread", np.zeros(len(table.lines)))
+    spread = table.columns["spread"] = np.where(np.isnan(cells), 0.0, cells)
+    table.refuse(
+        (spread < 0) | (spread >= 2**31) | (spread != spread.round()),
+        "spread {spread} is not a whole number of points. Give it in points, as MT5 does, "
+        "or remove the column.",
+    )
+    if spread.any():
+        table.note(np.isnan(cells), "An empty spread is read as 0")
+    else:
+        table.notes.append(f"The {table.kind} has no spread.")
+
+
+def _drop_repeats(table: Table) -> None:
+    times = table.columns["time"]
+    repeat = np.append(False, times[1:] == times[:-1])
+    if repeat.any():
+        for name, column in table.columns.items():
+            values = np.nan_to_num(column)
+            noise = 1e-7 * values[1:] if name in PRICES else 0
+            if (conflict := repeat[1:] & (np.abs(np.diff(values)) > noise)).any():
+                row = int(conflict.argmax())
+                raise table.error(
+                    row + 1,
+                    f"the same time as {table.unit} {table.lines[row]}, but another {name}. "
+                    "Delete the wrong one.",
+                )
+        table.note(repeat, "Repeated bars are left out")
+        table.keep(~repeat)
+    if len(table.lines) < 2:
+        raise InputError(f"{table.source}: there is only one bar. Export a longer period.")

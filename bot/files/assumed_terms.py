@@ -1,4 +1,4 @@
-"""How many digits the broker quotes, which sets the size of a point.
+"""The terms assumed for bars with no spec file: above all the digits, which size a point.
 
 A file's decimals need not be the broker's: vendors add noise, and spreadsheets round. A point
 that is ten times off makes every cost ten times off, so what is unsure is said to be.
@@ -7,13 +7,14 @@ that is ten times off makes every cost ten times off, so what is unsure is said 
 import math
 import re
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from bot.errors import InputError
 from bot.files.table import FRAME, PRICES, Table, median
 from bot.market.bars import Floats
+from bot.market.symbols import SymbolSpec, assume_spec
 from bot.market.timeframes import DAY, Timeframe
 
 _MAX_DIGITS = 8
@@ -24,25 +25,53 @@ _WIDEST_ON_A_MAJOR = 8e-4  # of the price; no broker's usual spread is wider
 _WIDEST_OF_A_DAY = 0.1  # of a day's range
 
 
-class Digits(NamedTuple):
-    """`doubt` says why `number` may not be the broker's."""
+class Guess(NamedTuple):
+    """The digits, the price that sets a lot's size, and `BarFile.unknown_point`."""
 
-    number: int
-    doubt: str | None = None
+    digits: int
+    price: float
+    unknown_point: str | None = None
 
 
-def ask_for_digits(table: Table, digits: Digits) -> str:
-    if table.source == FRAME:
-        fix = f'Set {table.spec_name} = {{"digits": N}}'
+def assume_terms(
+    table: Table, symbol: str, timeframe: Timeframe, digits: int | None, earlier: list[Any] | None
+) -> tuple[SymbolSpec, Guess]:
+    """Make up a spec, and note it. A slice of a DataFrame keeps the `earlier` guess of its file."""
+    if earlier and _decimals(table)[0] <= Guess(*earlier).digits:
+        guess = Guess(*earlier)
     else:
-        fix = f'Save {{"digits": N}} as {Path(table.spec_name).name} beside it'
+        number, doubt = _infer_digits(table, symbol, timeframe)
+        guess = Guess(number, median(table.columns["close"]), doubt and _ask(table, doubt))
+    name = Path(table.spec_name).name
+    assumed = f"No {name}: assumed {guess.digits} digits,"
+    if digits is not None:
+        check_digits(table, digits, whole_spec=False)
+        guess, assumed = Guess(digits, guess.price), f"{name} gives only digits: assumed"
+    if guess.unknown_point and table.columns["spread"].any():
+        raise InputError(guess.unknown_point)
+    spec = assume_spec(symbol, guess.digits, guess.price)
+    table.notes.append(f"{assumed} {spec.contract_size:,.10g} units a lot and no swap.")
+    if not spec.digits:
+        table.notes.append("Prices are whole numbers, perhaps points; they are used as they are.")
+    if digits is None and (points := round(median(table.columns["spread"]))):
+        table.notes.append(
+            f"The typical spread of {points} points is taken as "
+            f"{points * spec.point:.{spec.digits}f} in price."
+        )
+    return spec, guess
+
+
+def _ask(table: Table, doubt: str) -> str:
+    fix = f'Save {{"digits": N}} as {Path(table.spec_name).name} beside it'
+    fix = f'Set {table.spec_name} = {{"digits": N}}' if table.source == FRAME else fix
     return (
-        f"{table.source}: the size of a point is unknown, as {digits.doubt}.\n{fix}. N is the "
+        f"{table.source}: the size of a point is unknown, as {doubt}.\n{fix}. N is the "
         "number of decimals that your broker quotes: Digits, in the symbol's Specification in MT5."
     )
 
 
-def infer_digits(table: Table, symbol: str, timeframe: Timeframe) -> Digits:
+def _infer_digits(table: Table, symbol: str, timeframe: Timeframe) -> tuple[int, str | None]:
+    """Return the likely digits, and why they may not be the broker's."""
     decimals, noisy = _decimals(table)
     price, spread = median(table.columns["close"]), median(table.columns["spread"])
     written = f"the prices have {decimals} decimals"
@@ -52,16 +81,16 @@ def infer_digits(table: Table, symbol: str, timeframe: Timeframe) -> Digits:
             sure = decimals == usual - 1 and spread * 10.0**-decimals > _WIDEST_ON_A_MAJOR * price
         else:
             sure = decimals != usual + 1 or not table.columns["spread"].any()
-        return Digits(usual, None if sure else f"{written} and most brokers quote {usual}")
+        return usual, None if sure else f"{written} and most brokers quote {usual}"
     if noisy:
-        return Digits(decimals, "the prices have more decimals than a broker quotes")
+        return decimals, "the prices have more decimals than a broker quotes"
     if re.match("XAU|GOLD", symbol.upper()) and 200 < price < 20_000 and decimals < 2:
-        return Digits(2, f"{written} and most brokers quote 2 or 3")
+        return 2, f"{written} and most brokers quote 2 or 3"
     day = _typical_range(table) * math.sqrt(max(DAY / timeframe.seconds, 1))
     if (cost := spread * 10.0**-decimals) > _WIDEST_OF_A_DAY * day > 0:
         wide = f"{written}, which would make the usual spread as wide as {cost:.{decimals}f}"
-        return Digits(decimals, wide)
-    return Digits(decimals)
+        return decimals, wide
+    return decimals, None
 
 
 def check_digits(table: Table, digits: int, whole_spec: bool) -> None:
@@ -74,10 +103,6 @@ def check_digits(table: Table, digits: int, whole_spec: bool) -> None:
             f"{table.spec_name}: digits is {digits}, but the prices have {decimals} "
             "decimals. Correct it, or delete it to use assumed terms."
         )
-
-
-def fits_digits(table: Table, digits: int) -> bool:
-    return _decimals(table)[0] <= digits
 
 
 def decimals_of(prices: Floats) -> tuple[int, bool]:

@@ -2,12 +2,20 @@
 
 import re
 from collections.abc import Sequence
+from functools import lru_cache
+from itertools import zip_longest
+from operator import itemgetter
 from typing import NamedTuple
 
+import numpy as np
+
 from bot.errors import InputError
-from bot.files.workbook import Row
+from bot.files.sheets import Row
+from bot.files.table import Table
 from bot.market.account import DealKind
 from bot.market.symbols import Side
+
+FIX = "Correct it, or save the report again."
 
 # A report writes words, which stay English in every language; `history_deals_get` gives numbers.
 SIDES = {"buy": Side.BUY, "0": Side.BUY, "sell": Side.SELL, "1": Side.SELL}
@@ -36,35 +44,37 @@ _BY_WIDTH = {
     13: (*_LEADING, "commission", "swap", "profit", "balance"),  # the Strategy Tester
     14: (*_LEADING, "commission", "fee", "swap", "profit", "balance"),  # an account
 }
+_DATED = re.compile(r"\d[-./: ]\w+[-./:, ]+\d|\d{8}|\d:\d\d")
 
-Record = dict[str, str]
 
-
-class DealTable(NamedTuple):
-    lines: list[int]
-    records: list[Record]
+class DealCells(NamedTuple):
+    columns: dict[str, Sequence[str]]
     by_position: bool  # its headings were not understood
 
 
+@lru_cache
 def plain(cell: str) -> str:
     """A code is the same as 1 or as 1.0, which pandas writes for a column with a gap in it."""
     return re.sub(r"[.,]0+$|[\W_]", "", cell.lower())
 
 
-def find_table(rows: Sequence[Row], where: str) -> DealTable | None:
-    """`where` names the file and its unit, as in "report.csv, line"."""
+def find_table(table: Table, rows: Sequence[Row]) -> DealCells | None:
+    """Return the Deals table's cells, if it is among the rows, and put its lines in `table`."""
     for at, (line, cells) in enumerate(rows):
-        if len(cells) >= len(_NEEDED) and _is_text(cells):
+        if _is_heading(cells):
             names = [_SYNONYMS.get(word, word) for word in map(plain, cells)]
             if set(_NEEDED) <= set(names):
                 known = [n if n in (*_NEEDED, *_OPTIONAL, *_COSTS) else "" for n in names]
                 if twice := next((n for n in known if n and known.count(n) > 1), None):
-                    raise InputError(f"{where} {line}: two columns are headed {twice}. Keep one.")
-                return DealTable(*_records(rows[at + 1 :], known, where), by_position=False)
-    return _without_headings(rows, where)
+                    raise InputError(
+                        f"{table.source}, {table.unit} {line}: two columns are headed {twice}. "
+                        "Keep one."
+                    )
+                return DealCells(_columns(table, rows[at + 1 :], known), by_position=False)
+    return _without_headings(table, rows)
 
 
-def _without_headings(rows: Sequence[Row], where: str) -> DealTable | None:
+def _without_headings(table: Table, rows: Sequence[Row]) -> DealCells | None:
     """In another language, the width of the headings above the first deal gives the layout."""
     start, width = 0, 0
     for at, (_, cells) in enumerate(rows):
@@ -72,41 +82,31 @@ def _without_headings(rows: Sequence[Row], where: str) -> DealTable | None:
             start, width = at + 1, sum(map(bool, cells))
         elif len(cells) > 4 and cells[3] in ("buy", "sell") and cells[4] in ("in", "out"):
             if layout := _BY_WIDTH.get(width):
-                names = [*layout, ""]
-                return DealTable(*_records(rows[start:], names, where), by_position=True)
+                return DealCells(_columns(table, rows[start:], [*layout, ""]), by_position=True)
             break
     return None
 
 
-def _records(
-    rows: Sequence[Row], names: Sequence[str], where: str
-) -> tuple[list[int], list[Record]]:
+def _columns(table: Table, rows: Sequence[Row], names: list[str]) -> dict[str, Sequence[str]]:
     """Pass over titles and totals, and the open positions and orders that may follow."""
-    lines, records, ended = [], list[Record](), False
-    last = max(at for at, name in enumerate(names) if name in (*_NEEDED, *_COSTS))
+    lines, deals, ended = [], [], False
+    pick, blanks = itemgetter(*map(names.index, ("time", "type", "direction"))), [""] * len(names)
     for line, cells in rows:
-        record = dict(zip(names, [*cells, *[""] * len(names)], strict=False))
-        side, direction = plain(record["type"]), plain(record["direction"])
+        time, side, direction = pick(cells + blanks)
+        side, direction = plain(side), plain(direction)
         # Another table has its volume where this has the direction, and that may well be 1.
         is_trade = side in SIDES and direction in DIRECTIONS and direction.isalpha()
-        is_dated = re.search(r"\d[-./: ]\w+[-./:, ]+\d|\d{8}|\d:\d\d", record["time"])
-        if is_trade or (is_dated and not ended and sum(map(bool, cells)) > 2):
-            if len(cells) <= last or any(cells[len(names) :]):
-                raise InputError(
-                    f"{where} {line}: expected {len(names)} fields and found {len(cells)}. "
-                    "Correct it, or save the report again."
-                )
+        if is_trade or (not ended and _DATED.search(time) and sum(map(bool, cells)) > 2):
             lines.append(line)
-            records.append(record)
+            deals.append(cells)
             ended = False
-        elif records and _is_heading(cells):
+        elif deals and _is_heading(cells):
             ended = direction not in ("direction", "entry")
-    return lines, records
-
-
-def _is_text(cells: Sequence[str]) -> bool:
-    return not any(cell[:1].isdigit() for cell in cells)
+    table.lines = np.array(lines, np.int64)
+    last = max(at for at, name in enumerate(names) if name in (*_NEEDED, *_COSTS))
+    table.check_widths(deals, last + 1, len(names), FIX)
+    return dict(zip(names, zip_longest(*deals, fillvalue=""), strict=False))
 
 
 def _is_heading(cells: Sequence[str]) -> bool:
-    return _is_text(cells) and sum(map(bool, cells)) >= len(_NEEDED)
+    return not any(cell[:1].isdigit() for cell in cells) and sum(map(bool, cells)) >= len(_NEEDED)
