@@ -13,12 +13,12 @@ from http.client import HTTPException
 
 from bot.config.settings import AlertSettings
 from bot.errors import InputError
+from bot.ops.alert_throttle import SECONDS_BETWEEN_MESSAGES, Event, Throttle
 from bot.ops.logs import Logs
-from bot.ops.throttle import SECONDS_BETWEEN_MESSAGES, Event, Throttle
 
 _GATHER_SECONDS = 1
 _TIMEOUT_SECONDS = 10
-_LAST_WORD_SECONDS = 5
+_FLUSH_SECONDS = 5
 _CRASH_LOOP_SECONDS = 300
 _LINES_PER_REQUEST = 15
 _LINES_KEPT = 500
@@ -62,16 +62,17 @@ class Destination:
 
 
 class Alerts:
+    """Sends alerts and heartbeats. In a crash loop, only a worker that lasts sends alerts."""
+
     def __init__(self, settings: AlertSettings, in_a_crash_loop: bool = False) -> None:
-        """A worker that keeps dying has been heard; the next one speaks only if it lasts."""
         self._settings, self._throttle = settings, Throttle(settings.trades)
         self._destinations = [Destination(*each) for each in enumerate(settings.urls)]
-        self._silence = _CRASH_LOOP_SECONDS if in_a_crash_loop else 0
+        self._first_delay = _CRASH_LOOP_SECONDS if in_a_crash_loop else 0
         self._lock, self._stopping = threading.Lock(), threading.Event()
         self._is_well = False
 
     def polled(self, is_well: bool) -> None:
-        """Each heartbeat needs a poll of its own, so a bot that stops polling falls silent."""
+        """Note a poll. Each heartbeat needs a healthy one, so a stuck bot falls silent."""
         self._is_well = is_well
 
     def hear(self, event: Event) -> None:
@@ -81,18 +82,18 @@ class Alerts:
 
     @contextmanager
     def sending(self, logs: Logs) -> Iterator[None]:
-        alerting = threading.Thread(target=self._alert, args=(logs,), daemon=True)
+        alerting = threading.Thread(target=self._send_alerts, args=(logs,), daemon=True)
         alerting.start()
-        threading.Thread(target=self._beat, args=(logs,), daemon=True).start()
+        threading.Thread(target=self._send_heartbeats, args=(logs,), daemon=True).start()
         try:
             yield
         finally:
             self._stopping.set()
-            alerting.join(_LAST_WORD_SECONDS)
+            alerting.join(_FLUSH_SECONDS)
 
-    def _alert(self, logs: Logs) -> None:
+    def _send_alerts(self, logs: Logs) -> None:
         is_last = not self._destinations or (
-            self._silence > 0 and self._stopping.wait(self._silence)
+            self._first_delay > 0 and self._stopping.wait(self._first_delay)
         )
         tried = time.monotonic()
         while not is_last:
@@ -107,17 +108,17 @@ class Alerts:
         for destination in self._destinations:
             destination.unsent.extend(text.splitlines())
             if destination.unsent:
-                self._report(logs, destination.name, destination.deliver())
+                self._log_delivery(logs, destination.name, destination.deliver())
 
-    def _beat(self, logs: Logs) -> None:
+    def _send_heartbeats(self, logs: Logs) -> None:
         url, pause = self._settings.heartbeat_url, float(_GATHER_SECONDS)
         while url and not self._stopping.wait(pause):
             pause = self._settings.heartbeat_seconds if self._is_well else _GATHER_SECONDS
             if self._is_well:
                 self._is_well = False
-                self._report(logs, "alerts.heartbeat_url", _fetch(url))
+                self._log_delivery(logs, "alerts.heartbeat_url", _fetch(url))
 
-    def _report(self, logs: Logs, setting: str, delivered: bool) -> None:
+    def _log_delivery(self, logs: Logs, setting: str, delivered: bool) -> None:
         if delivered:
             logs.trouble_over("alert_failed", setting)
         elif not self._stopping.is_set():

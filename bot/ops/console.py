@@ -13,7 +13,7 @@ _DRAIN_SECONDS = 2
 
 
 class Console:
-    """Lines beyond the backlog are dropped; the logs have them."""
+    """Prints from a thread of its own. It drops lines beyond its backlog; the logs have them."""
 
     def __init__(self, stream: TextIO | None) -> None:
         self._stream = stream

@@ -12,13 +12,13 @@ _SILENT_BREAKAWAY = 0x1000  # a terminal that the worker launches is not part of
 
 
 def exit_with_parent() -> None:
-    """For the worker to call, on Linux."""
+    """On Linux, have this process killed when its parent ends. The child calls it."""
     if sys.platform == "linux":
         ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
 
 
 def end_with_this_process(process_handle: int) -> None:
-    """For the parent to call, on Windows. The job's handle stays open until the parent ends."""
+    """On Windows, have a child killed when this process ends, and so closes the job's handle."""
     if sys.platform == "win32":
         kernel = ctypes.WinDLL("kernel32")
         kernel.CreateJobObjectW.restype = ctypes.c_void_p

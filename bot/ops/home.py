@@ -66,7 +66,7 @@ class Home:
 
     @property
     def kind(self) -> HomeKind | None:
-        """A home with no marker is live as soon as it holds anything, and else of no kind yet."""
+        """The kind of run that wrote here: live unless it is marked, and None if it is empty."""
         if self._marker.exists():
             is_demo = self._marker.read_bytes().startswith(HomeKind.DEMO.encode())
             return HomeKind.DEMO if is_demo else HomeKind.SIMULATED
@@ -103,19 +103,16 @@ class Home:
             )
         for folder in _FOLDERS:
             (self.path / folder).mkdir(parents=True, exist_ok=True)
-        lock = FileLock(self._lock, timeout=_LOCK_WAIT_SECONDS, thread_local=False)
         try:
-            lock.acquire()
+            locked = FileLock(self._lock, thread_local=False).acquire(_LOCK_WAIT_SECONDS)
         except Timeout:
             raise HomeInUseError(
                 f"Another tradesieve is already running on {self.path}.\n"
                 "Stop it first, or give this one its own home and service.magic."
             ) from None
-        try:
+        with locked:
             self._prepare(kind)
             yield
-        finally:
-            lock.release()
 
     def _prepare(self, kind: HomeKind) -> None:
         if kind is HomeKind.DEMO:

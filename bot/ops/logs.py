@@ -45,7 +45,7 @@ class _BotLogFile:
 
 
 class Logs:
-    """`tags` go on every event, and every event goes to each of `listeners`."""
+    """Writes both logs. Every event gets `tags`, and goes to each of `listeners`."""
 
     def __init__(
         self,

@@ -20,18 +20,14 @@ def readable(event: Mapping[str, Any]) -> str:
     level = event.get("level", "info")
     parts = [
         event["timestamp"][:19].replace("T", " "),
-        "[synthetic]"
-        if event.get("synthetic")
-        else "[simulated]"
-        if event.get("simulated")
-        else "",
+        next((f"[{tag}]" for tag in ("synthetic", "simulated") if event.get(tag)), ""),
         "" if level == "info" else level.upper(),
-        event.get("message") or _trade(event),
+        event.get("message") or _describe_trade(event),
     ]
     return " ".join(filter(None, parts))
 
 
-def _trade(event: Mapping[str, Any]) -> str:
+def _describe_trade(event: Mapping[str, Any]) -> str:
     profit = event.get("profit")
     words = {
         "verdict": "taken" if event.get("taken") else f"skipped, {event.get('reason')}",

@@ -20,14 +20,14 @@ Step = Callable[[], None]
 
 
 class _FromNow(IntervalTrigger):  # type: ignore[misc]
-    """Never lists the polls that a clock set forward has skipped, which can be millions."""
+    """Counts each interval from now. A clock set forward can skip millions of polls."""
 
     def get_next_fire_time(self, previous_fire_time: datetime | None, now: datetime) -> datetime:
         return now + timedelta(seconds=self.interval_length)
 
 
 class StartWatchdog:
-    """Gives a start that is slow, but getting on, its whole time again."""
+    """Ends the process if its start makes no progress, which `renew` reports, for `seconds`."""
 
     def __init__(self, seconds: float) -> None:
         self._seconds, self._renewed = seconds, time.monotonic()
@@ -58,44 +58,26 @@ def poll_until(
         faulthandler.dump_traceback_later(poll_seconds + hang_seconds, exit=True, file=file)
 
     def polls() -> Iterator[None]:
-        # The timer stays on, and its files open, until the process ends: an exit can hang too.
-        watch(os.open(os.devnull, os.O_WRONLY))
-        with opened as step:
-            file = os.open(trace, os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o644)
-            while not stopping.is_set():
-                watch(file)
-                step()
-                yield
-
-    running = polls()
-
-    def job() -> None:
+        """Poll once at each `next`."""
         try:
-            next(running)
-        except StopIteration:
-            finished.set()
+            # The timer stays on, and its files open, until the process ends: an exit can hang too.
+            watch(os.open(os.devnull, os.O_WRONLY))
+            with opened as step:
+                file = os.open(trace, os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o644)
+                while not stopping.is_set():
+                    watch(file)
+                    step()
+                    yield
         except BaseException as failure:
             failures.append(failure)
-            finished.set()
+        finished.set()
 
-    _repeat(job, poll_seconds, should_stop, stopping, finished)
-    if failures:
-        raise failures[0]
-
-
-def _repeat(
-    job: Step,
-    poll_seconds: float,
-    should_stop: Callable[[], bool],
-    stopping: threading.Event,
-    finished: threading.Event,
-) -> None:
-    """Run `job` until it sets `finished`. Once `stopping` is set, it runs without waiting."""
     logging.getLogger("apscheduler").setLevel(logging.ERROR)  # a long poll skips the next: fine
     scheduler = BackgroundScheduler(executors={"default": ThreadPoolExecutor(1)}, timezone=UTC)
     scheduled = scheduler.add_job(
-        job,
+        lambda running: next(running, None),
         _FromNow(seconds=poll_seconds, timezone=UTC),
+        args=[polls()],
         next_run_time=datetime.now(UTC),
         misfire_grace_time=None,
         coalesce=True,
@@ -109,3 +91,5 @@ def _repeat(
         if stopping.is_set() or (due - datetime.now(UTC)).total_seconds() > poll_seconds:
             scheduled.modify(next_run_time=datetime.now(UTC))
     scheduler.shutdown()
+    if failures:
+        raise failures[0]

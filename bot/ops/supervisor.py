@@ -9,13 +9,12 @@ import signal
 import sys
 import time
 from collections.abc import Callable
-from types import FrameType
 from typing import Any
 
 from bot.ops.console import Console
 from bot.ops.exit_with_parent import end_with_this_process, exit_with_parent
 
-STOP_SIGNALS = [
+_STOP_SIGNALS = [
     getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGBREAK") if hasattr(signal, name)
 ]
 CHECK_SECONDS = 0.05
@@ -30,12 +29,14 @@ Work = Callable[[Callable[[], bool], int], int]
 
 
 class _StopRequest:
+    """Notes a signal that asks this process to stop."""
+
     def __init__(self) -> None:
         self.made = False
-        for number in STOP_SIGNALS:
+        for number in _STOP_SIGNALS:
             signal.signal(number, self._receive)
 
-    def _receive(self, number: int, frame: FrameType | None) -> None:
+    def _receive(self, *_: object) -> None:
         self.made = True
 
     def wait(self, seconds: float) -> None:
@@ -49,17 +50,17 @@ def supervise(work: Work) -> int:
     stop, context = _StopRequest(), multiprocessing.get_context("spawn")
     restarts, console = 0, Console(sys.stderr)
     while not stop.made:
-        lifeline, held = context.Pipe(duplex=False)
-        worker = context.Process(target=_work_until_let_go, args=(work, lifeline, restarts))
+        stop_pipe, parents_end = context.Pipe(duplex=False)
+        worker = context.Process(target=_run_worker, args=(work, stop_pipe, restarts))
         started = time.monotonic()
         on_interrupt = signal.signal(signal.SIGINT, signal.SIG_IGN)  # inherited while it loads
         worker.start()
         signal.signal(signal.SIGINT, on_interrupt)
         end_with_this_process(worker.sentinel)
-        lifeline.close()
+        stop_pipe.close()
         while worker.is_alive() and not stop.made:
             worker.join(CHECK_SECONDS)
-        held.close()
+        parents_end.close()
         worker.join(_GRACE_SECONDS)
         worker.kill()
         worker.join()
@@ -73,14 +74,14 @@ def supervise(work: Work) -> int:
     return 0
 
 
-def _work_until_let_go(work: Work, lifeline: Any, restarts: int) -> None:
-    """The lifeline closes when the parent wants a stop, and also when it is killed."""
+def _run_worker(work: Work, stop_pipe: Any, restarts: int) -> None:
+    """Run `work` in the child. The pipe closes when the parent wants a stop, or is killed."""
     exit_with_parent()
     stop = _StopRequest()
 
     def should_stop() -> bool:
         try:
-            return stop.made or lifeline.poll()
+            return stop.made or stop_pipe.poll()
         except OSError:
             return True
 

@@ -8,7 +8,7 @@ from typing import Any
 
 
 class Tail:
-    """Holds the file open only while it reads, so it is never in the way of the bot or the user."""
+    """Follows a log. It holds the file open only while it reads, so it is never in the way."""
 
     def __init__(self, path: Path) -> None:
         self._path, self._offset = path, 0

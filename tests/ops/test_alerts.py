@@ -12,10 +12,10 @@ import pytest
 
 from bot.config.settings import AlertSettings
 from bot.errors import InputError
+from bot.ops.alert_throttle import Throttle
 from bot.ops.alerts import Alerts, Destination
 from bot.ops.home import Home
 from bot.ops.logs import Logs
-from bot.ops.throttle import Throttle
 from tests.cli.test_run import BUSY, write_config
 from tests.processes import count, running, stop, until
 
@@ -42,7 +42,7 @@ class Receiver(BaseHTTPRequestHandler):
 def server():
     with ThreadingHTTPServer(("127.0.0.1", 0), Receiver) as server:
         server.received, server.may_answer = [], threading.Event()
-        threading.Thread(target=server.serve_forever, daemon=True).start()
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         yield server
         server.may_answer.set()
         server.shutdown()
@@ -84,18 +84,19 @@ def test_a_server_that_is_down_is_logged_without_its_url(tmp_path):
     assert (b"t0ken" in written, b"b3at" in written, errors) == (False, False, "")
 
 
-def test_the_heartbeat_needs_a_healthy_poll(tmp_path, server):
+def test_the_heartbeat_needs_a_healthy_poll(tmp_path, server, monkeypatch):
+    monkeypatch.setattr("bot.ops.alerts._GATHER_SECONDS", 0.01)
     server.may_answer.set()
     (tmp_path / "logs").mkdir()
     url = f"http://127.0.0.1:{server.server_port}/"
-    alerts = Alerts(AlertSettings(heartbeat_url=url, heartbeat_seconds=1))
+    alerts = Alerts(AlertSettings.model_construct(heartbeat_url=url, heartbeat_seconds=0.01))
     with closing(Logs(Home(tmp_path), time.time, {})) as logs, alerts.sending(logs):
         alerts.polled(is_well=False)
-        time.sleep(1.5)
+        time.sleep(0.2)
         assert server.received == []
         alerts.polled(is_well=True)
         until(lambda: server.received)
-        time.sleep(1.5)
+        time.sleep(0.2)
 
     assert len(server.received) == 1
 

@@ -8,8 +8,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 from apprise.plugins.discord import NotifyDiscord
 
+from bot.ops.alert_throttle import Throttle
 from bot.ops.alerts import Destination
-from bot.ops.throttle import Throttle
 from tests.ops.test_alerts import news
 
 
