@@ -78,7 +78,7 @@ def tradesieve_process(*arguments, cwd=None, modules=None):
 
 
 @contextmanager
-def running(config, modules=None, stdout=subprocess.DEVNULL, command=(*COMMAND, "run")):
+def running(config, modules=None, stdout=subprocess.DEVNULL, command=(*COMMAND, "run"), **options):
     """Start `tradesieve run`; `modules` is a folder to import from first."""
     apart = {"creationflags": subprocess.CREATE_NO_WINDOW} if WINDOWS else {}
     process = subprocess.Popen(
@@ -90,6 +90,7 @@ def running(config, modules=None, stdout=subprocess.DEVNULL, command=(*COMMAND, 
         encoding="utf-8",
         start_new_session=True,
         **apart,
+        **options,
     )
     with process:
         try:

@@ -39,22 +39,26 @@ def test_the_demo_learns_its_planted_edge_and_decides_alike_on_every_machine(tmp
     for event in read_log(home.trade_log):
         assert event.keys() >= EVERY_EVENT | set(FIELDS[event["event"]].split())
     assert decisions_digest(home) == "f1fdb962b19c"
+    page = (tmp_path / result["report"]).read_text(encoding="utf-8")
+    assert "The filter is helping:" in page
+    assert "Synthetic prices" in page
+    assert f"<dd>{result['filtered']['total_r']:+.1f} R</dd>" in page
 
 
 @needs_real_bars
 def test_a_second_demo_replaces_the_first_and_says_what_it_assumed(tmp_path):
     part = tmp_path / "EURUSD.csv"
-    part.write_bytes(b"".join(EURUSD_BARS.read_bytes().splitlines(keepends=True)[:1501]))
+    part.write_bytes(b"".join(EURUSD_BARS.read_bytes().splitlines(keepends=True)[:501]))
     first, second = (tradesieve("demo", part, cwd=tmp_path) for _ in range(2))
 
     assert (first.returncode, first.stdout) == (0, second.stdout)
-    assert "1,500 bars" in first.stdout
+    assert "500 bars" in first.stdout
     assert "No commission or swap is charged" in first.stdout
 
 
 @pytest.mark.slow
 @needs_real_bars
-def test_the_demo_trades_seven_years_of_real_bars(tmp_path):
+def test_the_demo_trades_seven_years_of_real_bars_and_its_small_page_claims_no_help(tmp_path):
     result = json.loads(tradesieve("demo", EURUSD_BARS, "--json", "--out", tmp_path).stdout)
 
     home = Home(tmp_path)
@@ -64,6 +68,9 @@ def test_the_demo_trades_seven_years_of_real_bars(tmp_path):
     assert len(opened) == result["filtered"]["trades"] > 100
     assert labelled == opened
     assert home.weights(DEFAULTS.markets[0].model_id).exists()
+    page = (tmp_path / "report.html").read_bytes()
+    assert b"no evidence that the filter is helping" in page
+    assert len(page) < 5_000_000
 
 
 def test_a_demo_will_not_write_into_a_live_home(tmp_path):

@@ -3,15 +3,13 @@
 import json
 import subprocess
 
-import pytest
-
 from bot.ops.tail import Tail
 from tests.cli.test_run import BUSY, write_config
 from tests.processes import COMMAND, ROOT, count, running, stop, tradesieve, until
 from tests.world import read_log
 
 # Trades that stay open, so that there is something to flatten.
-HOLDING = BUSY.replace("0.002", "0.1").replace("limits: {", "limits: {open_risk_percent: null, ")
+HOLDING = BUSY.replace("0.002", "0.02").replace("limits: {", "limits: {open_risk_percent: null, ")
 HOLDING += "risk: {percent: 5, stop_atr: 100, target_atr: 100}"
 
 
@@ -23,41 +21,48 @@ def open_positions(config):
     return sum(market["open_positions"] for market in status(config)["markets"])
 
 
-@pytest.mark.parametrize("is_running", [True, False])
-def test_flatten_closes_and_pauses_whether_or_not_the_bot_runs(tmp_path, is_running):
+def test_flatten_closes_and_pauses_whether_or_not_the_bot_runs(tmp_path):
     config, home = write_config(tmp_path, HOLDING)
+
+    def flatten():
+        assert open_positions(config) == 2
+        assert tradesieve("flatten", "-c", config).returncode == 0
+        assert (open_positions(config), status(config)["paused"]) == (0, True)
+
     with running(config) as bot:
         until(lambda: count(home.trade_log, "opened") == 2)
         assert tradesieve("status", "-c", config, "--check").returncode == 0
-        if not is_running:
-            stop(bot)
-        assert open_positions(config) == 2
-        flattened = tradesieve("flatten", "-c", config)
-
-    assert (flattened.returncode, open_positions(config), status(config)["paused"]) == (0, 0, True)
+        stop(bot)
+    flatten()
     assert tradesieve("status", "-c", config, "--check").returncode == 1
+
     with running(config):
-        until(lambda: home.trade_log.read_bytes().count(b'"reason": "paused"') > 3)
+        until(lambda: home.trade_log.read_bytes().count(b'"reason": "paused"') > 1)
         assert count(home.trade_log, "opened") == 2
         tradesieve("resume", "-c", config)
-        until(lambda: count(home.trade_log, "opened") > 2)
+        until(lambda: count(home.trade_log, "opened") == 4)
+        flatten()
 
 
-@pytest.mark.parametrize("is_running", [True, False])
-def test_reset_needs_its_market_named_and_leaves_the_others(tmp_path, is_running):
+def test_reset_needs_its_market_named_and_leaves_the_others_whether_or_not_the_bot_runs(tmp_path):
     config, home = write_config(tmp_path, BUSY)
+
+    def reset(symbol):
+        resets = count(home.bot_log, "model_reset")
+        result = tradesieve("reset", "-c", config, "--symbol", symbol.lower())
+        assert f"{symbol} H1: the new model starts empty" in result.stdout
+        until(lambda: count(home.bot_log, "model_reset") > resets)
+        kept = sorted(home.path.glob("weights/*before-reset*.json"))
+        assert all(json.loads(file.read_bytes())["labels"] > 0 for file in kept)
+        return [file.name[:9] for file in kept]
+
     with running(config) as bot:
         until(lambda: count(home.trade_log, "labelled") > 10)
-        if not is_running:
-            stop(bot)
         assert tradesieve("reset", "-c", config).returncode == 2
-        result = tradesieve("reset", "-c", config, "--symbol", "gbpusd")
-        until(lambda: count(home.bot_log, "model_reset"))
+        assert reset("GBPUSD") == ["GBPUSD_H1"]
+        stop(bot)
 
-    (kept,) = home.path.glob("weights/*before-reset*.json")
-    assert "GBPUSD H1: the new model starts empty" in result.stdout
-    assert kept.name.startswith("GBPUSD_H1")
-    assert json.loads(kept.read_bytes())["labels"] > 0
+    assert reset("EURUSD") == ["EURUSD_H1", "GBPUSD_H1"]
 
 
 def test_a_backup_taken_while_it_runs_is_a_home_that_goes_on_from_there(tmp_path):

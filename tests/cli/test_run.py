@@ -1,7 +1,7 @@
 """`tradesieve run` as a real process: it trades, stops, and outlives hangs and kills."""
 
 import json
-import os
+import multiprocessing
 import random
 import signal
 import sqlite3
@@ -12,9 +12,11 @@ from contextlib import closing
 
 import pytest
 
+from bot.cli.worker import work
+from bot.config.loading import load_settings
 from bot.ops.home import Home, HomeKind
 from bot.sim.structs import TradeDeal
-from tests.processes import ROOT, WINDOWS, count, running, stop, tradesieve, until
+from tests.processes import ROOT, WINDOWS, WINE, count, running, stop, tradesieve, until
 from tests.world import read_log
 
 BUSY = """
@@ -30,7 +32,7 @@ service: {poll_seconds: 0.002, checkpoint_seconds: 0.05}
 
 # The simulated terminal under the package's name. Its first order fills, then never returns.
 HANGING_TERMINAL = """
-import sys
+import ctypes, sys
 from pathlib import Path
 from bot.config.loading import load_settings
 from bot.execution import clock, session
@@ -45,7 +47,10 @@ def hang(request, result):
     save(request, result)
     if not (here / "hung").exists():
         (here / "hung").touch()
-        sum(range(10**18))  # holds the GIL
+        if sys.platform == "win32":  # a call through PyDLL holds the GIL
+            ctypes.PyDLL("kernel32").Sleep(-1)
+        while True:
+            ctypes.PyDLL(None).pause()
 
 def move_on(call):
     if call == "symbol_info_tick":
@@ -69,15 +74,14 @@ def hanging(folder, hang_seconds):
     )
 
 
-@pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGTERM])
-def test_the_shipped_simulated_config_trades_and_stops_on_a_signal(tmp_path, how):
+def test_the_shipped_simulated_config_trades_and_stops_on_ctrl_c(tmp_path):
     shipped = (ROOT / "config" / "simulated.yaml").read_text(encoding="utf-8")
     config, home = write_config(
-        tmp_path, shipped.replace("../simulated", ".").replace("0.2 ", "0.01 ")
+        tmp_path, shipped.replace("../simulated", ".").replace("0.2 ", "0.002 ")
     )
     with running(config) as bot:
         until(lambda: count(home.trade_log, "opened") and count(home.trade_log, "labelled"))
-        errors = stop(bot, how)
+        errors = stop(bot, signal.SIGINT)
 
     logged, (weights,) = read_log(home.bot_log), home.path.glob("weights/*")
     assert (bot.returncode, errors) == (0, "")
@@ -90,13 +94,15 @@ def test_the_shipped_simulated_config_trades_and_stops_on_a_signal(tmp_path, how
     )
 
 
-def test_a_second_copy_on_the_same_home_is_refused(tmp_path):
+def test_a_second_copy_on_the_same_home_is_refused_and_the_first_stops_on_sigterm(tmp_path):
     config, home = write_config(tmp_path, BUSY)
     with running(config) as first:
         until(lambda: count(home.bot_log, "market_ready"))
         second = tradesieve("run", "-c", config)
         assert first.poll() is None
+        errors = stop(first, signal.SIGTERM)
 
+    assert (first.returncode, errors, read_log(home.bot_log)[-1]["event"]) == (0, "", "stopped")
     assert second.returncode == 1
     assert second.stderr.startswith("Another tradesieve is already running")
 
@@ -114,7 +120,7 @@ def test_without_the_package_or_a_terminal_it_says_so_in_two_lines(tmp_path):
 
 
 def test_a_call_that_hangs_with_the_gil_is_survived_and_its_order_found(tmp_path):
-    config, home = hanging(tmp_path, hang_seconds=8)
+    config, home = hanging(tmp_path, hang_seconds=8 if WINE else 2)  # a start must fit in it
     with running(config, modules=tmp_path) as bot:
         until(lambda: count(home.trade_log, "opened"))
         errors = stop(bot)
@@ -139,23 +145,30 @@ def test_even_a_hung_worker_does_not_outlive_its_parent(tmp_path):
 
 def test_a_console_that_nobody_reads_does_not_stop_the_trading(tmp_path):
     config, home = write_config(tmp_path, BUSY)
-    with running(config, stdout=subprocess.PIPE):
-        until(lambda: count(home.bot_log, "bar_closed") > 2000)  # twice what a pipe holds
+    with running(config, stdout=subprocess.PIPE, pipesize=4096):
+        until(lambda: count(home.bot_log, "bar_closed") > 300)  # four times what the pipe holds
 
     assert count(home.bot_log, "restarted") == 0
 
 
 @pytest.mark.slow
-@pytest.mark.skipif(WINDOWS, reason="kills a process group")
+@pytest.mark.skipif(WINDOWS, reason="needs a fork server")
 def test_fifty_kills_double_no_order_and_lose_no_label(tmp_path):
     config, home = write_config(tmp_path, BUSY)
-    moments = random.Random(9)
+    moments, forks = random.Random(9), multiprocessing.get_context("forkserver")
+    forks.set_forkserver_preload(["bot.cli.worker", "bot.sim.worlds"])  # import once, not 50 times
     for _ in range(50):
         starts = count(home.bot_log, "account")
-        with running(config) as bot:
+        orders = count(home.trade_log, "opened") + moments.randint(0, 3)  # some die as they start
+        worker = forks.Process(target=work, args=(load_settings(config), bool, 0))  # never stops
+        worker.start()
+        try:
             until(lambda starts=starts: count(home.bot_log, "account") > starts)
-            time.sleep(moments.uniform(0, 0.5))
-            os.killpg(bot.pid, signal.SIGKILL)
+            until(lambda orders=orders: count(home.trade_log, "opened") >= orders)
+            time.sleep(moments.uniform(0, 0.1))
+        finally:
+            worker.kill()
+            worker.join()
     bars = count(home.bot_log, "bar_closed")
     with running(config) as bot:
         until(lambda: count(home.bot_log, "bar_closed") > bars + 20)
