@@ -9,6 +9,7 @@ import subprocess
 import time
 from collections import Counter
 from contextlib import closing
+from unittest.mock import patch
 
 import pytest
 
@@ -151,16 +152,22 @@ def test_a_console_that_nobody_reads_does_not_stop_the_trading(tmp_path):
     assert count(home.bot_log, "restarted") == 0
 
 
+def work_until_killed(config):
+    # An order that was journalled but never sent would block its symbol for ten real minutes.
+    with patch("bot.execution.tracker.SEARCH_SECONDS", 0.1):
+        work(load_settings(config), lambda: False, 0)
+
+
 @pytest.mark.slow
 @pytest.mark.skipif(WINDOWS, reason="needs a fork server")
 def test_fifty_kills_double_no_order_and_lose_no_label(tmp_path):
     config, home = write_config(tmp_path, BUSY)
     moments, forks = random.Random(9), multiprocessing.get_context("forkserver")
-    forks.set_forkserver_preload(["bot.cli.worker", "bot.sim.worlds"])  # import once, not 50 times
+    forks.set_forkserver_preload([__name__, "bot.sim.worlds"])  # import once, not 50 times
     for _ in range(50):
         starts = count(home.bot_log, "account")
         orders = count(home.trade_log, "opened") + moments.randint(0, 3)  # some die as they start
-        worker = forks.Process(target=work, args=(load_settings(config), bool, 0))  # never stops
+        worker = forks.Process(target=work_until_killed, args=(config,))
         worker.start()
         try:
             until(lambda starts=starts: count(home.bot_log, "account") > starts)
