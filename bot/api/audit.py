@@ -57,7 +57,7 @@ def audit(
     history = group_deals(deals, file.lot_value)
     chosen, scope = choose(history, symbol or file.symbol, magic, bool(symbol))
     notes += inputs.vet(market, file.bars)
-    study = audit_trades(market, chosen, file, shift, tried + 1)
+    study, _ = audit_trades(market, chosen, file, shift, tried + 1)
     result, where, unit = study.result, inputs.name_of(source), wording.unit(market)
     notes += [f"{Path(where).name}: {note}" for note in file.notes if wording.matters(note)]
     result["history"] |= {"source": str(report), "all_deals_profit": history.net_profit}

@@ -13,9 +13,8 @@ from bot.api.arguments import (
 )
 from bot.api.results import Result
 from bot.api.text import backtest_text
-from bot.research.backtest.run import run_filtered, run_unfiltered, summarise
+from bot.research.backtest.run import Backtest
 from bot.research.backtest.trade_log import check_destination, write_events
-from bot.research.course import Course
 from bot.research.inputs import history_of, read_finer, read_series
 
 
@@ -39,9 +38,8 @@ def backtest(
         check_destination(Path(trades))
     file, market, notes = read_series(rules, source, symbol, date_order)
     steps, tick_notes = read_finer(None if ticks is None else source_of(ticks), file, date_order)
-    course = Course(history_of(source, file, market, steps))
-    filtered = run_filtered(course, detailed=trades is not None)
-    summary = summarise(course, filtered, run_unfiltered(course)) | {"notes": notes + tick_notes}
+    run = Backtest(history_of(source, file, market, steps), with_events=bool(trades))
+    summary = run.summary() | {"notes": notes + tick_notes}
     if trades:
-        write_events(Path(trades), course, filtered)
+        write_events(Path(trades), run)
     return Result(summary, backtest_text(summary))

@@ -97,7 +97,7 @@ def walkforward(
 
 
 def _run(jobs: list[Job], title: str, workers: int | None, scheduler: str | None) -> list[Study]:
-    if not all(f.code.can_be_sent for job in jobs for f in job.history.market.strategy.functions):
+    if not all(f.code.can_be_sent for job in jobs for f in job.data.market.strategy.functions):
         workers, scheduler = 1, None
     if scheduler:
         return cluster_map(walk_forward, jobs, title, scheduler)

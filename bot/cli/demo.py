@@ -13,7 +13,7 @@ from bot.errors import InputError
 
 if TYPE_CHECKING:
     from bot.config.settings import Settings
-    from bot.research.course import MarketData
+    from bot.research.market_data import MarketData
 
 GENERATED_BARS = 16_000
 GENERATED_SYMBOL = "SYNTHETIC"
@@ -68,8 +68,8 @@ def _generated(
 ) -> tuple["MarketData", bool, list[str]]:
     from bot.decision.planning import Terms, check_costs
     from bot.market.timeframes import Timeframe
-    from bot.research.course import MarketData
     from bot.research.inputs import vet
+    from bot.research.market_data import MarketData
     from bot.sim.generated import Edge, generate, generated_spec, weekday_times
 
     seed = settings.simulation.seed if seed is None else seed

@@ -2,7 +2,6 @@
 
 import json
 from contextlib import closing, suppress
-from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -65,7 +64,7 @@ def train(
         "file": str(path),
         "from": iso(seed.trained_on.first),
         "to": iso(seed.trained_on.last),
-        "model": asdict(score) | {"kind": market.model.kind, "weights": seed.weights},
+        "model": score,
         "notes": notes,
     }
     typer.echo(json.dumps(result, indent=2) if as_json else _summary(result))

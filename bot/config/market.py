@@ -13,7 +13,9 @@ from pydantic import AfterValidator, BeforeValidator, Field, field_validator
 from bot.config.section import Section, Text
 from bot.config.strategy import FeatureSettings, SignalSettings
 from bot.learning.bayes import BayesLearner
+from bot.learning.gate import Gate
 from bot.learning.learner import Learner
+from bot.learning.online_filter import OnlineFilter
 from bot.learning.regression import BayesRegressor, SgdRegressor
 from bot.learning.scaling import with_scaling
 from bot.learning.sgd import SgdLearner
@@ -173,6 +175,10 @@ class Market(Rules):
         """The win rate at which that trade breaks even before costs."""
         stop, target = self.label_bracket
         return stop / (stop + target)
+
+    def new_filter(self) -> OnlineFilter:
+        gate = Gate(self.gate.threshold, self.gate.margin, self.gate.min_labels)
+        return OnlineFilter(self.new_learner, gate, self.model.reset_on_alarm)
 
     def new_learner(self) -> Learner:
         features = self.strategy.features

@@ -1,19 +1,23 @@
 """From a signal and a market's settings to the plan of its trade, and the gate's view of it."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
+
+import numpy as np
 
 from bot.config.market import Market
 from bot.decision.labels import break_even
 from bot.errors import InputError
+from bot.fills.plans import Plans
 from bot.fills.shadow import Barrier, Plan
 from bot.fills.spreads import SpreadTerms
 from bot.fills.swap import expected_nights, full_week, nightly_swap
-from bot.learning.gate import Gate, Skip
+from bot.learning.gate import Gate
 from bot.learning.learner import Learner, Regressor
+from bot.learning.online_filter import Opinion as Opinion
+from bot.market.bars import Floats, Number
 from bot.market.symbols import Side, SwapUnit, SymbolSpec
 from bot.market.tick_spreads import TickSpreads
-from bot.strategy.signals import Signal
+from bot.strategy.signals import Signal, Signals
 
 # The most that a cost can be, as a share of the position's value. More is a mistake of units.
 _MOST_SWAP = 0.01
@@ -42,11 +46,11 @@ def spread_terms(market: Market, terms: Terms) -> SpreadTerms:
     )
 
 
-def swap_cost(market: Market, terms: Terms, side: Side, price: float) -> float:
+def swap_cost(market: Market, terms: Terms, side: Side, price: Number) -> Number:
     """Return what a night costs, as a price move."""
     if market.costs.swap_points is None:
         return nightly_swap(terms.spec, side, price, terms.lot_value)
-    return market.costs.swap_points * terms.spec.point
+    return market.costs.swap_points * terms.spec.point + 0.0 * price
 
 
 def check_costs(market: Market, terms: Terms, price: float) -> None:
@@ -72,6 +76,41 @@ def check_costs(market: Market, terms: Terms, price: float) -> None:
                 f"which cannot be right.\nA point here is {spec.point:.{spec.digits}f}, and a lot "
                 f"is worth {price * terms.lot_value:,.0f}. Correct the setting for this market."
             )
+
+
+def plan_trades(
+    market: Market,
+    terms: Terms,
+    signals: Signals,
+    price: Floats,
+    weekly_bars: Floats | float | None = None,
+) -> Plans:
+    """Plan each signal's trade. `price` is its bar's close, and `weekly_bars` a week's bars."""
+    spec, risk, side = terms.spec, market.risk, signals.side
+    swap = np.where(side > 0, *(swap_cost(market, terms, each, price) for each in Side))
+    weekly_bars = full_week(market.timeframe.seconds) if weekly_bars is None else weekly_bars
+    nights = expected_nights(
+        risk.stop_atr, risk.target_atr, np.asarray(weekly_bars), spec.triple_swap_day
+    )
+    to_stop, to_target, barrier_stop, barrier_target = (
+        np.maximum(atrs * signals.atr, spec.tick_size)
+        for atrs in (risk.stop_atr, risk.target_atr, *market.label_bracket)
+    )
+    return Plans.of(
+        side=side,
+        to_stop=to_stop,
+        to_target=to_target,
+        tick_size=spec.tick_size,
+        digits=spec.digits,
+        commission=terms.commission_per_lot / terms.lot_value,
+        slippage=market.costs.slippage_points * spec.point,
+        swap=swap,
+        triple_swap_day=spec.triple_swap_day,
+        nights=np.where(swap != 0, nights, 0.0),
+        barrier_stop=barrier_stop,
+        barrier_target=barrier_target,
+        barrier_bars=market.label.max_bars if market.label.kind == "triple_barrier" else 0,
+    )
 
 
 def plan_trade(
@@ -104,13 +143,6 @@ def plan_trade(
         barrier=barrier,
         nights=nights,
     )
-
-
-class Opinion(NamedTuple):
-    probability: float
-    expected_r: float | None  # from a learner of `r_multiple`
-    threshold: float
-    refusal: Skip | None
 
 
 def consult(market: Market, learner: Learner, labels: int, signal: Signal, plan: Plan) -> Opinion:

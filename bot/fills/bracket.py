@@ -1,8 +1,13 @@
 """A trade's stop and target: where they go, and which of them a bar reaches."""
 
-import math
+from dataclasses import dataclass
 from typing import NamedTuple
 
+import numpy as np
+
+from bot.fills.plans import Plans
+from bot.market.bars import Floats
+from bot.market.columns import Columns, Sides
 from bot.market.symbols import Quote, Side, SymbolSpec
 
 # Rounding error, in ticks or relative to a price, that must not move a level or miss a touch.
@@ -69,20 +74,40 @@ class Bracket(NamedTuple):
         return low > 0 and price - low >= least and high - price >= least
 
 
+@dataclass(frozen=True, eq=False)
+class Brackets(Columns):
+    side: Sides
+    entry: Floats
+    stop: Floats
+    target: Floats
+
+    @property
+    def distance(self) -> Floats:
+        return np.abs(self.entry - self.stop)
+
+    def row(self, at: int = 0) -> Bracket:
+        prices = (float(column[at]) for column in (self.entry, self.stop, self.target))
+        return Bracket(Side(self.side[at]), *prices)
+
+
+def place_brackets(plans: Plans, entry: Floats) -> Brackets:
+    """Put each plan's levels at their distances from `entry`, rounded away from it to ticks."""
+    side, tick = plans.side, plans.tick_size
+    stop = -side * np.ceil((plans.to_stop - side * entry) / tick - _TICK_SLACK)
+    target = side * np.ceil((side * entry + plans.to_target) / tick - _TICK_SLACK)
+    scale = 10**plans.digits  # dividing whole numbers gives the float nearest to the decimal price
+    return Brackets(side, entry, *(np.rint(t * tick * scale) / scale for t in (stop, target)))
+
+
 def place_bracket(
     side: Side, entry: float, to_stop: float, to_target: float, tick_size: float, digits: int
 ) -> Bracket:
-    """Put the levels at the given distances from `entry`, rounded away from it to whole ticks.
+    """Do the same for one trade that has no plan.
 
     >>> place_bracket(Side.BUY, 13120.0, 39.97, 66.62, tick_size=0.05, digits=2)[2:]
     (13080.0, 13186.65)
     """
-    stop = -side * math.ceil((to_stop - side * entry) / tick_size - _TICK_SLACK)
-    target = side * math.ceil((side * entry + to_target) / tick_size - _TICK_SLACK)
-    scale = 10**digits  # dividing whole numbers gives the float nearest to the decimal price
-    return Bracket(
-        side,
-        entry,
-        round(stop * tick_size * scale) / scale,
-        round(target * tick_size * scale) / scale,
+    plan = Plans.of(
+        side=side, to_stop=to_stop, to_target=to_target, tick_size=tick_size, digits=digits
     )
+    return place_brackets(plan, np.array([entry])).row()

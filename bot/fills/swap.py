@@ -1,10 +1,10 @@
 """Swap: what a night costs, how many nights a trade was held, and how many to expect."""
 
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 
-from bot.market.bars import Floats, Times
+from bot.market.bars import Floats, Number, Times
 from bot.market.symbols import Side, SwapUnit, SymbolSpec
 from bot.market.timeframes import DAY
 
@@ -17,7 +17,7 @@ _WEEKS_COUNTED = 2
 _ATR_SQUARED = 8 / np.pi
 
 
-def swap_nights(opened: Time, closed: Time, triple_day: int) -> Time:
+def swap_nights(opened: Time, closed: Time, triple_day: Time | int) -> Time:
     """Count the swap charges between two server times. Saturday and Sunday nights are free.
 
     >>> monday = 1425909600
@@ -27,12 +27,10 @@ def swap_nights(opened: Time, closed: Time, triple_day: int) -> Time:
     return _nights_before(closed, triple_day) - _nights_before(opened, triple_day)
 
 
-def _nights_before(time: Time, triple_day: int) -> Time:
+def _nights_before(time: Time, triple_day: Time | int) -> Time:
     weeks, day = divmod(time // DAY + 3, 7)  # Monday is 0 here, and 1 in `triple_day`
     nights: Time = 5 * weeks + day - (day > 5)
-    if 1 <= triple_day <= 5:
-        return nights + 2 * (weeks + (day >= triple_day))
-    return nights
+    return nights + 2 * (weeks + (day >= triple_day)) * ((triple_day >= 1) & (triple_day <= 5))
 
 
 def full_week(seconds: int) -> float:
@@ -54,7 +52,7 @@ def bars_a_week(series: Times, seconds: int, times: Times) -> Floats:
     return np.where(counts > 0, counts, assumed)
 
 
-def expected_nights(stop_atr: float, target_atr: float, weekly_bars: float, triple: int) -> float:
+def expected_nights(stop_atr: float, target_atr: float, weekly_bars: Number, triple: int) -> Number:
     """Return the swap charges that a bracket meets on average, if the price has no trend.
 
     >>> round(expected_nights(1.5, 2.5, weekly_bars=5, triple=3))  # on D1
@@ -63,20 +61,21 @@ def expected_nights(stop_atr: float, target_atr: float, weekly_bars: float, trip
     return _ATR_SQUARED * stop_atr * target_atr / weekly_bars * swap_nights(0, _WEEK, triple)
 
 
-def nightly_swap(spec: SymbolSpec, side: Side, price: float, lot_value: float) -> float:
+def nightly_swap(spec: SymbolSpec, side: Side, price: Number, lot_value: float) -> Number:
     """Return what a night costs as a price move; negative if it pays.
 
     `lot_value` is what one lot gains, in account currency, when the price moves by 1.
     """
     rate = spec.swap_long if side > 0 else spec.swap_short
     if not rate:
-        return 0.0
-    unit = {
+        return 0.0 * price
+    units: dict[SwapUnit, Any] = {
         SwapUnit.POINTS: spec.point,
         SwapUnit.BASE_CURRENCY: price / spec.contract_size,
         SwapUnit.PROFIT_CURRENCY: 1 / spec.contract_size,
         SwapUnit.ACCOUNT_CURRENCY: 1 / lot_value,
         SwapUnit.OTHER_CURRENCY: np.nan,  # refused before any trade is planned
         SwapUnit.PERCENT_A_YEAR: price / 100 / 360,
-    }[spec.swap_unit]
-    return -unit * rate
+    }
+    swap: Number = -units[spec.swap_unit] * rate + 0.0 * price
+    return swap

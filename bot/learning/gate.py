@@ -3,12 +3,18 @@
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
+from bot.market.bars import Times
+from bot.market.columns import Bools
+
 
 class Skip(NamedTuple):
     """Why a signal is not traded: a fixed word for programs, and a sentence for people."""
 
     reason: str
     detail: str
+
+
+_BELOW_THRESHOLD = Skip("below_threshold", "the model expects too few wins")
 
 
 @dataclass(frozen=True, slots=True)
@@ -19,6 +25,9 @@ class Gate:
 
     def threshold_for(self, break_even: float) -> float:
         return break_even + self.margin if self.threshold == "break_even" else self.threshold
+
+    def is_warming_up(self, labels: Times) -> Bools:
+        return (labels < self.min_labels) & (self.threshold != 0)
 
     def refusal(self, probability: float, threshold: float, labels: int) -> Skip | None:
         """Return why a signal may not pass. A threshold of 0 lets all through, from the first.
@@ -31,5 +40,5 @@ class Gate:
         if labels < self.min_labels:
             return Skip("warming_up", f"the model has {labels} of {self.min_labels} labels")
         if probability < threshold:
-            return Skip("below_threshold", "the model expects too few wins")
+            return _BELOW_THRESHOLD
         return None

@@ -88,9 +88,7 @@ class Bin:
 
 
 def reliability(
-    probabilities: ArrayLike,
-    labels: ArrayLike,
-    edges: Sequence[float] = _TENTHS,
+    probabilities: ArrayLike, labels: ArrayLike, edges: Sequence[float] = _TENTHS
 ) -> list[Bin]:
     """Group signals by probability, leaving out empty bins. A bin that ends at 1 includes it."""
     scores, won = np.asarray(probabilities), np.asarray(labels, dtype=bool)
@@ -121,9 +119,10 @@ class ModelScore:
     base_rate_log_loss: float | None
 
 
-def score_model(probabilities: Sequence[float], labels: Sequence[float]) -> ModelScore:
+def score_model(probabilities: ArrayLike, labels: ArrayLike) -> ModelScore:
     """Score probabilities that were each given before their label was known."""
-    base_rate = sum(labels) / max(len(labels), 1)
+    labels = np.asarray(labels, dtype=bool)
+    base_rate = labels.sum() / max(len(labels), 1)
     return ModelScore(
         len(labels),
         auc(probabilities, labels),

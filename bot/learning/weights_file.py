@@ -3,7 +3,7 @@
 import hashlib
 import json
 import os
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -35,9 +35,13 @@ class Checkpoint:
     trained_on: Period | None = None  # only in a seed, which `train` writes
 
 
+_CHECKED = TypeAdapter(Checkpoint)
+
+
 def save_checkpoint(path: Path, checkpoint: Checkpoint) -> None:
     """Replace `path` in one step, so that a crash leaves the old file or the new."""
-    values = asdict(checkpoint)
+    period = checkpoint.trained_on
+    values = vars(checkpoint) | {"trained_on": period and vars(period)}
     content = {"format": FORMAT, "checksum": _checksum(values), **values}
     draft = path.with_suffix(".tmp")
     with draft.open("w", encoding="utf-8", newline="\n") as file:
@@ -59,7 +63,7 @@ def load_checkpoint(path: Path) -> tuple[Checkpoint, bool]:
         raise ValueError(f"it is not in format {FORMAT}")
     values = {key: value for key, value in content.items() if key not in ("format", "checksum")}
     try:
-        checkpoint = TypeAdapter(Checkpoint).validate_python(values)
+        checkpoint = _CHECKED.validate_python(values)
     except ValidationError as error:
         raise ValueError(f"'{error.errors()[0]['loc'][0]}' is missing or wrong") from None
     return checkpoint, content.get("checksum") == _checksum(values)

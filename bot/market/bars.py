@@ -1,6 +1,6 @@
 """Bars, in the array layout that the terminal's `copy_rates` calls return."""
 
-from typing import TypeAlias
+from typing import TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,6 +9,7 @@ from bot.market.timeframes import HOUR
 
 Floats: TypeAlias = NDArray[np.float64]
 Times: TypeAlias = NDArray[np.int64]
+Number = TypeVar("Number", float, Floats)  # one value, or a column of them
 
 # Oldest first. `time` is the open on the server's clock, prices are bids, `spread` is in points.
 Bars: TypeAlias = NDArray[np.void]

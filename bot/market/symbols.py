@@ -4,6 +4,11 @@ import math
 from dataclasses import dataclass
 from enum import IntEnum, StrEnum
 
+import numpy as np
+
+from bot.market.bars import Floats
+from bot.market.columns import Columns, Sides
+
 
 class Side(IntEnum):
     """A trade's direction. Its value is the sign of the price move that pays it."""
@@ -42,6 +47,22 @@ class Quote:
 
     def closing(self, side: Side) -> float:
         return self.bid if side is Side.BUY else self.ask
+
+    def as_row(self) -> "Quotes":
+        return Quotes.of(time=self.time, bid=self.bid, ask=self.ask)
+
+
+@dataclass(frozen=True, eq=False)
+class Quotes(Columns):
+    time: Floats
+    bid: Floats
+    ask: Floats
+
+    def opening(self, sides: Sides) -> Floats:
+        return np.where(sides > 0, self.ask, self.bid)
+
+    def closing(self, sides: Sides) -> Floats:
+        return self.opening(-sides)
 
 
 @dataclass(frozen=True, slots=True)

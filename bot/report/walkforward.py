@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from bot.fills.outcomes import Outcomes
 from bot.report.charts import BLUE, GREY, Chart, Line, line_chart
 from bot.report.page import render
-from bot.research.verdict import ScoredTrade
 from bot.research.walkforward import text as wording
 from bot.research.walkforward.fold_checks import CHECKS
 from bot.research.walkforward.run import Study
@@ -63,7 +63,7 @@ def _charts(study: Study) -> list[Chart]:
     ]
 
 
-def _running_total(trades: Sequence[ScoredTrade], span: list[str]) -> tuple[Any, Any]:
-    ended = sorted((int(trade.exit_time), trade.r) for trade in trades)
+def _running_total(trades: Outcomes, span: list[str]) -> tuple[Any, Any]:
+    ended = sorted(zip(trades.held_until.tolist(), trades.r.tolist(), strict=True))
     times = np.array([span[0], *(time for time, _ in ended), span[1]], "M8[s]")
     return np.maximum.accumulate(times), np.cumsum([0.0, *(r for _, r in ended), 0.0])

@@ -11,12 +11,12 @@ from bot.config.settings import Settings
 from bot.decision.planning import Terms, check_costs, spread_terms
 from bot.errors import InputError
 from bot.files import BarFile, DateOrder, Source, read_bars
-from bot.fills.fine import Steps
 from bot.fills.spreads import missing_spreads, spreads
+from bot.fills.ticks import Steps
 from bot.market.account_terms import AccountTerms
 from bot.market.bars import Bars
 from bot.market.timeframes import DAY, HOUR
-from bot.research.course import MarketData
+from bot.research.market_data import MarketData
 from bot.research.tick_file import read_steps
 from bot.strategy.functions import Function
 from bot.strategy.lookahead import check
@@ -56,7 +56,7 @@ def read_finer(
 ) -> tuple[Steps | None, list[str]]:
     if source is None:
         return None, []
-    return read_steps(source, file, date_order_of(date_order))  # type: ignore[arg-type]
+    return read_steps(source, file, date_order_of(date_order))
 
 
 def history_of(

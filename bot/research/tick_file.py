@@ -5,23 +5,26 @@ from pathlib import Path
 import numpy as np
 
 from bot.errors import InputError
-from bot.files import BarFile, DateOrder, holds_ticks, read_bars, read_ticks
-from bot.fills.fine import Steps, coverage
+from bot.files import BarFile, DateOrder, Source, holds_ticks, read_bars, read_ticks
 from bot.fills.spreads import SpreadTerms
+from bot.fills.ticks import Steps, coverage
 from bot.market.timeframes import HOUR, iso
 
 _SHIFTS = [half / 2 for half in range(-28, 29)]  # hours
 
 
-def read_steps(path: Path, file: BarFile, date_order: DateOrder | None) -> tuple[Steps, list[str]]:
+def read_steps(
+    source: Source, file: BarFile, date_order: DateOrder | None
+) -> tuple[Steps, list[str]]:
     """The notes say how much of the bars the file decides, and what was assumed of it."""
     own: list[str] = []
-    if holds_ticks(path):
-        steps = Steps.from_ticks(read_ticks(path, file.symbol, date_order, own))
+    path = source if isinstance(source, Path) else Path("DataFrame")
+    if holds_ticks(source):
+        steps = Steps.from_ticks(read_ticks(source, file.symbol, date_order, own))
         if (free := (steps.ask_open == steps.open).mean()) > 0.1:
             own.append(f"Ask equals bid on {free:.0%} of ticks; such accounts charge commission.")
     else:
-        finer = read_bars(path, file.symbol, date_order)
+        finer = read_bars(source, file.symbol, date_order)
         coarse, fine = file.timeframe, finer.timeframe
         if fine.seconds >= coarse.seconds or coarse.seconds % fine.seconds:
             raise InputError(

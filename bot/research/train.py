@@ -1,27 +1,29 @@
 """A seed: a model trained on a file, for `run` to start from."""
 
-from bot.decision.history import Training, learn_history
-from bot.learning.metrics import ModelScore, score_model
+from typing import Any
+
 from bot.learning.weights_file import Checkpoint, Period
-from bot.research.course import MarketData
+from bot.research.market_data import MarketData, PastSignals
+from bot.research.replay import replay
+from bot.research.summary import model_summary
 
 
-def train_seed(history: MarketData, simulated: bool) -> tuple[Checkpoint, ModelScore]:
-    """Learn every finished signal. The last bar is left out, as it may have been forming."""
-    market, bars, training = history.market, history.bars[:-1], Training(history.market)
-    signals, learner = learn_history(training, history.terms, bars), training.learner
-    learned = [past for past in signals if past.label is not None]
+def train_seed(data: MarketData, simulated: bool) -> tuple[Checkpoint, dict[str, Any]]:
+    """Learn every finished signal, and score the model. The last bar may have been forming."""
+    market, bars, sieve = data.market, data.bars[:-1], data.market.new_filter()
+    past = PastSignals(data._replace(bars=bars), all_closed=True)
+    opinions, lessons = replay(sieve, past.examples)
+    model = model_summary(market, sieve, opinions.probability[lessons.row], lessons.label)
     period = Period(int(bars["time"][0]), int(bars["time"][-1]))
     seed = Checkpoint(
         model=market.model_id,
         simulated=simulated,
         start=1,
-        labels=training.labels,
+        labels=sieve.labels,
         last_signal=None,
-        last_bar=max((past.signal.bar_time for past in learned), default=period.first),
-        weights=dict(zip(market.feature_names, learner.weights, strict=True)),
-        state=learner.state(),
+        last_bar=int(past.signals.bar_time[lessons.row].max(initial=period.first)),
+        weights=model["weights"],
+        state=sieve.learner.state(),
         trained_on=period,
     )
-    wins = [(past.label or 0) > 0 for past in learned]
-    return seed, score_model([past.opinion.probability for past in learned], wins)
+    return seed, model

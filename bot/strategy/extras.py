@@ -6,16 +6,13 @@ from functools import partial
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from bot.market.bars import Bars, Floats
+from bot.market.columns import Indices, Sides
 from bot.market.timeframes import DAY, HOUR, Timeframe
 from bot.strategy.features import Feature
 from bot.strategy.functions import Function
 from bot.strategy.indicators import ratio, sma
-
-Indices = NDArray[np.intp]
-Sides = NDArray[np.int8]
 
 SPREAD_BARS = 100
 TREND_BARS = 20

@@ -7,9 +7,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from bot.market.bars import Bars, Floats
+from bot.market.bars import Bars, Floats, Times
+from bot.market.columns import Columns, Indices, Sides
 from bot.market.symbols import Side
-from bot.strategy.extras import Extra, Indices, Sides
+from bot.strategy.extras import Extra
 from bot.strategy.features import (
     ATR_PERIOD,
     FEATURES,
@@ -28,6 +29,23 @@ class Signal(NamedTuple):
     side: Side
     atr: float
     features: tuple[float, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Signals(Columns):
+    """`bar` is an index into the bars that were searched. `features` has a row for each signal."""
+
+    bar: Indices
+    bar_time: Times
+    side: Sides
+    atr: Floats
+    features: Floats
+
+
+def _as_objects(s: Signals) -> dict[int, Signal]:
+    features = map(tuple, s.features.tolist())
+    found = map(Signal, s.bar_time.tolist(), map(Side, s.side.tolist()), s.atr.tolist(), features)
+    return dict(zip(s.bar.tolist(), found, strict=True))
 
 
 def crosses(close: Floats, fast: int, slow: int) -> NDArray[np.int8]:
@@ -69,14 +87,14 @@ class Strategy:
         """Bars that decide a signal: after twelve periods an EMA's seed weighs under 1e-10."""
         return self.warm_up + 12
 
-    def signals(self, bars: Bars, start: int = 0, strict: bool = False) -> dict[int, Signal]:
-        """Find the signals on closed, sound `bars` from index `start` on, keyed by bar index.
+    def find_signals(self, bars: Bars, start: int = 0, strict: bool = False) -> Signals:
+        """Find the signals on closed, sound `bars`, from index `start` on.
 
         A bar for which a function returns NaN has none; with `strict` it raises `FunctionError`.
         """
         start = max(start, self.warm_up)
         if start >= len(bars):
-            return {}
+            return self.describe(bars, [], [])
         if self.entries:
             values = self.entries(bars)
             if strict:
@@ -84,30 +102,39 @@ class Strategy:
             sides = np.nan_to_num(values).astype(np.int8)
         else:
             sides = crosses(bars["close"], self.fast, self.slow)
-        at = start + np.flatnonzero(sides[start:])
-        return self.signals_at(bars, at, sides[at], strict) if len(at) else {}
+        at = start + np.flatnonzero(sides[start:] != 0)
+        return self.describe(bars, at, sides[at], strict)
 
-    def signals_at(
+    def describe(
         self, bars: Bars, at: ArrayLike, sides: ArrayLike, strict: bool = False
-    ) -> dict[int, Signal]:
-        """Describe an entry on each of `sides` (+1 or -1) after the bars `at`, keyed by index.
+    ) -> Signals:
+        """Give the features of an entry on each of `sides` (+1 or -1) after the bars `at`.
 
-        A bar in the warm-up, with an ATR of zero or with a feature of NaN is left out. A bar given
-        twice keeps its last side, so ask for buys and sells apart where one bar has both.
+        A bar in the warm-up, with an ATR of zero or with a feature of NaN is left out.
         """
         at, sides = np.asarray(at, np.intp), np.asarray(sides, np.int8)
-        ranges = atr(bars, ATR_PERIOD)[at]
+        ranges = atr(bars, ATR_PERIOD)[at] if len(at) else np.zeros(0)
         usable = (ranges > 0) & (at >= self.warm_up)
-        if not usable.any():
-            return {}
         at, sides, ranges = at[usable], sides[usable], ranges[usable]
-        rows = self._rows(bars, at, sides, ranges, strict)
-        if not (known := ~np.isnan(rows).any(axis=1)).all():
-            at, sides, ranges, rows = at[known], sides[known], ranges[known], rows[known]
-        named = [Side.BUY if side > 0 else Side.SELL for side in sides.tolist()]
-        features = zip(*rows.T.tolist(), strict=True)
-        found = map(Signal, bars["time"][at].tolist(), named, ranges.tolist(), features)
-        return dict(zip(at.tolist(), found, strict=True))
+        rows = np.zeros((0, len(self.features)))
+        if len(at):
+            rows = self._rows(bars, at, sides, ranges, strict)
+        known = np.flatnonzero(~np.isnan(rows).any(axis=1))
+        return Signals(at, bars["time"][at], sides, ranges, rows)[known]
+
+    def last_signal(self, bars: Bars) -> Signals:
+        """Return the last bar's signal as one row, or no rows. It reads only `window` bars.
+
+        Raises `FunctionError` if a function fails or has no value for that bar.
+        """
+        recent = bars[-self.window :]
+        return self.find_signals(recent, len(recent) - 1, strict=True)
+
+    def signals(self, bars: Bars, start: int = 0, strict: bool = False) -> dict[int, Signal]:
+        return _as_objects(self.find_signals(bars, start, strict))
+
+    def signals_at(self, bars: Bars, at: ArrayLike, sides: ArrayLike) -> dict[int, Signal]:
+        return _as_objects(self.describe(bars, at, sides))
 
     def _rows(self, bars: Bars, at: Indices, sides: Sides, ranges: Floats, strict: bool) -> Floats:
         rows = feature_rows(bars, at, ranges)

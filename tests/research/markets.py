@@ -10,7 +10,7 @@ from bot.config.market import Market
 from bot.decision.planning import Terms
 from bot.files import read_bars, write_bars
 from bot.market.timeframes import Timeframe
-from bot.research.course import MarketData
+from bot.research.market_data import MarketData
 from bot.sim.generated import Edge, generate, generated_spec, weekday_times
 from tests import processes
 

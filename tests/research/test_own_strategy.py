@@ -9,7 +9,7 @@ import pytest
 from bot.config.loading import load_settings
 from bot.decision.planning import Terms
 from bot.market.timeframes import Timeframe
-from bot.research.course import MarketData
+from bot.research.market_data import MarketData
 from bot.sim.generated import Edge, generate, weekday_times
 from tests.processes import ROOT
 from tests.research.markets import SPEC, saved, synthetic, tradesieve

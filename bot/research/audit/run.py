@@ -4,44 +4,40 @@ They have no known stop, so R is taken from the ATR at entry, and break-even fro
 """
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from bot.config.market import Market
-from bot.decision.labels import label_from_result
+from bot.decision.labels import break_even_rates, label_from_r
 from bot.errors import InputError
 from bot.files import BarFile
 from bot.files.deals import Trade
-from bot.fills.shadow import Plan
+from bot.fills.outcomes import Outcomes, r_multiple
+from bot.fills.plans import Plans
 from bot.fills.spreads import SpreadTerms, spreads
 from bot.market.bars import Floats
-from bot.market.symbols import Side
 from bot.market.timeframes import HOUR
 from bot.research.audit.clock_check import bar_of, check_fills
-from bot.research.cases import Case
-from bot.research.walkforward.protocol import Protocol
+from bot.research.replay import Examples
+from bot.research.signals_table import signals_table
+from bot.research.walkforward.protocol import Cases, Protocol, walk
 from bot.research.walkforward.run import Study, study
-from bot.strategy.signals import Signal
+from bot.strategy.signals import Signals
 
 FEWEST_LESSONS = 30  # closed trades, before their win rate and sizes mean anything
 _VALUE_TRADES = 20
 
 
-class Lined(NamedTuple):
-    """A closed trade on the bars' clock. `bar` is the one in which it was entered."""
-
-    trade: Trade
-    signal: Signal
-    bar: int
-    entry_time: int
-    exit_time: int
-    known_time: int
+class Audit(NamedTuple):
+    study: Study
+    signals: dict[str, list[Any]]  # the signals table
 
 
 def audit(
     market: Market, trades: Sequence[Trade], file: BarFile, shift: float = 0.0, tried: int = 1
-) -> Study:
+) -> Audit:
     """Judge the filter on one symbol's trades, in order of entry, moved by `shift` hours."""
     if market.label.kind == "triple_barrier":
         raise InputError(
@@ -53,128 +49,142 @@ def audit(
     fills = [deal for trade in trades for deal in (trade.entry, trade.exit) if deal]
     # A close-by is booked at a position's entry price, not at the market's.
     fit = check_fills([deal for deal in fills if deal.reason != "opposite"], file, shift)
-    lined = _line_up(market, trades, file, round(shift * HOUR), fit.doubt)
-    market, cases = audit_cases(market, lined, file)
-    judged = [case.entry_time for case in cases if case.allowed]
-    month = np.datetime64(int(judged[0]), "s").astype("M8[M]").astype("M8[s]").astype(np.int64)
+    seconds = round(shift * HOUR)
+    closed, signals = _describe(market, trades, file, seconds, fit.doubt)
+    outcomes = _outcomes(market, closed, signals, file, seconds)
+    market, cases, plans, unit = _cases(market, signals, outcomes)
+    judged = outcomes.entry_time[cases.allowed]
+    month = judged[0].astype("M8[s]").astype("M8[M]").astype("M8[s]").astype(np.int64)
     folds = Protocol(train=0, validate=0).folds(int(month), int(judged[-1]))
-    found = study(market, cases, folds, tried=tried)
-    if guessed := sum(each.trade.guessed for each in lined):
+    forward = walk(market, cases, folds, fresh=False)
+    found, opinions = study(market, cases, folds, forward, tried=tried), forward.opinions
+    if guessed := sum(trade.guessed for trade in closed):
         # An entry given an older position's exit is credited with a move that its features saw.
         found.result["verdict"] = "not_ready"
         found.result["reasons"].append(
             f"The exits of {guessed:,} trades are guessed, which can look like an edge. Give a "
             "history with position ids, or the word 'terminal'."
         )
-    earlier = sum(each.signal.bar_time < file.bars["time"][each.bar - 1] for each in lined)
-    found.result["history"] = _account(trades, lined, cases, found) | {
+    taken, money = forward.is_judged & opinions.kept, np.array([trade.net for trade in closed])
+    entry_bar = bar_of(file.bars, file.timeframe.seconds, outcomes.entry_time)
+    open_until = np.maximum.accumulate(outcomes.exit_time)
+    every = [trade.net for trade in trades if trade.exit]
+    found.result["history"] = {
+        "trades": len(every),
+        "net_profit": round(sum(every), 2),
+        "still_open": len(trades) - len(every),
+        "without_bars": len(every) - len(closed),
+        "only_learned": len(closed) - len(found.unfiltered),
+        "overlapping": int((open_until[:-1] > outcomes.entry_time[1:]).sum()),
+        "judged_profit": round(float(money[forward.is_judged].sum()), 2),
+        "kept_profit": round(float(money[taken].sum()), 2),
         "fills_that_fit": fit.share,
         "clock_doubt_hours": fit.doubt / HOUR,
-        "scored_earlier": int(earlier),
+        "scored_earlier": int((signals.bar < entry_bar - 1).sum()),
     }
-    return found
+    expected_r = opinions.expected_r * unit
+    if market.label.kind != "r_multiple":
+        expected_r = plans.expected_gain(opinions.probability)
+    return Audit(found, signals_table(market, signals, cases.outcomes, opinions, expected_r, taken))
 
 
-def _line_up(
+def _describe(
     market: Market, trades: Sequence[Trade], file: BarFile, shift: int, doubt: int
-) -> list[Lined]:
-    """Describe each trade by the last bar that had closed even `doubt` seconds before its entry."""
-    entries = np.array([trade.entry.time for trade in trades]) + shift
-    sides = np.array([trade.entry.side for trade in trades])
+) -> tuple[list[Trade], Signals]:
+    """Describe each closed trade by the last bar that had closed `doubt` seconds before its entry.
+
+    Trades that the bars cannot describe are left out.
+    """
+    trades = [trade for trade in trades if trade.exit]
+    entries = np.array([trade.entry.time for trade in trades], np.int64) + shift
     opens, seconds = file.bars["time"], file.timeframe.seconds
     closes = np.minimum(opens[:-1] + seconds, opens[1:])
-    bars, signals = bar_of(file.bars, seconds, entries), {}
-    closed = np.where(bars > 0, closes.searchsorted(entries - doubt, "right") - 1, -1)
-    for side in Side:
-        at = np.unique(closed[(sides == side) & (closed >= 0)])
-        signals[side] = market.strategy.signals_at(file.bars[:-1], at, np.full(len(at), side))
-    rows = zip(trades, bars.tolist(), closed.tolist(), entries.tolist(), strict=True)
-    return [
-        Lined(trade, signal, bar, entry, trade.exit.time + shift, trade.settled + shift)
-        for trade, bar, last, entry in rows
-        if trade.exit and (signal := signals[trade.entry.side].get(last))
-    ]
+    last = closes.searchsorted(entries - doubt, "right") - 1
+    rows = np.flatnonzero((bar_of(file.bars, seconds, entries) > 0) & (last >= 0))
+    sides = [trades[row].entry.side for row in rows]
+    signals = market.strategy.describe(file.bars[:-1], last[rows], sides)
+    return [trades[row] for row in rows[np.isin(last[rows], signals.bar)]], signals
 
 
-def audit_cases(market: Market, lined: Sequence[Lined], file: BarFile) -> tuple[Market, list[Case]]:
-    """Also return the market whose new model starts at the win rate of the first trades closed."""
-    order = np.argsort([each.known_time for each in lined], kind="stable")
-    known = np.array([each.known_time for each in lined])[order]
-    before = known.searchsorted([each.entry_time for each in lined])
+def _outcomes(
+    market: Market, trades: Sequence[Trade], signals: Signals, file: BarFile, shift: int
+) -> Outcomes:
+    exits = [trade.exit for trade in trades if trade.exit]
+    entry_time, exit_time, known_time = shift + np.array(
+        [
+            [t.entry.time for t in trades],
+            [deal.time for deal in exits],
+            [t.settled for t in trades],
+        ],
+        np.int64,
+    )
+    order, lot_values = known_time.argsort(kind="stable"), np.empty(len(trades))
+    lot_values[order] = _lot_values([trades[row] for row in order], file.lot_value)
+    net_move = np.array([trade.net / trade.lots for trade in trades]) / lot_values
+    risked, seconds = market.risk.stop_atr * signals.atr, file.timeframe.seconds
+    spread = spreads(file.bars, SpreadTerms(file.spec.point, seconds, market.costs.spread_points))
+    return Outcomes.of(
+        entry_time=entry_time,
+        exit_time=exit_time,
+        held_until=exit_time,
+        r=r_multiple(net_move, risked),
+        entry_price=[trade.entry.price for trade in trades],
+        exit_price=[deal.price for deal in exits],
+        exit_reason=[deal.reason or "unknown" for deal in exits],
+        spread_r=spread.open[bar_of(file.bars, seconds, entry_time)] / risked,
+        known_time=known_time,
+    )
+
+
+def _cases(
+    market: Market, signals: Signals, outcomes: Outcomes
+) -> tuple[Market, Cases, Plans, float]:
+    """Label the trades, and plan each to win and lose what those closed before it did, in R.
+
+    Also returns the market whose new model starts at the win rate of the first trades closed, and
+    the R that counts as 1 to a learner of R.
+    """
+    order = outcomes.known_time.argsort(kind="stable")
+    before = outcomes.known_time[order].searchsorted(outcomes.entry_time)
     lessons = max(market.gate.min_labels, FEWEST_LESSONS)
     if not (before >= lessons).any():
         raise InputError(
-            f"Too few trades: {len(lined):,} are closed and have {market.strategy.warm_up:,} bars "
+            f"Too few trades: {len(order):,} are closed and have {market.strategy.warm_up:,} bars "
             f"before them, and the first {lessons:,} only teach the model.\nGive a longer history "
             f"with bars that cover it, or lower gate.min_labels (no less than {FEWEST_LESSONS} "
             "are used)."
         )
-    distances = market.risk.stop_atr * np.array([each.signal.atr for each in lined])
-    values = np.empty(len(lined))
-    values[order] = _lot_values([lined[at].trade for at in order], file.lot_value)
-    r = np.array([each.trade.net / each.trade.lots for each in lined]) / values / distances
-    wins, losses = _running_mean(r[order]), _running_mean(-r[order])
+    wins, losses = _running_mean(outcomes.r[order]), _running_mean(-outcomes.r[order])
     # A regressor expects a loss to be about -1, as it is with a stop.
-    unit = losses[lessons] if market.label.kind == "r_multiple" else 1.0
-    labels = np.array([label_from_result(market, result / unit).value for result in r.tolist()])
-    terms = SpreadTerms(file.spec.point, file.timeframe.seconds, market.costs.spread_points)
-    spread = spreads(file.bars, terms).open
-    cases = [
-        Case(
-            each.signal,
-            Plan(each.signal.side, losses[seen], wins[seen], file.spec.tick_size, file.spec.digits),
-            each.entry_time,
-            each.exit_time,
-            each.known_time,
-            r=float(r[at]),
-            label=float(labels[at]),
-            spread_r=float(spread[each.bar] / distances[at]),
-            allowed=seen >= lessons,
-        )
-        for at, (each, seen) in enumerate(zip(lined, before.tolist(), strict=True))
-    ]
-    rate = (int((labels[order[:lessons]] > 0).sum()) + 1) / (lessons + 2)
+    unit = float(losses[lessons]) if market.label.kind == "r_multiple" else 1.0
+    outcomes = replace(outcomes, label=label_from_r(market, outcomes.r / unit))
+    rate = (int((outcomes.label[order[:lessons]] > 0).sum()) + 1) / (lessons + 2)
     bracket = market.risk.model_copy(update={"stop_atr": rate, "target_atr": 1 - rate})
-    return market.model_copy(update={"risk": bracket}), cases
+    market = market.model_copy(update={"risk": bracket})
+    plans = Plans.of(
+        side=signals.side, to_stop=losses[before], to_target=wins[before], tick_size=0.0, digits=0
+    )
+    examples = Examples(
+        signals.features,
+        break_even_rates(market, plans),
+        outcomes.entry_time,
+        outcomes.label,
+        outcomes.known_time,
+    )
+    return market, Cases(examples, outcomes, allowed=before >= lessons), plans, unit
 
 
-def _running_mean(results: Floats) -> list[float]:
+def _running_mean(results: Floats) -> Floats:
     """Return the mean of those above zero among the first 0, 1, 2..., with one 1 R to start."""
     above = np.append(1.0, np.maximum(results, 0.0))
-    means: list[float] = (above.cumsum() / (above > 0).cumsum()).tolist()
+    means: Floats = above.cumsum() / (above > 0).cumsum()
     return means
 
 
 def _lot_values(trades: Sequence[Trade], assumed: float) -> Floats:
     """Return what a lot made per unit of price, over each trade and those closed just before."""
-    sizes = np.abs([(trade.gain, trade.move) for trade in trades]).T
-    gains, moves = (np.convolve(size, np.ones(_VALUE_TRADES))[: len(trades)] for size in sizes)
+    sizes = np.abs([(0.0, 0.0), *((trade.gain, trade.move) for trade in trades)]).T
+    gains, moves = (np.convolve(size, np.ones(_VALUE_TRADES))[1 : len(size)] for size in sizes)
     shown = (gains > 0) & (moves > 0)
     values: Floats = np.divide(gains, moves, out=np.full(len(trades), assumed), where=shown)
     return values
-
-
-def _account(
-    trades: Sequence[Trade], lined: Sequence[Lined], cases: Sequence[Case], found: Study
-) -> dict[str, Any]:
-    """Say where every trade went, and what the judged ones made at their own sizes."""
-    money = dict[tuple[float, float, float], list[float]]()
-    for each, case in zip(lined, cases, strict=True):
-        money.setdefault((case.entry_time, case.exit_time, case.r), []).append(each.trade.net)
-
-    def profit(run: Sequence[Any]) -> float:
-        twins = (money[trade.entry_time, trade.exit_time, trade.r] for trade in run)
-        return round(sum(sum(nets) / len(nets) for nets in twins), 2)
-
-    closed = [trade for trade in trades if trade.exit]
-    open_until = np.maximum.accumulate([each.exit_time for each in lined])
-    return {
-        "trades": len(closed),
-        "net_profit": round(sum(trade.net for trade in closed), 2),
-        "still_open": len(trades) - len(closed),
-        "without_bars": len(closed) - len(lined),
-        "only_learned": len(lined) - len(found.unfiltered),
-        "overlapping": int((open_until[:-1] > [each.entry_time for each in lined[1:]]).sum()),
-        "judged_profit": profit(found.unfiltered),
-        "kept_profit": profit(found.filtered),
-    }

@@ -5,7 +5,7 @@ from functools import partial
 from typing import NamedTuple
 
 
-class Exposure(NamedTuple):
+class HeldPosition(NamedTuple):
     """A position as a bar opens, and what the move to the bar's worst price would do to it."""
 
     floating: float
@@ -18,11 +18,11 @@ class Exposure(NamedTuple):
 
 
 def stop_outs(
-    held: Sequence[Exposure], balance: float, level_percent: float
+    held: Sequence[HeldPosition], balance: float, level_percent: float
 ) -> Iterator[tuple[int, float]]:
     """Give each position that is closed, worst first, with the share of the move by then.
 
-    >>> list(stop_outs([Exposure(0, -1000, 800, 2)], balance=1000, level_percent=50))
+    >>> list(stop_outs([HeldPosition(0, -1000, 800, 2)], balance=1000, level_percent=50))
     [(0, 0.6)]
     """
     left, share = dict(enumerate(held)), 0.0

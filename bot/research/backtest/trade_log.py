@@ -5,14 +5,15 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from bot.decision.labels import logged_label
 from bot.errors import InputError
 from bot.files.storage import write_lines
+from bot.market.symbols import Side
 from bot.market.timeframes import iso
-from bot.research.backtest.account import Position
-from bot.research.backtest.run import Decision, Filtered
-from bot.research.course import Course
+from bot.research.backtest.run import Backtest
 
 _TAG = "backtest"
+_Timed = tuple[tuple[int, int], dict[str, Any]]  # an event, after its place in time
 
 
 def check_destination(path: Path) -> None:
@@ -26,62 +27,71 @@ def check_destination(path: Path) -> None:
     raise InputError(f"{path} holds lines that no backtest wrote. Give --trades another name.")
 
 
-def write_events(path: Path, course: Course, run: Filtered) -> None:
-    write_lines(path, map(json.dumps, trade_events(course, run)))
+def write_events(path: Path, run: Backtest) -> None:
+    write_lines(path, map(json.dumps, trade_events(run)))
 
 
-def trade_events(course: Course, run: Filtered) -> list[dict[str, Any]]:
+def trade_events(run: Backtest) -> list[dict[str, Any]]:
     """A file does not say its time zone, so each `timestamp` is on the file's own clock."""
-    events = [event for d in run.decisions for event in _events_of(course, d)]
-    ordered = [event for _, event in sorted(events, key=lambda pair: pair[0])]
-    labelled = (event for event in ordered if event["event"] == "labelled")
-    for event, lesson in zip(labelled, run.pupil.lessons, strict=True):
-        event.update(learning_rate=lesson.learning_rate, labels=lesson.labels)
-    return ordered
+    events = sorted([*_entries(run), *_labels(run)], key=lambda event: event[0])
+    return [event for _, event in events]
 
 
-def _events_of(course: Course, decision: Decision) -> Iterator[tuple[float, dict[str, Any]]]:
-    market, (bar, signal, opinion, action, result) = course.market, decision
-    position = action if isinstance(action, Position) else None
+def _entries(run: Backtest) -> Iterator[_Timed]:
+    past, account, skips, positions = run.past, run.account, run.skips(), 0
+    for row, time in enumerate(past.outcomes.entry_time.tolist()):
+        reason, detail = skips.get(row, ("accepted", ""))
+        said = {"threshold": run.opinions.threshold[row], "reason": reason, "detail": detail}
+        yield (time, -1), _event(run, "signal", time, row, _opinion(run, row) | said)
+        if account.lots[row]:
+            _, _, stop, target = past.brackets.row(row)
+            positions, price = positions + 1, round(float(account.price[row]), 10)
+            fill = {"lots": account.lots[row], "price": price, "stop": stop, "target": target}
+            yield (time, -1), _event(run, "opened", time, row, {"position_id": positions} | fill)
 
-    def event(name: str, moment: float, **fields: Any) -> tuple[float, dict[str, Any]]:
-        return moment, {
-            "event": name,
-            "timestamp": f"{iso(course.time_of(moment))}.000Z",
-            "signal_id": f"{market.model_id}_{iso(signal.bar_time)}",
-            "symbol": market.symbol,
-            "timeframe": market.timeframe,
-            "bar_time": iso(signal.bar_time),
-            "side": signal.side.word,
-            **fields,
-            "simulated": True,
-            _TAG: True,
+
+def _labels(run: Backtest) -> Iterator[_Timed]:
+    outcomes, times = run.outcomes(), run.past.prices.time
+    positions = {row: number for number, row in enumerate(run.account.taken.tolist(), 1)}
+    lessons = zip(*(column.tolist() for column in vars(run.lessons).values()), strict=True)
+    for (known, after_open, row, label), (labels, rate) in zip(lessons, run.states, strict=False):
+        position = positions.get(row)
+        fields = _opinion(run, row) | {
+            "source": "deals" if position else "shadow",
+            "position_id": position,
+            "label": logged_label(run.market, label),
+            "profit": position and round(run.account.profit[row], 2),
+            "r": outcomes.r[row],
+            "exit_time": iso((outcomes.held_until if position else outcomes.exit_time)[row]),
+            "exit_reason": position and outcomes.exit_reason[row],
+            "learning_rate": rate,
+            "labels": labels + 1,
         }
+        seen_at = times[times.searchsorted(known) + after_open]
+        yield (known, after_open), _event(run, "labelled", seen_at, row, fields)
 
-    seen = {
-        "features": dict(zip(market.feature_names, signal.features, strict=True)),
-        "probability": opinion.probability,
-        **({} if opinion.expected_r is None else {"expected_r": opinion.expected_r}),
-        "taken": position is not None,
+
+def _opinion(run: Backtest, row: int) -> dict[str, Any]:
+    features, learns_r = run.past.signals.features[row], run.market.label.kind == "r_multiple"
+    return {
+        "features": dict(zip(run.market.feature_names, features.tolist(), strict=True)),
+        "probability": run.opinions.probability[row],
+        **({"expected_r": run.opinions.expected_r[row]} if learns_r else {}),
+        "taken": run.account.lots[row] > 0,
     }
-    reason, detail = ("accepted", "") if isinstance(action, Position) else action
-    yield event(
-        "signal", bar + 1, **seen, threshold=opinion.threshold, reason=reason, detail=detail
-    )
-    if position:
-        price, (_, _, stop, target) = round(position.price, 10), position.bracket
-        fill = {"lots": position.lots, "price": price, "stop": stop, "target": target}
-        yield event("opened", bar + 1, position_id=position.number, **fill)
-    if result:
-        yield event(
-            "labelled",
-            result.moment,
-            **seen,
-            source="deals" if position else "shadow",
-            position_id=position and position.number,
-            label=result.label,
-            profit=position and round(position.profit, 2),
-            r=result.r,
-            exit_time=iso(result.exit_time),
-            exit_reason=position and position.exit_reason,
-        )
+
+
+def _event(run: Backtest, name: str, time: int, row: int, fields: dict[str, Any]) -> dict[str, Any]:
+    market, bar_time = run.market, iso(run.past.signals.bar_time[row])
+    return {
+        "event": name,
+        "timestamp": f"{iso(time)}.000Z",
+        "signal_id": f"{market.model_id}_{bar_time}",
+        "symbol": market.symbol,
+        "timeframe": market.timeframe,
+        "bar_time": bar_time,
+        "side": Side(run.past.signals.side[row]).word,
+        **fields,
+        "simulated": True,
+        _TAG: True,
+    }

@@ -1,16 +1,15 @@
 """The article's checks on each fold. They describe; a fold is too short to decide anything."""
 
-from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import asdict
-from operator import attrgetter
 from typing import Any
 
 import numpy as np
 
+from bot.evaluation.statistics import trade_statistics
+from bot.fills.outcomes import Outcomes
 from bot.market.timeframes import iso
-from bot.research.verdict import ScoredTrade, score, within_limit
-from bot.research.walkforward.protocol import Fold, Forward
+from bot.research.walkforward.protocol import Fold
 
 CHECKS = {
     "trades": "at most 80% of trades cut",
@@ -23,12 +22,18 @@ _MOST_CUT = 0.8
 _DEEPER = 1.1
 
 
-def fold_rows(forwards: Sequence[Forward], most_open: int | None) -> list[dict[str, Any]]:
-    """A position that is held from one fold into the next takes up its place there too."""
-    trades = [trade for forward in forwards for trade in forward.trades]
-    filtered = within_limit([trade for trade in trades if trade.kept], most_open)
-    unfiltered = within_limit(trades, most_open)
-    rows = [_row(f, _within(filtered, f.fold), _within(unfiltered, f.fold)) for f in forwards]
+def fold_rows(
+    folds: Sequence[Fold],
+    offsets: Sequence[float],
+    judged: Outcomes,
+    filtered: Outcomes,
+    unfiltered: Outcomes,
+) -> list[dict[str, Any]]:
+    """Split the signals judged, and the trades of the two runs, by the fold of their entry."""
+    rows = [
+        _row(fold, offset, *(_within(each, fold) for each in (judged, filtered, unfiltered)))
+        for fold, offset in zip(folds, offsets, strict=True)
+    ]
     passed = [False, *(all(row["checks"].values()) for row in rows), False]
     for at, row in enumerate(rows, 1):
         row["checks"]["adjacent"] = passed[at] and (passed[at - 1] or passed[at + 1])
@@ -48,19 +53,14 @@ def across_folds(rows: Sequence[dict[str, Any]]) -> dict[str, Any]:
     }
 
 
-def drawdown_r(trades: Sequence[ScoredTrade]) -> float:
-    totals = np.cumsum([0.0, *(trade.r for trade in sorted(trades, key=attrgetter("exit_time")))])
-    return float((np.maximum.accumulate(totals) - totals).max())
+def _within(outcomes: Outcomes, fold: Fold) -> Outcomes:
+    return outcomes[slice(*outcomes.entry_time.searchsorted([fold.forward, fold.end]))]
 
 
-def _within(trades: list[ScoredTrade], fold: Fold) -> list[ScoredTrade]:
-    entry = attrgetter("entry_time")
-    first, end = (bisect_left(trades, time, key=entry) for time in (fold.forward, fold.end))
-    return trades[first:end]
-
-
-def _row(forward: Forward, kept: list[ScoredTrade], every: list[ScoredTrade]) -> dict[str, Any]:
-    ours, theirs = (asdict(score(run)) | {"drawdown_r": drawdown_r(run)} for run in (kept, every))
+def _row(
+    fold: Fold, offset: float, judged: Outcomes, kept: Outcomes, every: Outcomes
+) -> dict[str, Any]:
+    ours, theirs = (asdict(trade_statistics(run)) for run in (kept, every))
     cut = 1 - len(kept) / len(every) if every else None
     traded = bool(kept and every)
 
@@ -68,9 +68,9 @@ def _row(forward: Forward, kept: list[ScoredTrade], every: list[ScoredTrade]) ->
         return float("inf") if run["profit_factor"] is None else float(run["profit_factor"])
 
     return {
-        **{block: iso(time)[:10] for block, time in forward.fold._asdict().items()},
-        "signals": len(forward.trades),
-        "threshold_offset": forward.offset,
+        **{block: iso(time)[:10] for block, time in fold._asdict().items()},
+        "signals": len(judged),
+        "threshold_offset": offset,
         "cut": cut,
         "filtered": ours,
         "unfiltered": theirs,

@@ -1,16 +1,15 @@
 """Rolling blocks of calendar months, and the two ways to score each forward block."""
 
-from bisect import bisect_left
 from collections.abc import Sequence
-from dataclasses import dataclass
-from operator import attrgetter
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 
 from bot.config.market import Market
-from bot.research.cases import Case, opinions
-from bot.research.verdict import ScoredTrade
+from bot.fills.outcomes import Outcomes
+from bot.market.columns import Bools, Columns, Indices
+from bot.research.replay import Examples, Opinions, replay
 
 # What `fresh` may add to the configured threshold; of equals, the first wins.
 OFFSETS = (0.0, 0.025, -0.025, 0.05, -0.05, 0.075, 0.1, 0.15)
@@ -58,47 +57,54 @@ class Protocol:
         ]
 
 
+@dataclass(frozen=True, eq=False)
+class Cases(Columns):
+    """Signals whose labels are known, in order of entry."""
+
+    examples: Examples
+    outcomes: Outcomes
+    allowed: Bools  # if not, it is learned from but could never be traded
+
+    def between(self, start: int, end: int) -> Indices:
+        return np.arange(*self.outcomes.entry_time.searchsorted([start, end]))
+
+
 class Forward(NamedTuple):
-    """A fold's forward trades, and what it added to the configured threshold."""
+    """The cases that were scored, and what each fold added to the configured threshold."""
 
-    fold: Fold
-    trades: list[ScoredTrade]
-    offset: float = 0.0
+    rows: Indices
+    opinions: Opinions
+    is_judged: Bools  # it is in a forward block, no guard forbade it, and the model had warmed up
+    offsets: list[float]
+
+    def judged(self, cases: Cases) -> tuple[Outcomes, Opinions]:
+        return cases.outcomes[self.rows[self.is_judged]], self.opinions[self.is_judged]
 
 
-def walk(
-    market: Market, cases: Sequence[Case], folds: Sequence[Fold], fresh: bool
-) -> list[Forward]:
+def walk(market: Market, cases: Cases, folds: Sequence[Fold], fresh: bool) -> Forward:
+    """Score every case with one model, or with `fresh` each forward block with its own."""
     if fresh:
-        eager = market.model_copy(update={"gate": market.gate.model_copy(update={"min_labels": 0})})
-        return [_afresh(eager, cases[_between(cases, f.train, f.end)], f) for f in folds]
-    scored = _scored(market, cases)
-    return [Forward(f, [*filter(None, scored[_between(cases, f.forward, f.end)])]) for f in folds]
+        gate = market.gate.model_copy(update={"min_labels": 0})
+        found = [_afresh(market.model_copy(update={"gate": gate}), cases, fold) for fold in folds]
+        blocks, scores, offsets = map(list, zip(*found, strict=True))
+        rows, opinions = np.concatenate(blocks), Opinions.joined(scores)
+    else:
+        rows, offsets = np.arange(len(cases)), [0.0] * len(folds)
+        opinions, _ = replay(market.new_filter(), cases.examples)
+    is_forward = np.isin(rows, cases.between(folds[0].forward, folds[-1].end))
+    return Forward(rows, opinions, is_forward & cases.allowed[rows] & ~opinions.warming_up, offsets)
 
 
-def _scored(market: Market, cases: Sequence[Case]) -> list[ScoredTrade | None]:
-    """Give None where the model had no say: a guard forbade the trade, or it was warming up."""
-    return [
-        case.scored(opinion.probability, opinion.threshold)
-        if case.allowed and not (opinion.refusal and opinion.refusal.reason == "warming_up")
-        else None
-        for case, opinion in zip(cases, opinions(market, cases), strict=True)
-    ]
+def _afresh(market: Market, cases: Cases, fold: Fold) -> tuple[Indices, Opinions, float]:
+    rows = cases.between(fold.train, fold.end)
+    opinions, _ = replay(market.new_filter(), cases.examples[rows])
+    outcomes = cases.outcomes[rows]
+    is_known = (outcomes.entry_time >= fold.validate) & (outcomes.held_until < fold.forward)
+    validation = is_known & cases.allowed[rows]
+    offset = max(OFFSETS, key=lambda x: outcomes.r[validation & raised(opinions, x).kept].sum())
+    is_forward = outcomes.entry_time >= fold.forward
+    return rows[is_forward], raised(opinions[is_forward], offset), offset
 
 
-def _afresh(market: Market, cases: Sequence[Case], fold: Fold) -> Forward:
-    scored = _scored(market, cases)
-    validation = filter(None, scored[_between(cases, fold.validate, fold.forward)])
-    known = [trade for trade in validation if trade.exit_time < fold.forward]
-    offset = max(OFFSETS, key=lambda x: sum(t.r for t in raised(known, x) if t.kept))
-    forward = [*filter(None, scored[_between(cases, fold.forward, fold.end)])]
-    return Forward(fold, raised(forward, offset), offset)
-
-
-def raised(trades: Sequence[ScoredTrade], offset: float) -> list[ScoredTrade]:
-    return [trade._replace(threshold=trade.threshold + offset) for trade in trades]
-
-
-def _between(cases: Sequence[Case], start: int, end: int) -> slice:
-    entry = attrgetter("entry_time")
-    return slice(bisect_left(cases, start, key=entry), bisect_left(cases, end, key=entry))
+def raised(opinions: Opinions, offset: float) -> Opinions:
+    return replace(opinions, threshold=opinions.threshold + offset)

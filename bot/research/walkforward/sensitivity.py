@@ -1,11 +1,12 @@
 """What else the judged trades show. All of it is hindsight, and none of it moves the verdict."""
 
-from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any
 
+from bot.evaluation.statistics import trade_statistics, within_limit
+from bot.fills.outcomes import Outcomes
 from bot.learning import metrics
-from bot.research.verdict import ScoredTrade, score, within_limit
+from bot.research.replay import Opinions
 from bot.research.walkforward.protocol import raised
 
 _OFFSETS = (-0.1, -0.05, -0.025, 0.0, 0.025, 0.05, 0.1, 0.15)
@@ -14,32 +15,32 @@ _STRESSES = ((1, 0), (1.5, 0), (2, 0), (3, 0), (1, 0.01), (1, 0.025), (1, 0.05),
 _EDGES = tuple(step / 20 for step in range(21))
 
 
-def traded(trades: Sequence[ScoredTrade], most_open: int | None) -> list[ScoredTrade]:
-    return within_limit([trade for trade in trades if trade.kept], most_open)
+def kept_statistics(judged: Outcomes, opinions: Opinions, most_open: int | None) -> dict[str, Any]:
+    return asdict(trade_statistics(judged[within_limit(judged, opinions.kept, most_open)]))
 
 
-def threshold_sweep(trades: Sequence[ScoredTrade], most_open: int | None) -> list[dict[str, Any]]:
+def threshold_sweep(
+    judged: Outcomes, opinions: Opinions, most_open: int | None
+) -> list[dict[str, Any]]:
     return [
-        {"offset": offset, **asdict(score(traded(raised(trades, offset), most_open)))}
+        {"offset": offset, **kept_statistics(judged, raised(opinions, offset), most_open)}
         for offset in _OFFSETS
     ]
 
 
-def cost_stress(trades: Sequence[ScoredTrade], most_open: int | None) -> list[dict[str, Any]]:
+def cost_stress(trades: Outcomes) -> list[dict[str, Any]]:
     """Charge the same trades more. No decision and no exit changes."""
-    taken, rows = traded(trades, most_open), []
+    rows = []
     for times, slip in _STRESSES:
-        results = [t.r - (times - 1) * t.spread_r - slip * (1 + (t.r < 0)) for t in taken]
-        rows.append(
-            {"spread_times": times, "slippage_r": slip, **asdict(metrics.score_trades(results))}
-        )
+        r = trades.r - (times - 1) * trades.spread_r - slip * (1 + (trades.r < 0))
+        found = trade_statistics(replace(trades, r=r))
+        rows.append({"spread_times": times, "slippage_r": slip, **asdict(found)})
     return rows
 
 
-def model_scores(trades: Sequence[ScoredTrade]) -> dict[str, Any]:
-    return asdict(metrics.score_model([t.probability for t in trades], [t.won for t in trades]))
+def model_scores(judged: Outcomes, opinions: Opinions) -> dict[str, Any]:
+    return asdict(metrics.score_model(opinions.probability, judged.label > 0))
 
 
-def reliability(trades: Sequence[ScoredTrade]) -> list[dict[str, Any]]:
-    bins = metrics.reliability([t.probability for t in trades], [t.won for t in trades], _EDGES)
-    return [asdict(found) for found in bins]
+def reliability(judged: Outcomes, opinions: Opinions) -> list[dict[str, Any]]:
+    return [*map(asdict, metrics.reliability(opinions.probability, judged.label > 0, _EDGES))]

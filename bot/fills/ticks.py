@@ -1,16 +1,12 @@
 """Ticks or finer bars, which say what happened inside a bar and in what order."""
 
-import sys
 from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from bot.fills.bracket import Bracket
-from bot.fills.shadow import Exit, Tape, view
 from bot.fills.spreads import Spreads, SpreadTerms, asks, missing_spreads, spreads
 from bot.market.bars import Bars, Floats
-from bot.market.symbols import Quote, Side
 
 # Steps must give a bar's four prices to within this share of its range, or of a typical one.
 _TOLERANCE = 0.25
@@ -69,50 +65,7 @@ def coverage(bars: Bars, seconds: int, steps: Steps) -> Coverage:
     return Coverage(starts, ends, fits)
 
 
-class FineTape(Tape):
-    """A tape on which a bar that its steps fit is followed step by step, by the same rules."""
-
-    def __init__(self, bars: Bars, terms: SpreadTerms, steps: Steps) -> None:
-        estimated = spreads(bars, terms)
-        super().__init__(bars, estimated)
-        starts, ends, fits = coverage(bars, terms.seconds, steps)
-        self._steps = steps = _with_asks(steps, bars, estimated, terms)
-        self._starts, self._ends, self._fits = view(starts), view(ends), view(fits)
-        at = starts.clip(max=len(steps.time) - 1)
-        self.bid = view(np.where(fits, steps.open[at], self.bid))
-        self.ask = view(np.where(fits, steps.ask_open[at], self.ask))
-
-    def quote(self, index: int) -> Quote:
-        quote = super().quote(index)
-        if not self._fits[index]:
-            return quote
-        return Quote(float(self._steps.time[self._starts[index]]), quote.bid, quote.ask)
-
-    def widening_in_doubt(self, side: Side, entry_index: int, exit_index: int) -> float:
-        is_known = self._fits[entry_index if side is Side.BUY else exit_index]
-        return 0.0 if is_known else super().widening_in_doubt(side, entry_index, exit_index)
-
-    def exit(self, bracket: Bracket, first: int, end: int = sys.maxsize) -> Exit | None:
-        for i in range(first, min(end, len(self.time))):
-            found = self._within(bracket, i) if self._fits[i] else super().exit(bracket, i, i + 1)
-            if found:
-                return found
-        return None
-
-    def _within(self, bracket: Bracket, index: int) -> Exit | None:
-        steps, part = self._steps, slice(self._starts[index], self._ends[index])
-        bids, asked = (steps.open, steps.high, steps.low), steps[-3:]
-        first, high, low = (each[part] for each in (bids if bracket.side is Side.BUY else asked))
-        floor, ceiling = bracket.clear_range
-        for step in np.flatnonzero((low <= floor) | (high >= ceiling)):
-            prices = float(first[step]), float(high[step]), float(low[step])
-            if hit := bracket.exit_within(*prices):
-                at_open = bracket.is_reached_at(float(first[0]))
-                return Exit(index, *hit, at_open, bracket.is_undecided(*prices))
-        return None
-
-
-def _with_asks(steps: Steps, bars: Bars, estimated: Spreads, terms: SpreadTerms) -> Steps:
+def with_asks(steps: Steps, bars: Bars, estimated: Spreads, terms: SpreadTerms) -> Steps:
     """Put the steps' spreads on the usual one that is set, and fill in those that are not known."""
     bids = np.array([steps.open, steps.high, steps.low])
     spread = np.array(steps[-3:]) - bids

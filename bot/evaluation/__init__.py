@@ -1,0 +1,1 @@
+"""Statistics of trades, and the verdict on a filter. No I/O."""

@@ -1,0 +1,166 @@
+"""The one judge: whether a filter's choices beat chance, and whether they made money."""
+
+import math
+from dataclasses import dataclass, replace
+from enum import StrEnum
+from statistics import NormalDist
+
+import numpy as np
+
+from bot.evaluation.statistics import (
+    TradeStatistics,
+    mean_of,
+    trade_statistics,
+    variance_of_sum,
+    within_limit,
+)
+from bot.fills.outcomes import Outcomes
+from bot.market.bars import Floats
+from bot.market.columns import Bools
+
+LARGEST_P_VALUE = 0.01
+FEWEST_TRADES = 30  # both kept and vetoed; with fewer, the normal curve is no guide
+_Z_95 = NormalDist().inv_cdf(0.975)
+_ROUNDING = 1e-9
+
+
+class Effect(StrEnum):
+    """How the kept signals did beside the refused ones, profit apart."""
+
+    TOO_FEW = "too few trades"
+    NO_EVIDENCE = "no evidence"
+    HELPING = "helping"
+    HURTING = "hurting"
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """`lift` is the mean R of kept signals less that of all. Intervals hold 95%.
+
+    `filtered` and `unfiltered` are the trades that the limit on open positions lets through.
+    """
+
+    verdict: str  # `ready` if the filter is helping and its trades made a profit
+    reasons: list[str]
+    effect: Effect
+    p_value: float
+    p_value_alone: float
+    tried: int
+    signals: int
+    kept: int
+    lift: float | None
+    lift_error: float | None
+    lift_interval: tuple[float, float] | None
+    mean_r_interval: tuple[float, float] | None
+    filtered: TradeStatistics
+    unfiltered: TradeStatistics
+    undecided_share: float  # of signals: their last bar reached both stop and target
+    doubt: str | None = None  # the key of `DOUBTS` on which the effect does not stand
+
+
+def _at_target(outcomes: Outcomes) -> Floats:
+    return np.where(outcomes.is_undecided, outcomes.r_if_target, outcomes.r)
+
+
+def _on_wide_nights(outcomes: Outcomes) -> Floats:
+    return outcomes.r - outcomes.widening_r
+
+
+# What bars leave in doubt: the results read the other way, and what to say if that matters.
+DOUBTS = {
+    "undecided": (
+        _at_target,
+        "It passes only if each bar that reached both stop and target is counted as a loss. "
+        "Count those as wins, and it fails:",
+    ),
+    "rollover": (
+        _on_wide_nights,
+        "It rests on trades around the rollover, whose spread the bars do not show. "
+        "Charge them what this market's wider nights cost, and it fails:",
+    ),
+}
+
+
+def judge(
+    outcomes: Outcomes,
+    kept: Bools,
+    tried: int = 1,
+    most_open: int | None = None,
+    largest_p: float = LARGEST_P_VALUE,
+) -> Verdict:
+    """Judge a filter by closed trades, each kept or refused before its result was known.
+
+    `tried` counts the markets and settings of which this is one.
+    """
+    order = outcomes.entry_time.argsort(kind="stable")
+    outcomes, kept = outcomes[order], kept[order]
+    verdict = _judge(outcomes, kept, tried, most_open, largest_p)
+    for doubt, (results, explanation) in DOUBTS.items():
+        if verdict.effect not in (Effect.HELPING, Effect.HURTING):
+            break
+        other = _judge(replace(outcomes, r=results(outcomes)), kept, tried, most_open, largest_p)
+        if other.reasons and not verdict.reasons:
+            verdict = replace(verdict, verdict="not_ready", reasons=[explanation, *other.reasons])
+        if other.effect is not verdict.effect:
+            verdict = replace(verdict, effect=Effect.NO_EVIDENCE, doubt=doubt)
+    return verdict
+
+
+def _judge(
+    outcomes: Outcomes, kept: Bools, tried: int, most_open: int | None, largest_p: float
+) -> Verdict:
+    signals, count = len(outcomes), int(kept.sum())
+    traded = outcomes[within_limit(outcomes, kept, most_open)]
+    every = outcomes[within_limit(outcomes, np.full(signals, True), most_open)]
+    lift = error = None
+    effect, alone, filtered, reasons = Effect.TOO_FEW, 1.0, trade_statistics(traded), []
+    if min(count, signals - count) < FEWEST_TRADES:
+        reasons.append(
+            f"The gate kept {count:,} of {signals:,} signals; the test needs "
+            f"{FEWEST_TRADES} kept and {FEWEST_TRADES} vetoed."
+        )
+    else:
+        effect, (lift, error) = Effect.NO_EVIDENCE, _lift(outcomes, kept)
+        if error > _ROUNDING:
+            alone = math.erfc(lift / error / math.sqrt(2)) / 2
+            if min(alone, 1 - alone) * tried <= largest_p:
+                effect = Effect.HELPING if lift > 0 else Effect.HURTING
+        if effect is not Effect.HELPING:
+            reasons.append(
+                f"Its choices cannot be told from random vetoes: p is {min(alone * tried, 1):.3g}, "
+                f"and must be at most {largest_p}."
+            )
+    if filtered.trades and filtered.total_r <= 0:
+        reasons.append(f"Its trades made no profit after costs: {filtered.total_r:+.1f} R.")
+    mean = mean_of(traded.r, traded) if filtered.trades >= FEWEST_TRADES else None
+    return Verdict(
+        verdict="not_ready" if reasons else "ready",
+        reasons=reasons,
+        effect=effect,
+        p_value=min(alone * tried, 1.0),
+        p_value_alone=alone,
+        tried=tried,
+        signals=signals,
+        kept=count,
+        lift=lift,
+        lift_error=error,
+        lift_interval=_interval(lift, error),
+        mean_r_interval=_interval(*mean) if mean else None,
+        filtered=filtered,
+        unfiltered=trade_statistics(every),
+        undecided_share=int(outcomes.is_undecided.sum()) / max(signals, 1),
+    )
+
+
+def _lift(outcomes: Outcomes, kept: Bools) -> tuple[float, float]:
+    """Return the lift and its standard error, which is never below that of a random veto."""
+    r = outcomes.r
+    terms = (kept - kept.mean()) * (r - r.mean())
+    variance = max(variance_of_sum(terms, outcomes), len(r) * kept.var() * r.var(ddof=1))
+    return float(terms.sum() / kept.sum()), float(math.sqrt(variance) / kept.sum())
+
+
+def _interval(value: float | None, error: float | None) -> tuple[float, float] | None:
+    if value is None or error is None:
+        return None
+    return value - _Z_95 * error, value + _Z_95 * error

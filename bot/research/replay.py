@@ -1,0 +1,99 @@
+"""The one loop over history: each signal is scored knowing only the labels decided before it."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from heapq import heappop, heappush
+from math import inf, isnan
+from typing import Protocol
+
+import numpy as np
+
+from bot.learning.online_filter import OnlineFilter
+from bot.market.bars import Floats, Times
+from bot.market.columns import Bools, Columns, Indices
+
+
+@dataclass(frozen=True, eq=False)
+class Examples(Columns):
+    """Signals in order of entry, as the filter sees them. A NaN label is never learned."""
+
+    features: Floats
+    break_even: Floats
+    entry_time: Times
+    label: Floats
+    known_time: Times  # only a signal that enters later is scored with the label
+
+
+@dataclass(frozen=True, eq=False)
+class Opinions(Columns):
+    probability: Floats
+    expected_r: Floats  # NaN unless the learner is one of R itself
+    threshold: Floats
+    labels: Times  # how many the model had
+    warming_up: Bools
+
+    @property
+    def kept(self) -> Bools:
+        return ~self.warming_up & (self.probability >= self.threshold)
+
+
+@dataclass(frozen=True, eq=False)
+class Lessons(Columns):
+    """The labels that were learned, in that order. `row` is that of the signal."""
+
+    known_time: Times
+    after_open: Times  # 0 for a gap's exits, which a broker reports at once; the rest wait a bar
+    row: Indices
+    label: Floats
+
+
+Lesson = tuple[int, int, int, float]  # a row of `Lessons`; they sort into the order of learning
+
+
+class TradingAccount(Protocol):
+    """Takes the signals that the filter keeps. Its own results then replace their labels."""
+
+    def trade(self, row: int) -> bool:
+        """Open this signal's position, if the account can."""
+
+    def lessons_before(self, row: int) -> Iterable[Lesson]:
+        """Move on to this signal's entry, or past the last signal, and label what has closed."""
+
+
+def replay(
+    sieve: OnlineFilter,
+    examples: Examples,
+    account: TradingAccount | None = None,
+    on_label: Callable[[int], None] | None = None,
+) -> tuple[Opinions, Lessons]:
+    """Take `sieve` through history. `on_label` is told each row once it has been learned."""
+    features, break_even, entry_time, label, known_time = (
+        column.tolist() for column in vars(examples).values()
+    )
+    given: list[tuple[float, float | None, float, int]] = []
+    waiting: list[Lesson] = []
+    learned: list[Lesson] = []
+    for row, now in enumerate([*entry_time, inf]):
+        for lesson in account.lessons_before(row) if account else ():
+            heappush(waiting, lesson)
+        while waiting and waiting[0][0] < now:
+            _, _, past, value = lesson = heappop(waiting)
+            learned.append(lesson)
+            sieve.learn(features[past], value, probability=given[past][0])
+            if sieve.needs_reset():
+                sieve.reset()
+            if on_label:
+                on_label(past)
+        if now == inf:
+            break
+        probability, expected_r, threshold, refusal = sieve.score(features[row], break_even[row])
+        given.append((probability, expected_r, threshold, sieve.labels))
+        is_traded = account and not refusal and account.trade(row)
+        if not is_traded and not isnan(label[row]):
+            heappush(waiting, (known_time[row], 1, row, label[row]))
+    scores, lessons = (np.array(rows, np.float64).reshape(-1, 4).T for rows in (given, learned))
+    labels, (times, after_open, rows) = scores[3].astype(np.int64), lessons[:3].astype(np.int64)
+    return (
+        Opinions(scores[0], scores[1], scores[2], labels, sieve.gate.is_warming_up(labels)),
+        Lessons(times, after_open, rows, lessons[3]),
+    )

@@ -1,0 +1,49 @@
+"""The signals table: a row for each signal that has a result, taken or not."""
+
+from typing import Any
+
+import numpy as np
+
+from bot.config.market import Market
+from bot.fills.outcomes import Outcomes
+from bot.market.bars import Floats
+from bot.market.columns import Bools
+from bot.market.timeframes import iso
+from bot.research.replay import Opinions
+from bot.strategy.signals import Signals
+
+
+def signals_table(
+    market: Market,
+    signals: Signals,
+    outcomes: Outcomes,
+    opinions: Opinions,
+    expected_r: Floats,
+    taken: Bools,
+) -> dict[str, list[Any]]:
+    """Return its columns by name, as plain values. The arguments have a row for each signal."""
+    rows = outcomes.is_closed
+    signals, outcomes, opinions = signals[rows], outcomes[rows], opinions[rows]
+    features = zip(market.feature_names, signals.features.T, strict=True)
+    columns: dict[str, Any] = {
+        "symbol": np.full(len(signals), market.symbol),
+        "bar_time": signals.bar_time,
+        "side": np.where(signals.side > 0, "buy", "sell"),
+        "entry_time": outcomes.entry_time,
+        "entry_price": outcomes.entry_price.round(10),
+        "exit_time": outcomes.exit_time,
+        "exit_price": outcomes.exit_price.round(10),
+        "exit_reason": outcomes.exit_reason,
+        "r": outcomes.r,
+        "expected_r": expected_r[rows],
+        "kept": opinions.kept,
+        "taken": taken[rows],
+        "probability": opinions.probability,
+        "threshold": opinions.threshold,
+        **{f"feature_{name}": values for name, values in features},
+    }
+    times = ("bar_time", "entry_time", "exit_time")
+    return {
+        name: [*map(iso, column.tolist())] if name in times else column.tolist()
+        for name, column in columns.items()
+    }

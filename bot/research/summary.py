@@ -1,0 +1,51 @@
+"""What a run came to, as `--json` gives it: the same for a backtest, a demo and a trained model."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from bot.config.market import Market
+from bot.evaluation.statistics import max_drawdown_percent, trade_statistics
+from bot.fills.outcomes import Outcomes
+from bot.learning.metrics import score_model
+from bot.learning.online_filter import OnlineFilter
+from bot.market.bars import Bars, Floats
+from bot.market.timeframes import iso
+
+
+def market_summary(market: Market, bars: Bars) -> dict[str, Any]:
+    return {
+        "symbol": market.symbol,
+        "timeframe": market.timeframe,
+        "from": iso(bars["time"][0]),
+        "to": iso(bars["time"][-1]),
+        "bars": len(bars),
+    }
+
+
+def count_reasons(reasons: Iterable[str]) -> dict[str, int]:
+    return dict(Counter(reasons).most_common())
+
+
+def account_summary(trades: Outcomes, equity: Sequence[float] | Floats) -> dict[str, Any]:
+    return asdict(trade_statistics(trades)) | {
+        "stop_outs": int((trades.exit_reason == "stop_out").sum()),
+        "max_drawdown_percent": max_drawdown_percent(equity),
+        "return_percent": float(100 * (equity[-1] / equity[0] - 1)),
+        "final_equity": float(equity[-1]),
+    }
+
+
+def model_summary(
+    market: Market, sieve: OnlineFilter, probabilities: ArrayLike, labels: ArrayLike
+) -> dict[str, Any]:
+    """Score the probabilities that were given before these labels were known."""
+    return asdict(score_model(probabilities, np.asarray(labels) > 0)) | {
+        "kind": market.model.kind,
+        "weights": dict(zip(market.feature_names, sieve.learner.weights, strict=True)),
+        "resets": sieve.resets,
+    }
