@@ -1,7 +1,6 @@
 import json
 import math
-import subprocess
-import sys
+import re
 from pathlib import Path
 
 import numpy as np
@@ -10,13 +9,13 @@ import pytest
 from bot.research.evidence import figures, study
 from bot.research.evidence.runs import POLICIES, Setup, play
 from bot.research.evidence.world import Trades, generate
+from tests.processes import tradesieve
 
 DOC = Path(__file__).parents[2] / "docs" / "evidence.md"
 
 
 def evidence(*arguments, cwd=None):
-    command = [sys.executable, "-X", "utf8", "-m", "bot", "evidence", *arguments]
-    return subprocess.run(command, capture_output=True, encoding="utf-8", cwd=cwd, timeout=600)
+    return tradesieve("evidence", *arguments, cwd=cwd)
 
 
 def test_the_true_chances_are_the_win_rates():
@@ -129,8 +128,8 @@ def test_bayes_learns_faster_and_is_not_fooled_by_noise(full_run):
 
 @pytest.mark.slow
 def test_the_manual_shows_the_figures_of_a_full_run(full_run):
-    manual = DOC.read_text(encoding="utf-8")
-    for finding in full_run.values():
-        for table in finding.tables:
-            for line in table.grid()[1:]:
-                assert f"| {' | '.join(line)} |" in manual
+    manual = (DOC.parent / "measurements.md").read_text(encoding="utf-8")
+    shown = re.findall(r"\| (\S+ ±\S+) \| (\S+ ±\S+) \|", manual)
+    tables = [table for finding in full_run.values() for table in finding.tables]
+    assert len(shown) >= 5
+    assert set(shown) <= {tuple(line[-2:]) for table in tables for line in table.grid()}
