@@ -10,9 +10,13 @@ from typing import TYPE_CHECKING
 from bot.errors import BotError, InputError
 
 __all__ = [
+    "BacktestResult",
     "BotError",
+    "Filter",
+    "FilterOpinion",
     "InputError",
     "Result",
+    "SignalsResult",
     "__version__",
     "audit",
     "backtest",
@@ -24,12 +28,14 @@ if TYPE_CHECKING:
     from bot.api.arguments import read_bars
     from bot.api.audit import audit
     from bot.api.backtest import backtest
-    from bot.api.results import Result
+    from bot.api.filter import Filter, FilterOpinion
+    from bot.api.results import BacktestResult, Result, SignalsResult
     from bot.api.walkforward import walkforward
 
     __version__: str
 else:
-    _MODULES = {"Result": "results", "read_bars": "arguments"}
+    _MODULES = {"read_bars": "arguments", "Filter": "filter", "FilterOpinion": "filter"}
+    _MODULES |= dict.fromkeys(("Result", "SignalsResult", "BacktestResult"), "results")
 
     def __getattr__(name: str) -> object:
         if name not in __all__:

@@ -9,8 +9,10 @@ from typing import TYPE_CHECKING, Any, Literal, TypeAlias, Union
 from bot.config.loading import load_settings
 from bot.config.settings import Settings
 from bot.errors import InputError
-from bot.files import Source
-from bot.research.inputs import read_file
+from bot.files import BarFile, Source
+from bot.fills.ticks import Steps
+from bot.research.inputs import date_order_of, read_bar_file
+from bot.research.tick_file import read_steps
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -29,7 +31,7 @@ def read_bars(
 
     The DataFrame's `attrs` hold the symbol, the broker's terms and notes on what was assumed.
     """
-    return read_file(source_of(bars), symbol, date_order).to_frame()
+    return read_bar_file(source_of(bars), symbol, date_order).to_frame()
 
 
 def source_of(given: FileOrFrame) -> Source:
@@ -42,15 +44,22 @@ def source_of(given: FileOrFrame) -> Source:
     return given
 
 
+def steps_of(
+    ticks: FileOrFrame | None, file: BarFile, date_order: str | None
+) -> tuple[Steps | None, list[str]]:
+    if ticks is None:
+        return None, []
+    return read_steps(source_of(ticks), file, date_order_of(date_order))
+
+
 def settings_of(given: FileOrMapping | None, strategy: StrategyFunction | None = None) -> Settings:
     if not isinstance(given, str | PathLike | Mapping | None):
         raise InputError(f"Give settings as a path or a mapping, not {type(given).__name__}.")
-    return load_settings(
-        Path(given) if isinstance(given, str | PathLike) else given or {}, strategy
-    )
+    rules = Path(given) if isinstance(given, str | PathLike) else given or {}
+    return load_settings(rules, strategy)
 
 
 def whole_number(name: str, value: int, least: int, most: int) -> int:
     if not isinstance(value, Integral) or not least <= value <= most:
-        raise InputError(f"--{name} {value!r}: give a whole number from {least} to {most:,}.")
+        raise InputError(f"{name}={value!r}: give a whole number from {least} to {most:,}.")
     return int(value)

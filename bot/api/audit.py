@@ -4,8 +4,8 @@ from os import PathLike
 from pathlib import Path
 
 from bot.api import arguments
-from bot.api.pages import check_page, write_study_page
-from bot.api.results import Result
+from bot.api.results import SignalsResult
+from bot.api.signals_file import check_signals_file, write_signals_file
 from bot.api.text import study_text
 from bot.config.market import Market
 from bot.config.settings import Settings
@@ -13,6 +13,7 @@ from bot.errors import InputError
 from bot.files.deals import group_deals, read_deals
 from bot.files.deals.reading import check_count
 from bot.market.account import Deal
+from bot.report.page import check_destination, write_page
 from bot.research import inputs
 from bot.research.audit import notes as wording
 from bot.research.audit.run import audit as audit_trades
@@ -29,12 +30,14 @@ def audit(
     shift: float = 0.0,
     tried: int = 0,
     out: arguments.FileName | None = None,
+    signals: arguments.FileName | None = None,
     date_order: arguments.DayOrMonthFirst | None = None,
-) -> Result:
+) -> SignalsResult:
     """Judge whether the filter would have improved another program's trades.
 
     `trades` is an MT5 report, or "terminal" for the account's own history. `shift` is the hours to
-    add to their times, and `tried` counts earlier runs. `out` names an HTML report.
+    add to their times, and `tried` counts earlier runs. `out` names a file for an HTML report, and
+    `signals` one for the signals table.
     """
     if not isinstance(trades, str | PathLike):
         raise InputError("Give the trades as the path of an MT5 report, or the word 'terminal'.")
@@ -45,19 +48,21 @@ def audit(
     if out:
         if Path(out).exists() and report.exists() and report.samefile(out):
             raise InputError(f"--out {out} is the report to be read. Give another name.")
-        check_page(out)
-    rules, file = arguments.settings_of(settings), inputs.read_file(source, symbol, date_order)
+        check_destination(Path(out))
+    if signals:
+        check_signals_file(signals, out)
+    rules, file = arguments.settings_of(settings), inputs.read_bar_file(source, symbol, date_order)
     # The trades stand in for the signal.
     unsignalled = rules.market(file.symbol, file.timeframe).model_dump(exclude={"signal"})
-    market = inputs.history_of(source, file, Market.model_validate(unsignalled)).market
+    market = inputs.market_data(source, file, Market.model_validate(unsignalled)).market
     if str(report) == "terminal":
         deals, notes = _from_terminal(rules)
     else:
         deals, notes = read_deals(report, inputs.date_order_of(date_order))
     history = group_deals(deals, file.lot_value)
     chosen, scope = choose(history, symbol or file.symbol, magic, bool(symbol))
-    notes += inputs.vet(market, file.bars)
-    study, _ = audit_trades(market, chosen, file, shift, tried + 1)
+    notes += inputs.check_functions(market, file.bars)
+    study, table = audit_trades(market, chosen, file, shift, tried + 1)
     result, where, unit = study.result, inputs.name_of(source), wording.unit(market)
     notes += [f"{Path(where).name}: {note}" for note in file.notes if wording.matters(note)]
     result["history"] |= {"source": str(report), "all_deals_profit": history.net_profit}
@@ -68,8 +73,13 @@ def audit(
         "settings": wording.settings_used(market),
     }
     if out:
-        write_study_page(out, "Audit", wording.METHOD, [study], unit)
-    return Result({"markets": [result]}, study_text(f"{wording.METHOD} R is {unit}.", [result]))
+        from bot.report.walkforward import study_page
+
+        write_page(Path(out), study_page("Audit", wording.METHOD, [study], unit))
+    if signals:
+        write_signals_file(signals, table)
+    text = study_text(f"{wording.METHOD} R is {unit}.", [result])
+    return SignalsResult({"markets": [result]}, text, table)
 
 
 def _from_terminal(settings: Settings) -> tuple[list[Deal], list[str]]:

@@ -2,44 +2,43 @@
 
 from pathlib import Path
 
-from bot.api.arguments import (
-    DayOrMonthFirst,
-    FileName,
-    FileOrFrame,
-    FileOrMapping,
-    StrategyFunction,
-    settings_of,
-    source_of,
-)
-from bot.api.results import Result
+from bot.api import arguments
+from bot.api.results import BacktestResult
+from bot.api.signals_file import check_signals_file, write_signals_file
 from bot.api.text import backtest_text
 from bot.research.backtest.run import Backtest
 from bot.research.backtest.trade_log import check_destination, write_events
-from bot.research.inputs import history_of, read_finer, read_series
+from bot.research.inputs import load_market
 
 
 def backtest(
-    bars: FileOrFrame,
+    bars: arguments.FileOrFrame,
     *,
     symbol: str | None = None,
-    settings: FileOrMapping | None = None,
-    strategy: StrategyFunction | None = None,
-    ticks: FileOrFrame | None = None,
-    trades: FileName | None = None,
-    date_order: DayOrMonthFirst | None = None,
-) -> Result:
+    settings: arguments.FileOrMapping | None = None,
+    strategy: arguments.StrategyFunction | None = None,
+    ticks: arguments.FileOrFrame | None = None,
+    trades: arguments.FileName | None = None,
+    signals: arguments.FileName | None = None,
+    date_order: arguments.DayOrMonthFirst | None = None,
+) -> BacktestResult:
     """Trade the bars with the filter and without it, from an empty model.
 
     `strategy` gives +1, -1 or 0 for each bar of a DataFrame, and `ticks` decide the fills.
-    `trades` names a file for the trade events.
+    `trades` names a file for the trade events, and `signals` one for the signals table.
     """
-    rules, source = settings_of(settings, strategy), source_of(bars)
+    rules = arguments.settings_of(settings, strategy)
     if trades:
         check_destination(Path(trades))
-    file, market, notes = read_series(rules, source, symbol, date_order)
-    steps, tick_notes = read_finer(None if ticks is None else source_of(ticks), file, date_order)
-    run = Backtest(history_of(source, file, market, steps), with_events=bool(trades))
-    summary = run.summary() | {"notes": notes + tick_notes}
+    if signals:
+        check_signals_file(signals, trades)
+    file, data, notes = load_market(rules, arguments.source_of(bars), symbol, date_order)
+    steps, tick_notes = arguments.steps_of(ticks, file, date_order)
+    run = Backtest(data._replace(steps=steps), with_events=bool(trades))
+    summary, table = run.summary() | {"notes": notes + tick_notes}, run.signals()
     if trades:
         write_events(Path(trades), run)
-    return Result(summary, backtest_text(summary))
+    if signals:
+        write_signals_file(signals, table)
+    text = backtest_text(summary)
+    return BacktestResult(summary, text, table, data.bars["time"].copy(), run.account.equity())

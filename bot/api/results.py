@@ -1,15 +1,52 @@
-"""What the research functions return."""
+"""What the research functions return. pandas is loaded only when a table is asked for."""
 
 import json
-from typing import Any
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from bot.market.bars import Floats, Times
+
+if TYPE_CHECKING:
+    from pandas import DataFrame, Series
 
 
+@dataclass(repr=False, eq=False)
 class Result:
     """`summary` is what the command prints with `--json`. Printing a result shows its text."""
 
-    def __init__(self, summary: dict[str, Any], text: str) -> None:
-        self.summary: dict[str, Any] = json.loads(json.dumps(summary, allow_nan=False))
-        self._text = text
+    summary: dict[str, Any]
+    _text: str
+
+    def __post_init__(self) -> None:
+        self.summary = json.loads(json.dumps(self.summary, allow_nan=False))
 
     def __repr__(self) -> str:
         return self._text
+
+
+@dataclass(repr=False, eq=False)
+class SignalsResult(Result):
+    _columns: dict[str, list[Any]]
+
+    @cached_property
+    def signals(self) -> "DataFrame":
+        """The signals table: a row for each signal that has a result, taken or not."""
+        import pandas as pd
+
+        return pd.DataFrame(self._columns)
+
+
+@dataclass(repr=False, eq=False)
+class BacktestResult(SignalsResult):
+    _times: Times
+    _equity: Floats
+
+    @cached_property
+    def equity(self) -> "Series[float]":
+        """The filtered account's equity on each day that has bars, as its last bar opens."""
+        import pandas as pd
+
+        by_bar = pd.Series(self._equity, pd.to_datetime(self._times, unit="s"), name="equity")
+        # QuantStats would take a series that has a value below 0 for returns.
+        return by_bar.resample("D").last().dropna().clip(lower=0.0)

@@ -8,13 +8,13 @@ from typing import Any
 
 from bot.api import arguments
 from bot.api.arguments import FileOrFrame, FileOrMapping, settings_of, source_of, whole_number
-from bot.api.pages import check_page, write_study_page
 from bot.api.results import Result
 from bot.api.text import study_text
 from bot.config.market import Market
 from bot.config.settings import Settings
 from bot.errors import InputError
 from bot.files import BarFile
+from bot.report.page import check_destination, write_page
 from bot.research import inputs
 from bot.research.parallel import cluster_map, parallel_map
 from bot.research.walkforward.protocol import Protocol
@@ -34,7 +34,7 @@ def walkforward(
     forward: int = 1,
     fresh: bool = False,
     ticks: FileOrFrame | Sequence[FileOrFrame] | None = None,
-    vary: Mapping[str, Iterable[Any]] | Sequence[str] = (),
+    vary: Mapping[str, Iterable[Any]] | Sequence[str] | None = None,
     tried: int = 0,
     out: arguments.FileName | None = None,
     workers: int | None = None,
@@ -57,7 +57,7 @@ def walkforward(
     tried = whole_number("tried", tried, 0, 10**9)
     workers = None if workers is None else whole_number("workers", workers, 1, 10**9)
     markets = [*bars.items()] if isinstance(bars, Mapping) else [(symbol, b) for b in _list(bars)]
-    finer = [None] * len(markets) if ticks is None else list(map(source_of, _list(ticks)))
+    finer = [None] * len(markets) if ticks is None else _list(ticks)
     if not markets:
         raise InputError("Give the bars of at least one market.")
     if fresh and not validate:
@@ -65,32 +65,34 @@ def walkforward(
     if len(finer) != len(markets):
         raise InputError(f"Give --ticks once for each of the {len(markets)} bar files, in order.")
     if out:
-        check_page(out)
+        check_destination(Path(out))
     choices = _choices(_list(settings) or [None], strategy)
 
     # Read everything here, so that bad input stops the run early and workers need no files.
-    histories, about = [], []
+    runs, about = [], []
     for (name, given), tick_source in zip(markets, finer, strict=True):
-        file = inputs.read_file(source := source_of(given), name, date_order)
+        file = inputs.read_bar_file(source := source_of(given), name, date_order)
         where = inputs.name_of(source)
         if not protocol.folds(int(file.bars["time"][0]), int(file.bars["time"][-1])):
             raise InputError(
                 f"{where}: the bars end within the {train + validate} full months of training "
                 "and validation. Export a longer period, or shorten --train."
             )
-        steps, tick_notes = inputs.read_finer(tick_source, file, date_order)
+        steps, tick_notes = arguments.steps_of(tick_source, file, date_order)
         stem = source.stem if isinstance(source, Path) else f"{file.symbol}_{file.timeframe}"
-        for words, market, notes in _variants(file, choices, vary):
-            histories.append(inputs.history_of(source, file, market, steps))
+        for words, market, notes in _variants(file, choices, vary or ()):
+            runs.append(inputs.market_data(source, file, market)._replace(steps=steps))
             named = {"name": " ".join(filter(None, [stem, *words])), "file": where}
             about.append(named | {"notes": notes + tick_notes, "settings": as_yaml(market)})
 
-    jobs = [Job(history, protocol, len(histories) + tried) for history in histories]
+    jobs = [Job(history, protocol, len(runs) + tried) for history in runs]
     studies = _run(jobs, "Walking forward" if progress else "", workers, scheduler)
     for study, described in zip(studies, about, strict=True):
         study.result.update(described)
     if out:
-        write_study_page(out, "Walk-forward", protocol.description, studies)
+        from bot.report.walkforward import study_page
+
+        write_page(Path(out), study_page("Walk-forward", protocol.description, studies))
     results = [study.result for study in studies]
     summary = {"protocol": asdict(protocol), "markets": results}
     return Result(summary, study_text(protocol.description, results))
@@ -124,5 +126,6 @@ def _variants(
     checked: dict[Function, list[str]] = {}
     for name, (rules, folder) in choices.items():
         for change, market in variants(rules.market(file.symbol, file.timeframe), vary, folder):
-            notes = inputs.assumptions(rules, file, market) + inputs.vet(market, file.bars, checked)
+            notes = inputs.assumptions(rules, file, market)
+            notes += inputs.check_functions(market, file.bars, checked)
             yield [name if len(choices) > 1 else "", change], market, notes

@@ -11,8 +11,6 @@ from typing import Annotated
 import typer
 
 from bot.cli import (
-    audit,
-    backtest,
     backup,
     demo,
     doctor,
@@ -21,11 +19,11 @@ from bot.cli import (
     init,
     logs,
     report,
+    research,
     run,
     status,
     steer,
     train,
-    walkforward,
 )
 from bot.cli.output import forgive_encoding, report_failure
 from bot.errors import BotError
@@ -60,7 +58,7 @@ for command in (
     *(demo.demo, init.init, doctor.doctor, run.run),
     *(status.status, logs.logs, report.report),
     *(steer.pause, steer.resume, steer.flatten, steer.reset, backup.backup, backup.restore),
-    *(download.download, backtest.backtest, walkforward.walkforward, audit.audit, train.train),
+    *(download.download, research.backtest, research.walkforward, research.audit, train.train),
     evidence.evidence,
 ):
     app.command()(command)

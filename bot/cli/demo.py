@@ -1,6 +1,5 @@
 """`tradesieve demo`."""
 
-import json
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -8,13 +7,16 @@ import typer
 
 from bot.api.text import figure, heading, model_scores
 from bot.cli.options import DateOrder, Json, OptionalConfig, Symbol, settings_or_defaults
+from bot.cli.output import show
 from bot.cli.report import PAGE, write_report
 from bot.errors import InputError
 
 if TYPE_CHECKING:
     from bot.config.settings import Settings
+    from bot.files import BarFile
     from bot.research.market_data import MarketData
 
+OUTPUT = Path("demo-output")
 GENERATED_BARS = 16_000
 GENERATED_SYMBOL = "SYNTHETIC"
 
@@ -23,9 +25,7 @@ def demo(
     bars: Annotated[
         Path | None, typer.Argument(help="A bar file. Default: a generated, synthetic market.")
     ] = None,
-    out: Annotated[Path, typer.Option(help="Folder for its report, logs and state.")] = Path(
-        "demo-output"
-    ),
+    out: Annotated[Path, typer.Option(help="Folder for its report, logs and state.")] = OUTPUT,
     seed: Annotated[
         int | None, typer.Option(min=0, max=2**32 - 1, help="Seed of the generated market.")
     ] = None,
@@ -38,38 +38,39 @@ def demo(
     as_json: Json = False,
 ) -> None:
     """Run the service on the simulated terminal, at full speed."""
+    from rich.console import Console
+    from rich.markup import escape
+    from rich.progress import Progress
+
     from bot.cli.demo_run import replay
-    from bot.cli.progress import progress_bar
     from bot.ops.home import Home
     from bot.report.page import check_replaceable
     from bot.report.snapshot import read_snapshot
+    from bot.research.inputs import load_market
 
-    check_replaceable(out / PAGE)
+    check_replaceable(page := out / PAGE)
     settings = settings_or_defaults(config)
     if bars is None:
-        series, synthetic, notes = _generated(settings, seed, edge)
+        file, data, notes = _generated(settings, seed, edge)
     elif seed is not None or edge is not None:
         raise InputError("--seed and --edge are for the generated market, not for a bar file.")
     else:
-        series, synthetic, notes = _from_file(settings, bars, symbol, date_order)
-    with progress_bar(f"Trading {series.market.name}", len(series.bars)) as advance:
-        result = replay(settings, series, synthetic, out.resolve(), advance) | {"notes": notes}
-    if not as_json:
-        typer.echo(_summary(result))
-    verdict = write_report(read_snapshot(Home(out)), out / PAGE)
-    if as_json:
-        typer.echo(json.dumps(result | {"report": str(out / PAGE)}, indent=2))
-    else:
-        typer.echo(f"\n{verdict}\nWrote {out / PAGE}; logs, weights and journal are beside it.")
+        file, data, notes = load_market(settings, bars, symbol, date_order)
+    with Progress(console=Console(stderr=True), refresh_per_second=4) as bar:
+        task = bar.add_task(escape(f"Trading {data.market.name}"), total=len(data.bars))
+        result = replay(settings, data, file.synthetic, out.resolve(), lambda: bar.advance(task))
+    result |= {"notes": notes, "report": str(page)}
+    verdict = write_report(read_snapshot(Home(out)), page)
+    ending = f"{verdict}\nWrote {page}; logs, weights and journal are beside it."
+    show(result, f"{_summary(result)}\n\n{ending}", as_json)
 
 
 def _generated(
     settings: "Settings", seed: int | None, edge: float | None
-) -> tuple["MarketData", bool, list[str]]:
-    from bot.decision.planning import Terms, check_costs
+) -> tuple["BarFile", "MarketData", list[str]]:
+    from bot.files import BarFile
     from bot.market.timeframes import Timeframe
-    from bot.research.inputs import vet
-    from bot.research.market_data import MarketData
+    from bot.research.inputs import check_functions, market_data
     from bot.sim.generated import Edge, generate, generated_spec, weekday_times
 
     seed = settings.simulation.seed if seed is None else seed
@@ -83,20 +84,10 @@ def _generated(
     notes = [
         f"Synthetic prices (seed {seed}) with {planted}.",
         "They say nothing of a real market.",
-        *vet(market, bars),
+        *check_functions(market, bars),
     ]
-    terms = Terms(spec, spec.contract_size, market.costs.commission_per_lot or 0.0)
-    check_costs(market, terms, float(bars["close"][-1]))
-    return MarketData(market, terms, bars), True, notes
-
-
-def _from_file(
-    settings: "Settings", path: Path, symbol: str | None, date_order: Any
-) -> tuple["MarketData", bool, list[str]]:
-    from bot.research.inputs import priced_history, read_series
-
-    file, market, notes = read_series(settings, path, symbol, date_order)
-    return priced_history(file, market), file.synthetic, notes
+    file = BarFile(bars, spec.name, market.timeframe, spec, False, spec.contract_size, (), True)
+    return file, market_data(Path(spec.name), file, market), notes
 
 
 def _summary(result: dict[str, Any]) -> str:
@@ -114,7 +105,6 @@ def _summary(result: dict[str, Any]) -> str:
         f"Learned   {model['labels']:,} labels ({model['kind']}), each scored before it was known",
         f"          {model_scores(model)}",
         f"          weights {', '.join(f'{name} {value:+.2f}' for name, value in weights[:3])}",
-        f"          {_verdict(model)}",
     ]
     return "\n".join(lines)
 
@@ -124,11 +114,3 @@ def _trades(score: dict[str, Any]) -> str:
         f"{score['trades']:,}: won {figure(score['win_rate'], '.1%')}, "
         f"{figure(score['mean_r'], '+.2f')} R each, {score['total_r']:+.1f} R in all"
     )
-
-
-def _verdict(model: dict[str, Any]) -> str:
-    if model["auc"] is None:
-        return "Too few labels to judge the model."
-    if model["log_loss"] < model["base_rate_log_loss"]:
-        return "On these bars the model predicted better than a constant."
-    return "The model predicted no better than a constant: any profit here is not its doing."

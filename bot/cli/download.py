@@ -1,6 +1,5 @@
 """`tradesieve download`."""
 
-import json
 import re
 import time
 from calendar import timegm
@@ -15,6 +14,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from bot.cli.options import Json, OptionalConfig, settings_or_defaults
+from bot.cli.output import show
 from bot.errors import InputError
 from bot.market.timeframes import DAY, Timeframe, iso
 
@@ -88,7 +88,13 @@ def download(
         limit = "" if ticks else ", or the terminal's 'Max bars in chart' holds them back"
         notes.append(f"Asked for from {iso(first)[:10]}: the broker has no older ones{limit}.")
     result = {"file": str(path), "spec": str(spec_path(path)), "symbol": symbol, "kind": kind}
-    _show(result | {"rows": len(rows), "from": got[0], "to": got[1], "notes": notes}, as_json)
+    lines = [
+        f"{symbol}: {len(rows):,} {'ticks' if ticks else f'{frame} bars'}, {got[0][:10]} to "
+        f"{got[1][:10]}, on the server's clock",
+        *notes,
+    ]
+    text = "\n  ".join(lines) + f"\nWrote {path} and {spec_path(path)}"
+    show(result | {"rows": len(rows), "from": got[0], "to": got[1], "notes": notes}, text, as_json)
 
 
 def _bars(archive: "Archive", frame: Timeframe, first: int, end: int, notes: list[str]) -> Any:
@@ -143,14 +149,3 @@ def _archive(settings: "Settings", symbol: str) -> Iterator["Archive"]:
             pause=lambda: time.sleep(0 if settings.terminal.simulated else PAUSE_SECONDS),
             on_chunk=lambda n, share: status.update(f"Downloading, pass {n}: {share:.0%}"),
         )
-
-
-def _show(result: dict[str, Any], as_json: bool) -> None:
-    what = "ticks" if result["kind"] == "ticks" else f"{result['kind']} bars"
-    lines = [
-        f"{result['symbol']}: {result['rows']:,} {what}, {result['from'][:10]} to "
-        f"{result['to'][:10]}, on the server's clock",
-        *(f"  {note}" for note in result["notes"]),
-        f"Wrote {result['file']} and {result['spec']}",
-    ]
-    typer.echo(json.dumps(result, indent=2) if as_json else "\n".join(lines))

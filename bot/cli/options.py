@@ -18,10 +18,6 @@ OptionalConfig = Annotated[
     ),
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object and nothing else.")]
-Page = Annotated[Path | None, typer.Option(metavar="FILE", help="Also write an HTML report.")]
-Tried = Annotated[
-    int, typer.Option(min=0, max=10**9, metavar="N", help="Runs you have already tried.")
-]
 Symbol = Annotated[str | None, typer.Option(help="The file's symbol. Default: from its name.")]
 DateOrder = Annotated[
     Literal["dmy", "mdy"] | None, typer.Option(help="For dates such as 01/02/2024.")

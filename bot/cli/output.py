@@ -3,11 +3,10 @@
 import io
 import json
 import sys
-from pathlib import Path
+from typing import Any
 
 import typer
 
-from bot.api.results import Result
 from bot.errors import BotError
 
 
@@ -26,7 +25,5 @@ def report_failure(error: BotError | OSError) -> int:
     return error.exit_code
 
 
-def show(result: Result, as_json: bool, page: Path | None = None) -> None:
-    typer.echo(json.dumps(result.summary, indent=2) if as_json else result)
-    if page:
-        typer.echo(f"Wrote {page}", err=True)
+def show(summary: dict[str, Any], text: str, as_json: bool) -> None:
+    typer.echo(json.dumps(summary, indent=2) if as_json else text)

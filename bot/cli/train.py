@@ -1,6 +1,5 @@
 """`tradesieve train`."""
 
-import json
 from contextlib import closing, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -9,6 +8,7 @@ import typer
 
 from bot.api.text import model_scores
 from bot.cli.options import DateOrder, Json, OptionalConfig, Symbol, settings_or_defaults
+from bot.cli.output import show
 from bot.errors import InputError
 
 if TYPE_CHECKING:
@@ -27,18 +27,18 @@ def train(
     from bot.learning.weights_file import save_checkpoint
     from bot.market.timeframes import iso
     from bot.ops.home import Home, HomeKind
-    from bot.research.inputs import history_of, read_series
+    from bot.research.inputs import load_market
     from bot.research.train import train_seed
 
     settings = settings_or_defaults(config)
-    file, market, notes = read_series(settings, bars, symbol, date_order)
-    simulated, home = settings.terminal.simulated, Home(settings.home_path)
+    file, data, notes = load_market(settings, bars, symbol, date_order)
+    market, simulated, home = data.market, settings.terminal.simulated, Home(settings.home_path)
     if file.synthetic and not simulated:
         raise InputError(
             f"{bars} holds synthetic prices, which must not teach a bot that trades a real market."
             "\nGive a file from your broker, or settings with terminal.simulated: true."
         )
-    seed, score = train_seed(history_of(bars, file, market), simulated)
+    seed, score = train_seed(data, simulated)
     if not seed.labels or not seed.trained_on:
         raise InputError(f"{bars}: no signal's trade ends in these bars. Export a longer period.")
     if market not in settings.markets:
@@ -58,7 +58,7 @@ def train(
         if path.exists():
             notes.append("It replaces an earlier seed, which 'run' had not imported.")
         save_checkpoint(path, seed)
-    result = {
+    result: dict[str, Any] = {
         "symbol": market.symbol,
         "timeframe": market.timeframe,
         "file": str(path),
@@ -67,7 +67,14 @@ def train(
         "model": score,
         "notes": notes,
     }
-    typer.echo(json.dumps(result, indent=2) if as_json else _summary(result))
+    lines = [
+        f"{market.name}: learned {seed.labels:,} labels ({market.model.kind}), "
+        f"{result['from'][:10]} to {result['to'][:10]}",
+        *(f"  {note}" for note in notes),
+        f"Scoring each before it was known: {model_scores(score)}",
+        f"Wrote {path}. 'tradesieve run' imports it, and goes on from where it ends.",
+    ]
+    show(result, "\n".join(lines), as_json)
 
 
 def _has_model(home: "Home", market: "Market") -> bool:
@@ -84,15 +91,3 @@ def _has_model(home: "Home", market: "Market") -> bool:
     with suppress(ValueError):
         return path.exists() and load_checkpoint(path)[0].trained_on is None
     return True
-
-
-def _summary(result: dict[str, Any]) -> str:
-    model = result["model"]
-    lines = [
-        f"{result['symbol']} {result['timeframe']}: learned {model['labels']:,} labels "
-        f"({model['kind']}), {result['from'][:10]} to {result['to'][:10]}",
-        *(f"  {note}" for note in result["notes"]),
-        f"Scoring each before it was known: {model_scores(model)}",
-        f"Wrote {result['file']}. 'tradesieve run' imports it, and goes on from where it ends.",
-    ]
-    return "\n".join(lines)

@@ -1,5 +1,4 @@
 """What became of each signal, and its result in R."""
-# ruff: noqa: RUF009
 
 from dataclasses import dataclass
 

@@ -1,5 +1,4 @@
 """The plan of a signal's trade: all that it needs besides prices."""
-# ruff: noqa: RUF009
 
 from dataclasses import dataclass, replace
 

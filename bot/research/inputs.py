@@ -12,12 +12,10 @@ from bot.decision.planning import Terms, check_costs, spread_terms
 from bot.errors import InputError
 from bot.files import BarFile, DateOrder, Source, read_bars
 from bot.fills.spreads import missing_spreads, spreads
-from bot.fills.ticks import Steps
 from bot.market.account_terms import AccountTerms
 from bot.market.bars import Bars
 from bot.market.timeframes import DAY, HOUR
 from bot.research.market_data import MarketData
-from bot.research.tick_file import read_steps
 from bot.strategy.functions import Function
 from bot.strategy.lookahead import check
 
@@ -32,7 +30,7 @@ def date_order_of(given: str | None) -> DateOrder | None:
     return DateOrder(given) if given else None
 
 
-def read_file(source: Source, symbol: str | None, date_order: str | None) -> BarFile:
+def read_bar_file(source: Source, symbol: str | None, date_order: str | None) -> BarFile:
     file = read_bars(source, symbol, date_order_of(date_order))
     try:
         Market(symbol=file.symbol, timeframe=file.timeframe)
@@ -43,41 +41,28 @@ def read_file(source: Source, symbol: str | None, date_order: str | None) -> Bar
     return file
 
 
-def read_series(
+def load_market(
     settings: Settings, source: Source, symbol: str | None, date_order: str | None
-) -> tuple[BarFile, Market, list[str]]:
-    file = read_file(source, symbol, date_order)
+) -> tuple[BarFile, MarketData, list[str]]:
+    """Read the bars, check them and the user's functions, and note what had to be assumed."""
+    file = read_bar_file(source, symbol, date_order)
     market = settings.market(file.symbol, file.timeframe)
-    return file, market, assumptions(settings, file, market) + vet(market, file.bars)
+    notes = assumptions(settings, file, market) + check_functions(market, file.bars)
+    return file, market_data(source, file, market), notes
 
 
-def read_finer(
-    source: "Source | None", file: BarFile, date_order: str | None
-) -> tuple[Steps | None, list[str]]:
-    if source is None:
-        return None, []
-    return read_steps(source, file, date_order_of(date_order))
-
-
-def history_of(
-    source: Source, file: BarFile, market: Market, steps: Steps | None = None
-) -> MarketData:
+def market_data(source: Source, file: BarFile, market: Market) -> MarketData:
+    """Put bars on their broker's terms. Refuse too few, and any cost that cannot be right."""
     if len(file.bars) < (least := market.strategy.warm_up + 2):
         raise InputError(
             f"{name_of(source)}: {len(file.bars):,} bars are too few, as the first {least - 2:,} "
             "only warm the indicators up. Export a longer period."
         )
-    return priced_history(file, market, steps)
-
-
-def priced_history(file: BarFile, market: Market, steps: Steps | None = None) -> MarketData:
-    """Put a file on its broker's terms, and refuse any cost that cannot be right."""
-    costs, given = market.costs, file.spec_file
+    costs, given, terms = market.costs, file.spec_file, _terms(file, market)
     if file.unknown_point and (costs.spread_points or costs.swap_points or costs.slippage_points):
         raise InputError(file.unknown_point)
-    terms = _terms(file, market)
     check_costs(market, terms, float(file.bars["close"][-1]))
-    return MarketData(market, terms, file.bars, steps, (given and given.account) or AccountTerms())
+    return MarketData(market, terms, file.bars, None, (given and given.account) or AccountTerms())
 
 
 def _terms(file: BarFile, market: Market) -> Terms:
@@ -85,19 +70,21 @@ def _terms(file: BarFile, market: Market) -> Terms:
     return Terms(file.spec, file.lot_value, market.costs.commission_per_lot or 0.0, ticks)
 
 
-def vet(market: Market, bars: Bars, vetted: dict[Function, list[str]] | None = None) -> list[str]:
+def check_functions(
+    market: Market, bars: Bars, checked: dict[Function, list[str]] | None = None
+) -> list[str]:
     """Refuse functions that cannot be trusted on `bars`, and note where they have no value.
 
-    `vetted` remembers those already checked on the same bars.
+    `checked` remembers those already checked on the same bars.
     """
-    vetted, functions = {} if vetted is None else vetted, market.strategy.functions
+    checked, functions = {} if checked is None else checked, market.strategy.functions
     for function in functions:
-        if function not in vetted:
+        if function not in checked:
             check(function, bars)
             gaps = int(np.isnan(function(bars)[market.strategy.warm_up :]).sum())
             note = f"{function} returns NaN on {gaps:,} bars, which therefore give no signal."
-            vetted[function] = [note] if gaps else []
-    return [note for function in functions for note in vetted[function]]
+            checked[function] = [note] if gaps else []
+    return [note for function in functions for note in checked[function]]
 
 
 def assumptions(settings: Settings, file: BarFile, market: Market) -> list[str]:

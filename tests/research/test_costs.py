@@ -6,6 +6,7 @@ from itertools import pairwise
 
 import numpy as np
 import pytest
+from bot.research.cases import shadow_cases
 
 from benchmarks.bars_against_ticks import TIMEFRAMES, compare
 from bot.config.market import Market
@@ -16,9 +17,8 @@ from bot.market.account_terms import AccountTerms
 from bot.market.symbols import SwapUnit, SymbolSpec
 from bot.market.timeframes import DAY, HOUR, Timeframe
 from bot.research.backtest.run import run_unfiltered
-from bot.research.cases import shadow_cases
 from bot.research.course import Course
-from bot.research.inputs import history_of, read_series
+from bot.research.inputs import load_market
 from bot.research.verdict import ScoredTrade, judge
 from bot.research.walkforward.protocol import Protocol, walk
 from bot.research.walkforward.run import Job, pooled
@@ -36,8 +36,7 @@ def saved_history(folder, spec, price):
     for name in ("open", "high", "low", "close"):
         bars[name] = bars[name].round(spec.digits)
     write_bars(path := folder / "bars.csv", bars, spec, spec.contract_size)
-    file, market, _ = read_series(DEFAULTS, path, None, None)
-    return history_of(path, file, market)
+    return load_market(DEFAULTS, path, None, None)[1]
 
 
 @pytest.mark.parametrize(

@@ -3,6 +3,7 @@ import socket
 from itertools import pairwise
 
 import pytest
+from bot.research.cases import shadow_cases
 
 from bot.config.loading import load_settings
 from bot.config.market import Market
@@ -10,7 +11,6 @@ from bot.errors import InputError
 from bot.market.timeframes import iso
 from bot.research.backtest.account import Position
 from bot.research.backtest.run import run_filtered
-from bot.research.cases import shadow_cases
 from bot.research.course import Course
 from bot.research.walkforward.protocol import Protocol, walk
 from bot.research.walkforward.run import Job, pooled, walk_forward

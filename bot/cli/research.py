@@ -1,0 +1,106 @@
+"""`tradesieve backtest`, `walkforward` and `audit`: each passes its options on, as keywords."""
+
+from importlib import import_module
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from bot.cli.options import DEFAULT_CONFIG, DateOrder, Json, OptionalConfig, Symbol, config_file
+from bot.cli.output import show
+
+
+def _file(text: str) -> Any:
+    return typer.Option(metavar="FILE", help=text)
+
+
+def _months(text: str, least: int = 1) -> Any:
+    return typer.Option(min=least, max=1200, metavar="MONTHS", help=text)
+
+
+Page = Annotated[Path | None, _file("Also write an HTML report.")]
+SignalsFile = Annotated[Path | None, _file("Write a CSV with a row for every signal.")]
+Tried = Annotated[
+    int, typer.Option(min=0, max=10**9, metavar="N", help="Runs you have already tried.")
+]
+_CONFIGS = f"A settings file; may be repeated. Default: {DEFAULT_CONFIG}, if there is one."
+
+
+def backtest(
+    bars: Annotated[Path, typer.Argument(help="A bar file.")],
+    ticks: Annotated[Path | None, _file("Ticks or finer bars, to decide fills.")] = None,
+    trades: Annotated[
+        Path | None, _file("Write the filtered run's trade events, as JSON lines.")
+    ] = None,
+    signals: SignalsFile = None,
+    symbol: Symbol = None,
+    date_order: DateOrder = None,
+    config: OptionalConfig = None,
+    as_json: Json = False,
+) -> None:
+    """Trade a bar file with the filter and without it, from an empty model."""
+    _call("backtest", **locals())
+
+
+def walkforward(
+    bars: Annotated[list[Path], typer.Argument(help="Bar files.")],
+    train: Annotated[int, _months("Length of the training block.")] = 6,
+    validate: Annotated[int, _months("Length of the validation block.", least=0)] = 1,
+    forward: Annotated[int, _months("Length of the forward block, and of each step.")] = 1,
+    fresh: Annotated[
+        bool, typer.Option("--fresh", help="A new model and threshold in each fold.")
+    ] = False,
+    ticks: Annotated[
+        list[Path] | None, _file("Ticks or finer bars; once for each bar file, in order.")
+    ] = None,
+    vary: Annotated[
+        list[str] | None,
+        typer.Option(metavar="KEY=A,B", help="Try each value, as in gate.margin=0,0.02."),
+    ] = None,
+    tried: Tried = 0,
+    out: Page = None,
+    workers: Annotated[
+        int | None, typer.Option(min=1, metavar="N", help="Processes. Default: one per core.")
+    ] = None,
+    scheduler: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask cluster.")
+    ] = None,
+    symbol: Symbol = None,
+    date_order: DateOrder = None,
+    config: Annotated[list[Path] | None, typer.Option("--config", "-c", help=_CONFIGS)] = None,
+    as_json: Json = False,
+) -> None:
+    """Judge whether the filter works on a market, on months it had not seen."""
+    _call("walkforward", **locals(), progress=True)
+
+
+def audit(
+    trades: Annotated[
+        Path, typer.Argument(help="An MT5 report (.xlsx, .html or .csv), or the word 'terminal'.")
+    ],
+    bars: Annotated[Path, typer.Argument(help="A bar file that covers the trades.")],
+    magic: Annotated[
+        int | None,
+        typer.Option(min=0, metavar="N", help="Only positions opened with this magic number."),
+    ] = None,
+    shift: Annotated[
+        float, typer.Option(metavar="HOURS", help="Add this to the trades' times.")
+    ] = 0.0,
+    tried: Tried = 0,
+    out: Page = None,
+    signals: SignalsFile = None,
+    symbol: Symbol = None,
+    date_order: DateOrder = None,
+    config: OptionalConfig = None,
+    as_json: Json = False,
+) -> None:
+    """Judge whether the filter would have improved another program's trades."""
+    _call("audit", **locals())
+
+
+def _call(name: str, config: Any, as_json: bool, **options: Any) -> None:
+    function = getattr(import_module(f"bot.api.{name}"), name)
+    result = function(settings=config_file(config), **options)
+    show(result.summary, str(result), as_json)
+    if options.get("out"):
+        typer.echo(f"Wrote {options['out']}", err=True)
