@@ -1,10 +1,18 @@
+import multiprocessing
+import sys
+
 import pytest
 from hypothesis import settings
 
+from bot.live.functions import processes
 from tests.world import World
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+
+if sys.platform == "linux":  # users' functions still run apart, but pandas is imported only once
+    processes.START_METHOD = "forkserver"
+    multiprocessing.set_forkserver_preload(["pandas", "pytest", processes.__name__])
 
 
 @pytest.fixture

@@ -24,6 +24,7 @@ BUY, SELL = Side.BUY, Side.SELL
 MAGIC = 26012
 EURUSD = SymbolSpec("EURUSD", 5, 0.00001, 100_000.0)
 HISTORY = 400
+QUICK_CROSS = {"fast": 2, "slow": 5}  # a signal every five bars or so, where few bars must do
 
 
 def scripted(price=1.1, atr=0.001, sides=(BUY,), spread=10, length=200):
@@ -137,7 +138,7 @@ class World:
 
     def to_the_bar_of_the_next_cross(self):
         first = next(iter(self.exchange.feeds.values()))
-        self.next_bar(min(Strategy().signals(first.bars, first.index)) - first.index)
+        self.next_bar(Strategy().find_signals(first.bars, first.index).bar[0] - first.index)
 
     def next_signal(self):
         self.to_the_bar_of_the_next_cross()

@@ -13,7 +13,7 @@ from bot.broker import convert
 from bot.broker.replies import MARKET_CLOSED, OrderStatus, Reply, reply_for
 from bot.config.settings import TerminalSettings
 from bot.errors import InputError, NoPriceError, TerminalError
-from bot.fills.bracket import Bracket
+from bot.fills.bracket import Bracket, place_bracket
 from bot.market.account import Account, Deal, Position, WorkingOrder
 from bot.market.bars import Bars
 from bot.market.symbols import Quote, Side, SymbolSpec
@@ -128,6 +128,12 @@ class Broker:
         lots = float(spec.volume_max)  # the answer is in whole cents, so ask about many lots
         loss = self.loss(spec.name, bracket.side, lots, bracket.entry, bracket.stop)
         return loss / lots / bracket.distance if loss and loss > 0 else None
+
+    def lot_value_near(self, spec: SymbolSpec, price: float) -> float | None:
+        """Return the same for a small move from `price`, where there is no bracket yet."""
+        move = max(price / 1000, spec.tick_size)
+        probe = place_bracket(Side.SELL, price, move, move, spec.tick_size, spec.digits)
+        return self.lot_value(spec, probe)
 
     def margin(self, symbol: str, side: Side, lots: float, price: float) -> float | None:
         margin = self._mt5.order_calc_margin(self._order_type(side), symbol, lots, price)

@@ -10,7 +10,6 @@ from numpy.typing import NDArray
 from bot.broker.adapter import Broker
 from bot.errors import InputError, NoPriceError, TerminalError
 from bot.files.ticks import TICK, Ticks
-from bot.fills.bracket import place_bracket
 from bot.market.account_terms import AccountTerms
 from bot.market.bars import BAR, Bars
 from bot.market.symbols import Quote, Side
@@ -53,10 +52,7 @@ class Archive:
 
     def lot_value(self) -> float | None:
         """Return what a lot gains when the price moves by 1, if the terminal can tell."""
-        spec = self.spec
-        move = max(self.quote.bid / 1000, spec.tick_size)
-        probe = place_bracket(Side.SELL, self.quote.bid, move, move, spec.tick_size, spec.digits)
-        return self._broker.lot_value(spec, probe)
+        return self._broker.lot_value_near(self.spec, self.quote.bid)
 
     def account_terms(self, lot_value: float) -> AccountTerms:
         terms, price, lots = AccountTerms(self._netting), self.quote.ask, self.spec.volume_max

@@ -1,25 +1,30 @@
 """The service at full speed over a series of bars, and what came of it."""
 
-from collections import Counter
 from collections.abc import Callable
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from bot.cli.report import PAGE
 from bot.cli.wiring import open_service
 from bot.config.market import Market
 from bot.config.settings import NO_LIMITS, Settings, TerminalSettings
 from bot.decision.planning import spread_terms
+from bot.evaluation.statistics import trade_statistics
+from bot.fills.outcomes import Outcomes
 from bot.fills.spreads import asks, spreads
 from bot.journal.journal import Journal
-from bot.journal.records import ACCEPTED
-from bot.learning.metrics import max_drawdown_percent, score_model, score_trades
+from bot.journal.records import ACCEPTED, LabelRecord
 from bot.live.models.model import Model
-from bot.market.timeframes import DAY, iso
+from bot.market.timeframes import DAY
 from bot.ops.home import Home, HomeKind
-from bot.research.course import MarketData
+from bot.research.market_data import MarketData
+from bot.research.summary import account_summary, count_reasons, market_summary, model_summary
 from bot.sim.worlds import listing_for, replaying
+
+_NOT_KEPT = {"undecided_share": None}  # the journal does not say which bars reached both levels
 
 
 def demo_settings(settings: Settings, market: Market, home: Path) -> Settings:
@@ -71,22 +76,23 @@ def _summary(
     market = model.market
     signals = {signal.id: signal for signal in journal.signals(market.model_id)}
     labels = journal.labels(market.model_id)
-    traded = [label.r for label in labels if label.source == "deals"]
-    refused = [label.r for label in labels if signals[label.signal].reason == "below_threshold"]
+    traded = [label for label in labels if label.source == "deals"]
+    refused = [label for label in labels if signals[label.signal].reason == "below_threshold"]
+    exits = {order.signal: order.exit_reason or "" for order in journal.orders(market.model_id)}
     scored = [signals[label.signal].probability for label in labels]
-    return {
-        "symbol": market.symbol,
-        "timeframe": market.timeframe,
-        "from": iso(series.bars["time"][0]),
-        "to": iso(series.bars["time"][-1]),
-        "bars": len(series.bars),
+    return market_summary(market, series.bars) | {
         "signals": len(signals),
-        "skipped": dict(
-            Counter(s.reason for s in signals.values() if s.reason != ACCEPTED).most_common()
-        ),
-        "filtered": asdict(score_trades(traded))
-        | {"max_drawdown_percent": max_drawdown_percent(equity), "final_equity": equity[-1]},
-        "refused": asdict(score_trades(refused)),
-        "model": asdict(score_model(scored, [label.label > 0 for label in labels]))
-        | {"kind": market.model.kind, "weights": model.weights},
+        "skipped": count_reasons(s.reason for s in signals.values() if s.reason != ACCEPTED),
+        "filtered": account_summary(_outcomes(traded, exits), equity) | _NOT_KEPT,
+        "refused": asdict(trade_statistics(_outcomes(refused, {}))) | _NOT_KEPT,
+        "model": model_summary(market, model.filter, scored, [label.label for label in labels])
+        | {"resets": model.start.number - 1},
     }
+
+
+def _outcomes(labels: list[LabelRecord], exit_reasons: dict[str, str]) -> Outcomes:
+    times, results = [label.exit_time for label in labels], [label.r for label in labels]
+    reasons = np.array([exit_reasons.get(label.signal, "") for label in labels], str)
+    return Outcomes.of(
+        entry_time=times, exit_time=times, held_until=times, r=results, exit_reason=reasons
+    )

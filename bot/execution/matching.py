@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from bot.fills.sizing import r_multiple
+from bot.fills.outcomes import r_multiple
 from bot.journal.records import OrderRecord, OrderState
 from bot.market.account import Deal, DealKind, Position, WorkingOrder
 
@@ -102,16 +102,21 @@ def closed_by(order: OrderRecord, deals: Sequence[Deal]) -> OrderRecord | None:
     lots, _ = _total(fills)
     if lots < (order.filled_lots or 0) - _LOT_SLACK:
         return None
-    profit = round(sum(deal.net for deal in deals), 8)
-    return replace(
+    closed = replace(
         opened_by(order, fills),
         state=OrderState.CLOSED,
         exit_time=trades[-1].time,
         exit_reason=trades[-1].reason,
-        profit=profit,
+        profit=round(sum(deal.net for deal in deals), 8),
         commission=round(sum(deal.commission for deal in deals), 8),
-        r=r_multiple(profit, abs(order.price - order.stop) * order.lot_value * lots),
     )
+    return replace(closed, r=order_r(closed))
+
+
+def order_r(order: OrderRecord) -> float:
+    """Return a closed position's result in R, the money between its quoted entry and its stop."""
+    risked = abs(order.price - order.stop) * order.lot_value * (order.filled_lots or order.lots)
+    return r_multiple(order.profit or 0.0, risked)
 
 
 def commission_per_lot(deals: Sequence[Deal]) -> float:

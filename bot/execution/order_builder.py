@@ -1,23 +1,18 @@
 """From a signal that passed the gate to its order, or to the reason for none. Nothing is sent."""
 
-from dataclasses import replace
-
-from bot.decision.decide import Size, decide
-from bot.decision.guards import Situation
 from bot.errors import NoPriceError
 from bot.execution.entry import Entry
 from bot.execution.halts import Halts
 from bot.execution.matching import CLOCK_SLACK
 from bot.execution.open_risk import OpenRisk, open_risk
-from bot.execution.pricing import commission_allowance, price_order
+from bot.execution.order_size import PricedOrder, Size, decide_size, price_order
+from bot.execution.pricing import commission_allowance
 from bot.execution.session import Session
 from bot.execution.tracker import Holdings, Tracker
-from bot.fills.bracket import Bracket
 from bot.journal.journal import Journal
-from bot.journal.records import OrderRecord
+from bot.journal.records import OrderRecord, as_plans
 from bot.learning.gate import Skip
 from bot.market.account import DealKind
-from bot.market.symbols import Quote
 
 
 class OrderBuilder:
@@ -37,16 +32,13 @@ class OrderBuilder:
         quote = session.quote(signal.symbol)
         if quote.time < entry.age.opens - CLOCK_SLACK:
             raise NoPriceError(f"The last quote for {signal.symbol} is older than its newest bar.")
-        bracket = signal.plan.bracket(quote.opening(signal.side))
-        priced = price_order(session.broker, entry.terms, bracket)
+        priced = price_order(session.broker, entry.terms, as_plans([signal.plan]), quote)
         if priced is None:
             return Skip("cannot_size", "the terminal gave no profit or margin figure for the order")
-        terms, margin_per_lot = priced
-        size = self._halts.refusal(account) or self._size(
-            replace(entry, terms=terms), holdings, quote, bracket, margin_per_lot
-        )
+        size = self._halts.refusal(account) or self._size(entry, holdings, priced)
         if isinstance(size, Skip):
             return size
+        bracket = priced.brackets.row()
         return OrderRecord(
             signal=signal.id,
             attempt=entry.attempt,
@@ -62,7 +54,7 @@ class OrderBuilder:
             price=bracket.entry,
             stop=bracket.stop,
             target=bracket.target,
-            lot_value=terms.lot_value,
+            lot_value=priced.terms.lot_value,
             planned_loss=size.planned_loss,
         )
 
@@ -84,34 +76,22 @@ class OrderBuilder:
             return Skip("symbol_in_use", "a netting account holds one position per symbol")
         return None
 
-    def _size(
-        self, entry: Entry, holdings: Holdings, quote: Quote, bracket: Bracket, margin: float
-    ) -> Size | Skip:
-        market, account = entry.market, holdings.account
+    def _size(self, entry: Entry, holdings: Holdings, order: PricedOrder) -> Size | Skip:
+        market, account, quote = entry.market, holdings.account, order.quote
         broker, limits = self._session.broker, self._halts.limits
         caps = (limits.open_risk_percent, limits.daily_loss_percent, limits.drawdown_percent)
         at_risk = open_risk(broker, holdings) if any(caps) else OpenRisk()
-        now = max(self._session.clock.now, quote.time)
-        in_market = (market.symbol, market.timeframe)
-        size = entry.age.lateness(now) or decide(
-            Situation(
-                risk=market.risk,
-                terms=entry.terms,
-                account=account,
-                quote=quote,
-                bracket=bracket,
-                atr=entry.signal.atr,
-                now=now,
-                age=now - entry.age.start,
-                margin_per_lot=margin,
-                positions=sum((o.symbol, o.timeframe) == in_market for o in holdings.orders),
-                open_risk=at_risk.from_entry,
-                open_risk_percent=limits.open_risk_percent,
-                slippage=entry.signal.plan.slippage,
-                commission_allowance=commission_allowance(
-                    broker, self._journal, market, account, entry.terms, quote
-                ),
-            )
+        now, in_market = max(self._session.clock.now, quote.time), (market.symbol, market.timeframe)
+        size = entry.age.lateness(now) or decide_size(
+            order,
+            market.risk,
+            entry.signal.atr,
+            now,
+            account,
+            commission_allowance(broker, self._journal, market, account, order.terms, quote),
+            limits.open_risk_percent,
+            open_risk=at_risk.from_entry,
+            positions=sum((o.symbol, o.timeframe) == in_market for o in holdings.orders),
         )
         if isinstance(size, Skip):
             return size

@@ -1,16 +1,13 @@
 """What trading a symbol costs on this account right now."""
 
-from dataclasses import replace
-
 from bot.broker.adapter import Broker
 from bot.config.market import Market
 from bot.decision.planning import Terms
 from bot.execution.matching import commission_per_lot
-from bot.fills.bracket import Bracket, place_bracket
 from bot.journal.journal import Journal
 from bot.market.account import Account, DealKind
 from bot.market.currencies import is_currency_pair
-from bot.market.symbols import Quote, Side
+from bot.market.symbols import Quote
 from bot.market.timeframes import DAY
 
 _COMMISSION_HISTORY = 365 * DAY
@@ -26,9 +23,7 @@ def current_terms(
 ) -> Terms:
     """Return terms good enough to plan with. An order is sized on its own bracket's lot value."""
     spec = broker.spec(market.symbol)
-    move = max(quote.bid / 1000, spec.tick_size)
-    probe = place_bracket(Side.SELL, quote.bid, move, move, spec.tick_size, spec.digits)
-    lot_value = broker.lot_value(spec, probe) or spec.contract_size
+    lot_value = broker.lot_value_near(spec, quote.bid) or spec.contract_size
     commission = market.costs.commission_per_lot
     if commission is None:
         paid = journal.commissions(account.key, spec.name, _COMMISSION_TRADES) if journal else []
@@ -79,14 +74,3 @@ def commission_allowance(
             )
             return max(share * quote.ask * terms.lot_value, known, *elsewhere) - known
     return _CENT * len(closed) / sum(closed) if known else 0.0
-
-
-def price_order(broker: Broker, terms: Terms, bracket: Bracket) -> tuple[Terms, float] | None:
-    """Return the terms for this very bracket and the margin per lot, if the terminal can tell."""
-    spec = terms.spec
-    lots = min(max(1.0, spec.volume_min), spec.volume_max)
-    lot_value = broker.lot_value(spec, bracket)
-    margin = broker.margin(spec.name, bracket.side, lots, bracket.entry)
-    if lot_value is None or margin is None:
-        return None
-    return replace(terms, lot_value=lot_value), margin / lots

@@ -1,7 +1,7 @@
 """When a symbol could first be traded in a bar, which is when a signal starts to age."""
 
 from bot.config.market import Market
-from bot.decision.guards import age_guard
+from bot.decision.entry_guards import age_refusal
 from bot.errors import NoPriceError
 from bot.execution.session import Session
 from bot.learning.gate import Skip
@@ -30,7 +30,8 @@ class SignalAge:
     def lateness(self, now: float) -> Skip | None:
         """Say why the signal is too old to trade, by what is known of its start so far."""
         is_over = now >= self.opens + self._market.timeframe.seconds
-        return age_guard(now - self.start, self._market.risk) or (_BAR_IS_OVER if is_over else None)
+        late = age_refusal(now - self.start, self._market.risk)
+        return late or (_BAR_IS_OVER if is_over else None)
 
     def check(self, quote: Quote, forming: int) -> Skip | None:
         """Say the same, having looked for a late open. `forming` is the time of the newest bar."""

@@ -1,11 +1,16 @@
 """The rows of the journal. Times are server times."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import astuple, dataclass, fields
 from enum import StrEnum
+from math import nan
 from typing import Any
 
+import numpy as np
+
 from bot.config.market import Market
-from bot.fills.shadow import Plan
+from bot.fills.plans import Plans
+from bot.fills.shadow import Barrier, Plan
 from bot.market.symbols import Side
 
 ACCEPTED = "accepted"
@@ -124,3 +129,28 @@ class LabelRecord:
     source: str  # deals or shadow
     r: float
     exit_time: int  # of the trade, or of the `triple_barrier` label's own if that was later
+
+
+def plan_records(plans: Plans) -> list[Plan]:
+    """Return each row of `plans` in the form that is stored. None has seen a quote yet."""
+    records = []
+    for values in zip(*(column.tolist() for column in vars(plans).values()), strict=True):
+        row = dict(zip(vars(plans), values, strict=True))
+        barrier = Barrier(*map(row.pop, ("barrier_stop", "barrier_target", "barrier_bars")))
+        side, _, _ = map(row.pop, ("side", "seen_bid", "seen_ask"))
+        records.append(Plan(Side(side), **row, barrier=barrier if barrier.bars else None))
+    return records
+
+
+def as_plans(records: Iterable[Plan]) -> Plans:
+    """Return stored plans as the rows of one table."""
+    rows = [
+        (
+            *(p.side, p.to_stop, p.to_target, p.tick_size, p.digits, p.commission, p.slippage),
+            *(p.swap, p.triple_swap_day, p.nights),
+            *(astuple(p.barrier) if p.barrier else (nan, nan, 0)),
+            *(p.seen or (nan, nan)),
+        )
+        for p in records
+    ]
+    return Plans(*(np.array([row[at] for row in rows]) for at in range(len(fields(Plans)))))

@@ -5,7 +5,8 @@ from dataclasses import replace
 from time import monotonic
 
 from bot.config.market import Market
-from bot.decision.planning import check_costs, plan_trade
+from bot.decision.labels import break_even_rates
+from bot.decision.planning import check_costs, plan_trades
 from bot.errors import TerminalError
 from bot.execution.entry import Entry
 from bot.execution.executor import Executor
@@ -23,13 +24,14 @@ from bot.live.functions.processes import FunctionProcesses
 from bot.live.functions.signal_finder import SignalFinder
 from bot.live.models.labelling import Labeller
 from bot.live.models.loader import ModelLoader
-from bot.live.models.model import Model, signal_record
+from bot.live.models.model import Model
+from bot.live.models.signal_records import signal_records
 from bot.live.models.store import ModelStore
 from bot.market.account import Account
-from bot.market.bars import BarRow
+from bot.market.bars import BarRow, Floats
 from bot.market.symbols import Quote
 from bot.strategy.functions import FunctionError, StillRunningError
-from bot.strategy.signals import Signal
+from bot.strategy.signals import Signals
 
 BARS_PER_POLL = 500  # a long catch-up is spread out, so that open positions stay watched
 SECONDS_PER_POLL = 2.0  # likewise, as a user's function may be slow
@@ -142,11 +144,11 @@ class MarketRunner:
             opens = int(closed.next_opens[index])
             labeller.learn_before(opens)
             if not self.is_retired and (signal := self._finder.latest(bars[: index + 1])):
-                entry = self._score(signal, float(bars["close"][index]), opens, account, quote)
+                entry = self._score(signal, bars["close"][[index]], opens, account, quote)
                 if not self._trade(entry, quote, closed.forming):
                     return False
                 if index + 1 < len(bars):
-                    labeller.follow(entry.signal)
+                    labeller.follow([(entry.signal, None)])
             model.last_bar = int(bars["time"][index])
             self.handled.append(bars[index].tolist())
         if is_done := len(bars) == len(closed.bars):
@@ -154,17 +156,21 @@ class MarketRunner:
         return is_done
 
     def _score(
-        self, signal: Signal, price: float, opens: int, account: Account, quote: Quote
+        self, signal: Signals, close: Floats, opens: int, account: Account, quote: Quote
     ) -> Entry:
         """Plan the signal's trade at today's costs, and put it to the model and the gate."""
         market = self.market
         terms = current_terms(self._session.broker, self._journal, market, account, quote)
         check_costs(market, terms, quote.bid)
-        plan = plan_trade(market, terms, signal, price, self._costs.weekly_bars(signal.bar_time))
-        opinion = self.model.score(signal, plan)
-        record = signal_record(market, signal, plan, opinion, opinion.refusal or Skip(ACCEPTED, ""))
+        plan = plan_trades(market, terms, signal, close, self._costs.weekly_bars(signal.bar_time))
+        (break_even,), (features,) = (
+            break_even_rates(market, plan).tolist(),
+            signal.features.tolist(),
+        )
+        opinion = self.model.filter.score(features, break_even)
+        (record,) = signal_records(market, signal, plan, [opinion], ACCEPTED)
         if self._age is None or self._age.opens != opens:
-            self._age = SignalAge(self._session, market, signal.side, opens)
+            self._age = SignalAge(self._session, market, record.side, opens)
         return Entry(market, terms, record, self._age)
 
     def _trade(self, entry: Entry, quote: Quote, forming: int) -> bool:

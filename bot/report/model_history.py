@@ -14,7 +14,7 @@ from bot.config.market import Market
 from bot.journal.records import LabelRecord, SignalRecord, StartRecord
 from bot.learning import metrics
 from bot.learning.learner import Learner
-from bot.live.models.model import restored
+from bot.live.models.model import filter_at
 from bot.market.bars import Bars, Floats
 from bot.report.snapshot import Record
 from bot.report.verdict import Mean, mean_of
@@ -56,7 +56,7 @@ class _Replay:
     def step(self) -> None:
         step = self._steps[self.taken]
         if isinstance(step, StartRecord):
-            self.learner = restored(self._record.settings[step.number], step.learner)
+            self.learner = filter_at(step).learner
         else:
             self.learner.learn(self.features[step.signal], step.label)
             self.weights.append(self.learner.weights)

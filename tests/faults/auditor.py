@@ -176,8 +176,9 @@ class Auditor:
     def _check_decisions(self, market, events):
         """Live through the trade log with a learner of our own."""
         feed, learner = self.exchange.feeds[market.symbol], market.new_learner()
-        found = market.strategy.signals(feed.bars[: feed.index], self.first_bars[market.symbol] - 1)
-        expected = {iso(signal.bar_time): (index, signal) for index, signal in found.items()}
+        first = self.first_bars[market.symbol] - 1
+        found = market.strategy.find_signals(feed.bars[: feed.index], first)
+        expected = {iso(time): row for row, time in enumerate(found.bar_time)}
         seen = [event["bar_time"] for event in events if event["event"] == "signal"]
         check(5, seen == list(expected), f"signals differ at {set(seen) ^ set(expected)}")
         latest_exit = ""
@@ -187,11 +188,10 @@ class Auditor:
                 learner.learn(features, event["label"])
                 latest_exit = max(latest_exit, event["exit_time"])
             elif event["event"] == "signal":
-                index, signal = expected[event["bar_time"]]
-                check(5, latest_exit < iso(feed.bars["time"][index + 1]), f"hindsight in {event}")
-                check(
-                    5, features == pytest.approx(signal.features, abs=1e-6), f"features of {event}"
-                )
+                row = expected[event["bar_time"]]
+                opens, true_features = feed.bars["time"][found.bar[row] + 1], found.features[row]
+                check(5, latest_exit < iso(opens), f"hindsight in {event}")
+                check(5, features == pytest.approx(true_features, abs=1e-6), f"features of {event}")
                 check(
                     6, event["probability"] == learner.predict(features), f"another model: {event}"
                 )

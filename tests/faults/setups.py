@@ -5,7 +5,7 @@ from dataclasses import replace
 from bot.market.symbols import Side
 from bot.market.timeframes import DAY, HOUR, Timeframe
 from bot.sim.generated import MONDAY_2010, Edge, generate, weekday_times
-from tests.world import EURUSD, World, feed
+from tests.world import EURUSD, QUICK_CROSS, World, feed
 
 SESSIONS = [(0, 0), (0, 0), (0, 300), (HOUR + 60, HOUR + 60), (HOUR, HOUR + 300)]
 LIMITS = [
@@ -29,7 +29,7 @@ def draw_world(rng, home):
             "balance": 100_000,
         },
         now=MONDAY_2010 + 2 * DAY + 2 * HOUR,
-        signal={"fast": 2, "slow": 5},
+        signal=QUICK_CROSS,
         model={"kind": rng.choice(["bayes", "sgd"]), "pretrain_bars": 0},
         label={"kind": rng.choice(["profit", "profit", "cost_adjusted", "r_multiple"])},
         gate={"threshold": rng.choice([0, 0, 0.3]), "min_labels": 1},

@@ -7,9 +7,8 @@ import pytest
 
 from bot.broker import replies
 from bot.broker.adapter import Broker
-from bot.decision import decide, guards
 from bot.decision.limits import LossMarks
-from bot.execution import executor, matching, order_builder, session
+from bot.execution import executor, matching, order_builder, order_size, session
 from bot.execution.clock import ServerClock
 from bot.execution.exits import Exits
 from bot.execution.open_risk import OpenRisk
@@ -70,7 +69,7 @@ def send_however_long_the_host_stalled(patch):
 
 
 def count_no_open_positions(patch):
-    patch.setattr(decide, "GUARDS", [g for g in guards.GUARDS if g is not guards.positions_guard])
+    patch.setattr(order_size, "entry_refusal", lambda of_market, *_: of_market)
 
 
 def count_no_open_risk(patch):

@@ -87,19 +87,19 @@ def test_a_nan_now_and_then_is_healthy_but_three_in_a_row_are_not(make_bot, tmp_
 def test_a_function_that_hangs_before_its_first_bar_is_refused(make_bot, tmp_path, at_import, when):
     (tmp_path / "broken").touch()
     source = faulty(tmp_path, SLEEPS, when=when) + at_import
-    world = make_bot(source, service={"hang_seconds": 2}, model={"pretrain_bars": 700})
+    world = make_bot(source, service={"hang_seconds": 1}, model={"pretrain_bars": 700})
     world.next_signal()
 
-    assert "did not return within 2 s" in world.logged("function_refused")[0]["message"]
+    assert "did not return within 1 s" in world.logged("function_refused")[0]["message"]
     assert {event["symbol"] for event in world.events("opened")} == {"GBPUSD"}
     assert world.service.is_stuck
 
 
 def test_a_hung_function_is_stopped_and_later_gets_another_try(make_bot, tmp_path):
-    world = make_bot(faulty(tmp_path, SPINS), service={"hang_seconds": 2})
+    world = make_bot(faulty(tmp_path, SPINS), service={"hang_seconds": 1})
     (tmp_path / "broken").touch()
     world.next_bar()
-    assert "did not return within 2 s" in world.logged("function_failed")[0]["message"]
+    assert "did not return within 1 s" in world.logged("function_failed")[0]["message"]
     assert world.service.is_stuck
 
     (tmp_path / "broken").unlink()

@@ -14,11 +14,12 @@ from bot.live.state.status import bot_status
 from bot.report.activity import Report
 from bot.report.snapshot import read_snapshot
 from bot.sim.generated import MONDAY_2010
+from bot.strategy import lookahead
 from tests.strategy.users import CROSS, written
 from tests.world import EURUSD, feed, generated
 
 BARS = generated(400, before=1200)
-EARLY, LATE = MONDAY_2010 + 20 * 3600, BARS["time"][1450]
+EARLY, LATE = MONDAY_2010 + 20 * 3600, BARS["time"][1310]
 
 
 @pytest.fixture
@@ -79,7 +80,7 @@ def test_a_model_with_a_scaler_equals_the_replay_of_its_journal(make_bot):
     assert 900 < saved["scale_means"][0] < 1300
     assert bars_of(world, "signal", "EURUSD") == bars_of(world, "signal", "GBPUSD") != []
     assert len(world.logged("functions_checked")) == 1
-    assert "edge_probability" in model.beliefs()
+    assert "edge_probability" in model.filter.beliefs()
 
 
 @pytest.mark.parametrize(
@@ -97,12 +98,12 @@ def test_a_failure_costs_only_its_own_signals_and_warns_once(make_bot, name, fau
     source = f"""{CROSS}
 sound = {name}
 def {name}(bars):
-    if {BARS["time"][1300]} < bars.time.max() < {LATE}:
+    if {BARS["time"][1240]} < bars.time.max() < {LATE}:
         {fault}
     return sound(bars)
 """
     world = make_bot(source)
-    world.next_bar(390)
+    world.next_bar(280)
     ours, theirs = (bars_of(world, "signal", symbol) for symbol in ("EURUSD", "GBPUSD"))
     skipped = {event["bar_time"] for event in world.logged("bar_skipped")}
 
@@ -140,7 +141,7 @@ def test_a_restarted_worker_runs_the_code_that_was_read_at_start(tmp_path):
     settings = Settings(signal=signal, markets=[{"symbol": "EURUSD", "timeframe": "H1"}])
     written(tmp_path, "def entries(bars): return bars.close * 0")
 
-    assert pickle.loads(pickle.dumps(settings)).markets[0].strategy.signals(BARS)
+    assert pickle.loads(pickle.dumps(settings)).markets[0].strategy.find_signals(BARS)
 
 
 def test_a_function_that_looks_ahead_never_trades_and_the_bot_says_so(make_bot):
@@ -155,6 +156,7 @@ def test_a_function_that_looks_ahead_never_trades_and_the_bot_says_so(make_bot):
 
 def test_the_check_leaves_the_other_markets_their_polls(make_world, tmp_path, monkeypatch):
     monkeypatch.setattr(lookahead_check, "SECONDS_PER_POLL", -1)
+    monkeypatch.setattr(lookahead, "CUTS", 100)  # a trial a poll
     own = {"signal": {"kind": "python", "function": written(tmp_path, CROSS)}}
     markets = [
         {"symbol": "EURUSD", "timeframe": "H4", **own},
@@ -168,7 +170,8 @@ def test_the_check_leaves_the_other_markets_their_polls(make_world, tmp_path, mo
     assert own_model(settled(world)).labels
 
 
-def test_a_market_waits_for_enough_bars_to_check_on(make_world, tmp_path):
+def test_a_market_waits_for_enough_bars_to_check_on(make_world, tmp_path, monkeypatch):
+    monkeypatch.setattr(lookahead, "CUTS", 500)
     signal = {"kind": "python", "function": written(tmp_path, CROSS)}
     world = make_world(feed(generated(400, before=790)), signal=signal).start()
     assert "the 801 bars" in world.logged("function_refused")[0]["message"]

@@ -8,7 +8,7 @@ from bot.errors import InputError, TerminalError
 from bot.journal.records import OrderState
 from bot.ops.home import Home, HomeKind
 from bot.sim import constants as mt5
-from tests.world import BUY, SELL, feed, generated, scripted
+from tests.world import BUY, QUICK_CROSS, SELL, feed, generated, scripted
 
 
 class Killed(BaseException):
@@ -93,9 +93,11 @@ def test_a_decision_uses_only_what_was_known_before_it(make_world):
 
 
 def test_killed_at_any_instant_it_comes_back_equal_to_its_journal(make_world):
-    world = make_world(feed(generated()), service={"checkpoint_seconds": 400_000}).start()
+    world = make_world(
+        feed(generated()), signal=QUICK_CROSS, service={"checkpoint_seconds": 90_000}
+    ).start()
     for _ in range(8):
-        world.next_bar(71)
+        world.next_bar(15)
         world.kill()
         world.start()
 

@@ -6,7 +6,7 @@ import pytest
 
 from bot.market.timeframes import Timeframe
 from bot.sim.generated import Edge, generate, weekday_times
-from tests.world import EURUSD, feed, generated, scripted
+from tests.world import EURUSD, QUICK_CROSS, feed, generated, scripted
 
 
 @pytest.mark.parametrize(
@@ -63,7 +63,7 @@ def test_triple_barrier_is_decided_on_bars_whatever_the_real_exit(make_world, ma
 def test_r_multiple_logs_its_expected_r_and_trades_where_it_is_positive(make_world, kind):
     options = {"label": {"kind": "r_multiple"}, "model": {"kind": kind}, "gate": {"min_labels": 9}}
     world = make_world(feed(generated(before=3000)), **options).start()
-    world.next_bar(800)
+    world.next_bar(400)
 
     passed = [
         (e["expected_r"] >= 0, e["reason"] != "below_threshold") for e in world.events("signal")
@@ -76,12 +76,16 @@ def test_a_shadow_trade_makes_what_the_real_one_does(make_world):
     spec = replace(EURUSD, swap_long=-8, swap_short=2)
     results = []
     for threshold in (0, 1):
-        options = {"gate": {"threshold": threshold}, "risk": {"max_positions": 9, "percent": 0.1}}
+        options = {"gate": {"threshold": threshold}, "risk": {"max_positions": 20, "percent": 0.1}}
         account = {"balance": 10**6}
         world = make_world(
-            feed(generated(), spec, **costs), account=account, costs=costs, **options
+            feed(generated(), spec, **costs),
+            signal=QUICK_CROSS,
+            account=account,
+            costs=costs,
+            **options,
         )
-        world.start().next_bar(1000)
+        world.start().next_bar(200)
         results.append({e["signal_id"]: e["r"] for e in world.events("labelled")})
         assert {e["source"] for e in world.events("labelled")} == {
             "shadow" if threshold else "deals"

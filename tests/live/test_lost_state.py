@@ -83,7 +83,7 @@ def zero_the_page_of(table):
         change(b'{"rsi": 0', b'{"r\xffi": 0'),
         change(b'"to_stop"', b'"to_stap"'),
         change(b'"day_start"', b'"day_stort"'),
-        change(b'"stop_atr"', b'"stop_atx"'),
+        change(b'stop_atr"', b'stop_atx"'),
         change(b"planned_loss REAL", b"planned_lost REAL"),
         zero_the_page_of("bars"),
         zero_the_page_of("orders_by_exit"),

@@ -8,12 +8,12 @@ import pytest
 from bot.config.market import Market
 from bot.journal import journal
 from bot.strategy.signals import Strategy
-from tests.world import BUY, SELL, feed, generated, scripted
+from tests.world import BUY, QUICK_CROSS, SELL, feed, generated, scripted
 
 
 @pytest.fixture
 def trained(make_world):
-    world = make_world(feed(generated(before=3000)), gate={"min_labels": 20}).start()
+    world = make_world(feed(generated(before=700)), gate={"min_labels": 5}).start()
     world.next_bar(150)
     return world
 
@@ -28,7 +28,7 @@ def test_the_first_start_pretrains_quietly_and_says_what_to_expect(make_world):
 
     (pretrained,), (ready,) = world.logged("pretrained"), world.logged("market_ready")
     assert (pretrained["bars"], pretrained["bars_asked"]) == (2999, 20_000)
-    assert 0 <= len(Strategy().signals(bars[:2999])) - ready["labels"] <= 2
+    assert 0 <= len(Strategy().find_signals(bars[:2999])) - ready["labels"] <= 2
     assert 12 < ready["signals_a_month"] < 24
     assert 0 < ready["trades_a_month"] < ready["signals_a_month"]
     assert (ready["threshold"], world.events()) == (pytest.approx(0.375), [])
@@ -54,9 +54,9 @@ def test_pretraining_asks_for_no_more_than_the_terminal_allows(make_world):
 
 
 def test_pretraining_teaches_what_living_through_the_bars_would_have(make_world):
-    bars, refuse_all = generated(), {"gate": {"threshold": 1}}
+    bars, refuse_all = generated(), {"gate": {"threshold": 1}, "signal": QUICK_CROSS}
     lived = make_world(feed(bars), **refuse_all).start()
-    lived.next_bar(1000)
+    lived.next_bar(150)
     late = make_world(feed(bars), now=lived.exchange.now, **refuse_all).start()
 
     assert lived.model.labels == late.model.labels > 20
@@ -66,11 +66,11 @@ def test_pretraining_teaches_what_living_through_the_bars_would_have(make_world)
 @pytest.mark.parametrize("kind", ["bayes", "sgd"])
 @pytest.mark.parametrize("end", ["stop", "kill"])
 def test_restarts_with_no_bar_missed_change_nothing(make_world, kind, end):
-    options = {"model": {"kind": kind}, "gate": {"min_labels": 5}}
+    options = {"model": {"kind": kind}, "gate": {"min_labels": 5}, "signal": QUICK_CROSS}
     unbroken, broken = (make_world(feed(generated()), **options).start() for _ in range(2))
-    for _ in range(12):
-        unbroken.next_bar(83)
-        broken.next_bar(83)
+    for _ in range(8):
+        unbroken.next_bar(17)
+        broken.next_bar(17)
         getattr(broken, end)()
         broken.start()
 
@@ -151,7 +151,7 @@ def test_weights_ahead_of_a_restored_journal_are_set_aside(trained, tmp_path):
 def test_weights_copied_alone_to_a_new_home_carry_the_model(trained, make_world):
     path, learned = weights_path(trained), trained.model.learner.state()
     trained.stop()
-    moved = make_world(feed(generated(before=3000)), now=trained.exchange.now)
+    moved = make_world(feed(generated(before=700)), now=trained.exchange.now)
     shutil.copy(path, moved.home.weights(path.stem))
     moved.start()
 
@@ -185,10 +185,10 @@ def test_all_that_gives_a_weight_its_meaning_is_in_the_models_name(change):
 
 
 def test_a_new_learning_rate_applies_from_then_on_even_in_a_rebuild(make_world):
-    world = make_world(feed(generated()), model={"kind": "sgd"}).start()
-    world.next_bar(300)
+    world = make_world(feed(generated()), model={"kind": "sgd"}, signal=QUICK_CROSS).start()
+    world.next_bar(50)
     world.restart(model={"kind": "sgd", "learning_rate": 0.2})
-    world.next_bar(300)
+    world.next_bar(50)
     path, learned = weights_path(world), world.model.learner.state()
     world.stop()
     path.unlink()

@@ -124,13 +124,17 @@ def test_a_position_whose_deal_the_broker_cancels_stops_blocking_the_market(make
 
 
 def test_missed_bars_teach_the_model_just_what_it_would_have_seen(make_world):
-    options = {"gate": {"threshold": 1}}
+    options = {
+        "gate": {"threshold": 1},
+        "signal": {"fast": 5, "slow": 12},
+        "model": {"kind": "sgd"},
+    }
     unbroken = make_world(feed(generated()), **options).start()
-    unbroken.next_bar(1200)
+    unbroken.next_bar(540)
     broken = make_world(feed(generated()), **options).start()
-    broken.next_bar(100)
+    broken.next_bar(20)
     broken.kill()
-    broken.next_bar(1100)
+    broken.next_bar(520)  # more than one poll takes
     broken.start().wait(1, polls=3)
 
     def decisions(world):

@@ -52,7 +52,7 @@ def test_it_counts_labels_and_sets_the_win_rate_beside_break_even(shared):
     assert (market["labels"], market["trades"]) == (world.model.labels, len(results))
     assert market["win_rate"] == sum(results) / len(results)
     assert market["break_even"] == pytest.approx(0.375)
-    assert market["health"]["separation"] == world.model.health().separation
+    assert market["health"]["separation"] == world.model.filter.health().separation
 
 
 @pytest.mark.parametrize(

@@ -1,29 +1,23 @@
 """Everything that can be checked without sending an order."""
 
-import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from bot.broker.adapter import Broker
-from bot.broker.replies import INVALID_STOPS, MARKET_CLOSED
 from bot.config.market import Market
 from bot.config.settings import Settings
-from bot.decision.decide import Size, decide
-from bot.decision.guards import Situation
-from bot.decision.planning import plan_trade
+from bot.decision.planning import plan_trades
 from bot.errors import NoPriceError
 from bot.execution.clock import Clock, ServerClock
-from bot.execution.entry_stops import may_be_too_close, without_levels
-from bot.execution.pricing import commission_allowance, current_terms, price_order
+from bot.execution.order_size import Size, decide_size, price_order
+from bot.execution.pricing import commission_allowance, current_terms
 from bot.execution.session import account_refusal
-from bot.fills.bracket import Bracket
 from bot.journal.journal import Journal
-from bot.learning.gate import Skip
-from bot.live.doctor.costs import cost_findings
 from bot.live.doctor.findings import Finding, expect, failure, until_error
-from bot.live.doctor.trial import STOPS_SET_AFTER_ENTRY, trial_trade
+from bot.live.doctor.orders import cost_findings, rehearsal_finding, size_finding
+from bot.live.doctor.trial import trial_trade
 from bot.market.account import Account
 from bot.market.bars import Bars, is_sound
 from bot.market.symbols import Quote, Side
@@ -32,18 +26,11 @@ from bot.strategy.features import ATR_PERIOD
 from bot.strategy.functions import FunctionError
 from bot.strategy.indicators import atr
 from bot.strategy.lookahead import bars_needed, check
-from bot.strategy.signals import Signal
+from bot.strategy.signals import Signals
 
 _WATCH_SECONDS = 5
 _FIRST_QUOTE_SECONDS = 15
 _REPORT = "The bot assumes otherwise. Please report this, with the whole of this output."
-_SIZE_FIXES = {
-    "below_minimum_lot": "Raise risk.percent or the balance, or choose a shorter timeframe.",
-    "not_enough_margin": "Lower risk.percent, or use an account with more leverage.",
-    "open_risk_limit": "Lower risk.percent, or raise limits.open_risk_percent.",
-    "stops_too_close": "Raise risk.stop_atr, or choose a longer timeframe.",
-    "side_not_allowed": "The broker limits this symbol: look for a tradable twin in Market Watch.",
-}
 
 
 @dataclass
@@ -72,9 +59,8 @@ class Doctor:
         self.broker.positions()
         self.broker.working_orders()
         deals = self.broker.deals_since(self.host.utc() - 30 * DAY)
-        yield Finding(
-            "ok", f"Positions, orders and history can be read ({len(deals)} recent deals)."
-        )
+        count = f"{len(deals)} recent deal{'s' * (len(deals) != 1)}"
+        yield Finding("ok", f"Positions, orders and history can be read ({count}).")
         for market in self.settings.markets:
             is_trial = self.trial and not refusal and market is self.settings.markets[0]
             for finding in until_error(self._market(market, account, is_trial)):
@@ -107,10 +93,7 @@ class Doctor:
                 check(function, closed)
                 yield Finding("ok", f"{function} shows no look-ahead.")
             except FunctionError as error:
-                cause, _, fix = str(error).partition("\n")
-                yield Finding(
-                    "FAIL", cause, fix or "This market is not traded until that is fixed."
-                )
+                yield failure(str(error), "This market is not traded until that is fixed.")
         if len(closed) > ATR_PERIOD and (size := float(atr(closed, ATR_PERIOD)[-1])):
             yield from self._order(market, account, quote, size, is_trial)
 
@@ -155,69 +138,25 @@ class Doctor:
     def _order(
         self, market: Market, account: Account, quote: Quote, size: float, is_trial: bool
     ) -> Iterator[Finding]:
-        broker, symbol = self.broker, market.symbol
-        terms = current_terms(broker, self.journal, market, account, quote)
-        spec, side = terms.spec, (*terms.spec.sides, Side.BUY)[0]
-        plan = plan_trade(market, terms, Signal(0, side, size, ()), quote.bid)
-        bracket = plan.bracket(quote.opening(side))
-        priced = price_order(broker, terms, bracket)
-        if priced is None:
+        broker, journal, limits = self.broker, self.journal, self.settings.limits
+        terms = current_terms(broker, journal, market, account, quote)
+        side = (*terms.spec.sides, Side.BUY)[0]
+        signal = Signals.of(bar=0, bar_time=0, side=side, atr=size, features=0.0)
+        plan = plan_trades(market, terms, signal, np.array([quote.bid]))
+        order = price_order(broker, terms, plan, quote)
+        if order is None:
             yield Finding("FAIL", "the terminal cannot work out profit or margin.", _REPORT)
             return
-        terms, margin_per_lot = priced
-        yield from cost_findings(market, terms, plan, quote, account.currency)
+        yield from cost_findings(market, order.terms, plan, quote, account.currency)
+        allowance = commission_allowance(broker, journal, market, account, order.terms, quote)
         any_time = market.risk.model_copy(update={"trading_hours": ()})
-        situation = Situation(
-            risk=any_time,
-            terms=terms,
-            account=replace(account, cannot_trade=None),
-            quote=quote,
-            bracket=bracket,
-            atr=size,
-            now=quote.time,
-            age=0,
-            margin_per_lot=margin_per_lot,
-            positions=0,
-            open_risk_percent=self.settings.limits.open_risk_percent,
-            slippage=plan.slippage,
-            commission_allowance=commission_allowance(
-                broker, self.journal, market, account, terms, quote
-            ),
+        allowed = replace(account, cannot_trade=None)  # that has a finding of its own
+        found = decide_size(
+            order, any_time, size, quote.time, allowed, allowance, limits.open_risk_percent
         )
-        order, lots = decide(situation), spec.volume_min
-        if isinstance(order, Skip):
-            text = f"a signal now would be skipped: {order.reason} ({order.detail})."
-            fix = _SIZE_FIXES.get(order.reason)
-            yield Finding("FAIL" if fix else "warn", text, fix or "Look again in busy hours.")
-        else:
-            lots = order.lots
-            yield self._size(order, side, account)
+        yield size_finding(found, side, account, limits)
         if quote.bid <= quote.ask:  # levels built on a crossed quote would prove nothing
-            yield self._rehearsal(symbol, bracket, lots, quote)
+            lots = found.lots if isinstance(found, Size) else terms.spec.volume_min
+            yield rehearsal_finding(broker, order, lots, self.settings.service.magic)
             if is_trial:
-                yield from trial_trade(broker, account, terms, plan, self.sleep)
-
-    def _size(self, size: Size, side: Side, account: Account) -> Finding:
-        share = 100 * size.planned_loss / account.capital
-        text = f"a {side.word} now would get {size.lots:g} lots, risking {share:.2f}%."
-        for key in ("daily_loss_percent", "drawdown_percent"):
-            if share >= (getattr(self.settings.limits, key) or math.inf):
-                fix = f"Lower risk.percent, or raise limits.{key}."
-                return Finding("FAIL", f"{text} That never fits under limits.{key}.", fix)
-        return Finding("ok", text)
-
-    def _rehearsal(self, symbol: str, bracket: Bracket, lots: float, quote: Quote) -> Finding:
-        broker, magic = self.broker, self.settings.service.magic
-        reply = broker.rehearse(symbol, bracket, lots, magic)
-        if reply is None:
-            return Finding("ok", "order_check accepts the order.")
-        text = f"order_check objects: {reply.reason} ({reply.retcode})."
-        if reply.retcode == MARKET_CLOSED:
-            return Finding("warn", text, "Run this again once it is open.")
-        if (
-            reply.retcode == INVALID_STOPS
-            and not may_be_too_close(broker, symbol, bracket, lots, quote)
-            and not broker.rehearse(symbol, without_levels(bracket), lots, magic)
-        ):
-            return STOPS_SET_AFTER_ENTRY
-        return Finding("FAIL", text, "Mend any failure above. If there is none, report this.")
+                yield from trial_trade(broker, account, order.terms, plan, self.sleep)

@@ -12,14 +12,23 @@ class Finding(NamedTuple):
     fix: str = ""
 
 
+STOPS_SET_AFTER_ENTRY = Finding(
+    "warn",
+    "the server takes no stop or target with an entry order.",
+    "None is needed: the bot sets them right after each entry, or closes the position.",
+)
+
+
 def expect(holds: object, good: str, bad: str, fix: str) -> Finding:
     return Finding("ok", good) if holds else Finding("FAIL", bad, fix)
 
 
-def failure(message: str) -> Finding:
+def failure(
+    message: str, usual_fix: str = "Check the terminal's Journal tab, and try again."
+) -> Finding:
     """Split one of the bot's errors into its cause and its fix."""
     cause, _, fix = message.partition("\n")
-    return Finding("FAIL", cause, fix or "Check the terminal's Journal tab, and try again.")
+    return Finding("FAIL", cause, fix or usual_fix)
 
 
 def until_error(findings: Iterable[Finding]) -> Iterator[Finding]:

@@ -10,24 +10,20 @@ from bot.decision.planning import Terms
 from bot.errors import TerminalError
 from bot.execution.entry_stops import may_be_too_close, without_levels
 from bot.execution.matching import CLOCK_SLACK, lots_held
-from bot.fills.shadow import Plan
-from bot.live.doctor.findings import Finding, expect
+from bot.fills.bracket import place_brackets
+from bot.fills.plans import Plans
+from bot.live.doctor.findings import STOPS_SET_AFTER_ENTRY, Finding, expect
 from bot.market.account import Account, Deal, DealKind, Position
 
 TRIAL_MAGIC = 726_012_000  # not the bot's, so that a running bot takes it for someone else's
 _WAIT_SECONDS = 15
 _REPORT = "Please report this, with the whole of this output."
-STOPS_SET_AFTER_ENTRY = Finding(
-    "warn",
-    "the server takes no stop or target with an entry order.",
-    "None is needed: the bot sets them right after each entry, or closes the position.",
-)
 
 Found = TypeVar("Found")
 
 
 def trial_trade(
-    broker: Broker, account: Account, terms: Terms, plan: Plan, sleep: Callable[[float], None]
+    broker: Broker, account: Account, terms: Terms, plan: Plans, sleep: Callable[[float], None]
 ) -> Iterator[Finding]:
     def on_the_same_demo() -> bool:
         now = broker.account()
@@ -41,7 +37,7 @@ def trial_trade(
         yield Finding("FAIL", "a test trade would net with a position.", "Wait until it is closed.")
         return
     quote, lots = broker.quote(spec.name), spec.volume_min
-    bracket = plan.bracket(quote.opening(plan.side))
+    bracket = place_brackets(plan, quote.as_row().opening(plan.side)).row()
     reply = broker.send(broker.entry(spec.name, bracket, lots, TRIAL_MAGIC))
     if (
         reply.retcode == INVALID_STOPS
@@ -113,10 +109,10 @@ def _assumptions(
         f"{entry.kind.name} of order {entry.order} with magic {entry.magic}.",
         _REPORT,
     )
-    worth = position.side * (deals[-1].price - entry.price) * position.lots * terms.lot_value
+    gain = position.side * (deals[-1].price - entry.price) * position.lots * terms.lot_value
     yield expect(
-        math.isclose(net + fees, worth, rel_tol=0.02, abs_tol=0.02),
+        math.isclose(net + fees, gain, rel_tol=0.02, abs_tol=0.02),
         "its profit agrees with the terminal's own calculation.",
-        f"its profit was {net + fees:+.2f}, where the terminal's calculation gives {worth:+.2f}.",
+        f"its profit was {net + fees:+.2f}, where the terminal's calculation gives {gain:+.2f}.",
         f"Lots may be sized wrongly here. {_REPORT}",
     )

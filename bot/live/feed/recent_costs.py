@@ -5,11 +5,11 @@ import numpy as np
 from bot.broker.adapter import Broker
 from bot.config.market import Market
 from bot.decision.planning import Terms, spread_terms
+from bot.fills.prices import Prices
 from bot.fills.rollover import Widening, days_needed, widening
-from bot.fills.shadow import Tape
-from bot.fills.spreads import is_raw_spread, quotes_zero, spreads
+from bot.fills.spreads import is_raw_spread, quotes_zero
 from bot.fills.swap import bars_a_week
-from bot.market.bars import Bars, Times, is_sound
+from bot.market.bars import Bars, Floats, Times, is_sound
 from bot.market.spacing import longer_bars
 from bot.market.symbols import Quote
 from bot.market.timeframes import DAY
@@ -47,11 +47,10 @@ class RecentCosts:
             quotes_zero=quotes_zero(bars["spread"], timeframe.seconds)
         )
 
-    def tape(self, bars: Bars) -> Tape:
-        """Lay out bars that lie within the times measured."""
+    def prices(self, bars: Bars) -> Prices:
+        """Give bids and asks to bars that lie within the times measured."""
         at = (bars["time"] - self._times[0]) // self._step
-        wider = Widening(*(column[at] for column in self._wider))
-        return Tape(bars, spreads(bars, self._terms, wider))
+        return Prices(bars, self._terms, widening=Widening(*(column[at] for column in self._wider)))
 
-    def weekly_bars(self, time: int) -> float:
-        return float(self._weekly_bars[(time - self._times[0]) // self._step])
+    def weekly_bars(self, times: Times) -> Floats:
+        return self._weekly_bars.take((times - self._times[0]) // self._step)

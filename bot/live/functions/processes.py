@@ -20,6 +20,7 @@ from bot.strategy.functions import Function, FunctionError, StillRunningError, c
 LONGEST_WAIT_SECONDS = 5  # for an answer, before the poll goes on without it
 QUEUE_SECONDS = 5  # behind another market's call, before a file gets one more process
 SLOW_SECONDS = 20  # without an answer, before the market counts as unhealthy
+START_METHOD = "spawn"  # the only one on Windows
 _SHORTEST_WAIT_SECONDS = 0.5
 _START_SECONDS = 120
 _LOOK_SECONDS = 0.02
@@ -121,7 +122,7 @@ class _Child:
     """A process that answers one call at a time. Its own start does not count as a call's time."""
 
     def __init__(self) -> None:
-        context = multiprocessing.get_context("spawn")
+        context: Any = multiprocessing.get_context(START_METHOD)
         self._pipe, theirs = context.Pipe()
         self._process = context.Process(target=_answer_calls, args=(theirs,), daemon=True)
         self._process.start()
@@ -152,7 +153,7 @@ class _Child:
         )
 
     def is_alive(self) -> bool:
-        return self._process.is_alive()
+        return bool(self._process.is_alive())
 
     def end(self) -> None:
         self._process.kill()

@@ -5,7 +5,7 @@ from bot.market.bars import Bars
 from bot.market.timeframes import iso
 from bot.ops.logs import Logs
 from bot.strategy.functions import FunctionError, NoValueError
-from bot.strategy.signals import Signal
+from bot.strategy.signals import Signals
 
 NANS_THAT_ARE_A_FAULT = 3  # skipped bars, with no value in between
 
@@ -16,11 +16,11 @@ class SignalFinder:
         self.is_failing = False  # a function has failed, and has not worked since
         self._skipped = 0  # bars since it last worked
 
-    def latest(self, bars: Bars) -> Signal | None:
-        """Return the last bar's signal. A function's failure costs it, and is warned of once."""
+    def latest(self, bars: Bars) -> Signals | None:
+        """Return the last bar's signal, as one row. A failure costs it, and warns once."""
         logs, name = self._logs, self._name
         try:
-            signal = self._strategy.latest(bars)
+            signal = self._strategy.last_signal(bars) or None
         except FunctionError as error:
             self._skipped += 1
             is_fault = not isinstance(error, NoValueError) or self._skipped >= NANS_THAT_ARE_A_FAULT

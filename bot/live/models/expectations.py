@@ -2,12 +2,17 @@
 
 from dataclasses import dataclass
 
-from bot.decision.planning import Terms, plan_trade
+import numpy as np
+
+from bot.decision.labels import break_even_rates
+from bot.decision.planning import Terms, plan_trades
+from bot.evaluation.statistics import within_limit
+from bot.fills.outcomes import Outcomes
 from bot.journal.journal import Journal
 from bot.live.models.model import Model
 from bot.market.symbols import Side
 from bot.market.timeframes import DAY
-from bot.strategy.signals import Signal
+from bot.strategy.signals import Signals
 
 _SIGNALS = 500
 _FEWEST_SIGNALS = 10
@@ -37,21 +42,21 @@ class Expectations:
 
 def expectations(journal: Journal, model: Model, terms: Terms, price: float) -> Expectations:
     """Put the recent signals to today's model and gate, one position after another."""
-    market = model.market
-    records = journal.signals(market.model_id, _SIGNALS)
-    exits = {label.signal: label.exit_time for label in journal.labels(market.model_id, _SIGNALS)}
-    signals = [Signal(r.bar_time, r.side, r.atr, tuple(r.features.values())) for r in records]
-    typical = Signal(0, Side.BUY, price / 1000, (0.0,) * len(market.feature_names))
-    opinions = [model.score(s, plan_trade(market, terms, s, price)) for s in signals or [typical]]
-    if len(records) < _FEWEST_SIGNALS:
-        return Expectations(model.labels, opinions[-1].threshold)
-    trades, held_until = 0, list[int]()
-    for record, opinion in zip(records, opinions, strict=True):
-        held_until = [time for time in held_until if time > record.bar_time]
-        if not opinion.refusal and len(held_until) < market.risk.max_positions:
-            trades += 1
-            held_until.append(exits.get(record.id, record.bar_time))
-    months = (records[-1].bar_time - records[0].bar_time) / _MONTH
-    return Expectations(
-        model.labels, opinions[-1].threshold, len(records) / months, trades / months
+    market, records = model.market, journal.signals(model.start.model, _SIGNALS)
+    sides, atrs = (
+        [r.side for r in records] or [Side.BUY],
+        [r.atr for r in records] or [price / 1000],
     )
+    signals = Signals.of(bar=0, bar_time=0, side=sides, atr=atrs, features=0.0)
+    rates = break_even_rates(market, plan_trades(market, terms, signals, np.array(price))).tolist()
+    threshold = model.filter.gate.threshold_for(rates[-1])
+    if len(records) < _FEWEST_SIGNALS:
+        return Expectations(model.labels, threshold)
+    exits = {label.signal: label.exit_time for label in journal.labels(market.model_id, _SIGNALS)}
+    times, until = [r.bar_time for r in records], [exits.get(r.id, r.bar_time) for r in records]
+    opinions = map(model.filter.score, ([*r.features.values()] for r in records), rates)
+    kept = np.array([not opinion.refusal for opinion in opinions])
+    held = Outcomes.of(entry_time=times, exit_time=until, held_until=until, r=0.0)
+    trades = int(within_limit(held, kept, market.risk.max_positions).sum())
+    months = (times[-1] - times[0]) / _MONTH
+    return Expectations(model.labels, threshold, len(records) / months, trades / months)

@@ -13,9 +13,9 @@ def check_health(store: ModelStore, model: Model) -> None:
     if model.is_checked:
         return
     model.is_checked = True
-    market, health = model.market, model.health()
+    market, health = model.market, model.filter.health()
     fields = {"symbol": market.symbol, "timeframe": market.timeframe, **asdict(health)}
-    fields |= model.beliefs() | {"window": health.labels, "labels": model.labels}
+    fields |= model.filter.beliefs() | {"window": health.labels, "labels": model.labels}
     if health.alarm_began:
         message = (
             f"{market.name}: the model has scored losers above winners for too long to be chance."

@@ -1,13 +1,17 @@
 """Finds the trades that have ended, real and shadow, and has the model learn them in order."""
 
-from bisect import bisect_right
+from collections.abc import Sequence
 from functools import cached_property
 from typing import NamedTuple
 
-from bot.decision.labels import label_from_result, label_trade
+import numpy as np
+
+from bot.config.market import Market
+from bot.decision.labels import label_from_r, logged_label, with_labels
 from bot.execution.trade_events import add_trade_event
-from bot.fills.shadow import Tape
-from bot.journal.records import HISTORY, OrderRecord, SignalRecord
+from bot.fills.outcomes import shadow_trades
+from bot.fills.prices import Prices
+from bot.journal.records import HISTORY, LabelRecord, OrderRecord, SignalRecord, as_plans
 from bot.live.feed.closed_bars import History
 from bot.live.feed.recent_costs import RecentCosts
 from bot.live.models.health import check_health
@@ -15,7 +19,7 @@ from bot.live.models.model import Model
 from bot.live.models.store import ModelStore
 from bot.market.timeframes import iso
 
-_Trade = tuple[SignalRecord, OrderRecord | None]  # with its closed position, unless it is a shadow
+Trade = tuple[SignalRecord, OrderRecord | None]  # with its closed position, unless it is a shadow
 
 
 class EndedTrade(NamedTuple):
@@ -33,19 +37,19 @@ class Labeller:
     def __init__(self, store: ModelStore, model: Model, closed_orders: list[OrderRecord]) -> None:
         self._store, self._journal, self._model = store, store.journal, model
         self._ended: list[EndedTrade] = []
-        self._on_bars: list[_Trade] = []  # those whose label only the bars can tell
+        self._on_bars: list[Trade] = []  # those whose label only the bars can tell
         for order in closed_orders:
             if order.model != model.start.model:
                 continue
             signal, (time, r) = self._journal.signal(order.signal), order.ending
             if signal.plan.barrier is None:
-                label = label_from_result(model.market, r).value
+                label = label_from_r(model.market, r)
                 self._ended.append(EndedTrade(signal, order, time, r, label, known_at=time))
             else:
                 self._on_bars.append((signal, order))
 
     @cached_property
-    def _open_trades(self) -> list[_Trade]:
+    def _open_trades(self) -> list[Trade]:
         shadows = self._journal.shadowed_signals(self._model.start.model)
         return [*((signal, None) for signal in shadows), *self._on_bars]
 
@@ -64,17 +68,16 @@ class Labeller:
         self._bars, self._costs = history.bars[history.bars["time"].searchsorted(since) :], costs
         times = self._bars["time"].tolist() or [history.forming]
         costs.measure(times[0], times[-1], history.forming)
-        for signal, order in trades:
-            self.follow(signal, order)
+        self.follow(trades)
+
+    def follow(self, trades: Sequence[Trade]) -> None:
+        """Find which of some more trades end on the same bars."""
+        if trades and len(self._bars):
+            self._ended += follow_trades(self._model.market, self._prices, trades)
 
     @cached_property
-    def _tape(self) -> Tape:
-        return self._costs.tape(self._bars)
-
-    def follow(self, signal: SignalRecord, order: OrderRecord | None = None) -> None:
-        """Follow one more trade on those bars."""
-        if ended := follow_trade(self._model, self._tape, signal, order):
-            self._ended.append(ended)
+    def _prices(self) -> Prices:
+        return self._costs.prices(self._bars)
 
     def learn_before(self, moment: int) -> None:
         """Learn the trades that ended before the bar that opens at `moment`."""
@@ -93,7 +96,8 @@ class Labeller:
         signal, order, exit_time, r, label, known_at = trade
         model, journal, source = self._model, self._journal, "deals" if order else "shadow"
         check_health(self._store, model)
-        record = model.next_label(signal.id, label, source, r, known_at)
+        start, number = model.start.number, model.labels + 1
+        record = LabelRecord(signal.model, start, number, signal.id, label, source, r, known_at)
         with journal.transaction():
             journal.add_label(record)
             if signal.reason != HISTORY:
@@ -106,7 +110,7 @@ class Labeller:
                     taken=order is not None,
                     source=source,
                     position_id=order and order.position_id,
-                    label=label,
+                    label=logged_label(model.market, label),
                     profit=order and order.profit,
                     r=r,
                     exit_time=iso(exit_time),
@@ -119,19 +123,17 @@ class Labeller:
             check_health(self._store, model)
 
 
-def follow_trade(
-    model: Model, tape: Tape, signal: SignalRecord, order: OrderRecord | None
-) -> EndedTrade | None:
-    """Return how a trade ends on `tape`, whose bars must reach back to it, if it does."""
-    entry_index = bisect_right(tape.time, signal.bar_time)
-    if order:
-        exit_time, r = order.ending
-    elif outcome := tape.follow(signal.plan, entry_index):
-        exit_time, r = tape.time[outcome.exit_index], outcome.r
-    else:
-        return None
-    label = label_trade(model.market, r, signal.plan, tape, entry_index)
-    if label is None:
-        return None
-    decided = exit_time if label.known_at is None else tape.time[label.known_at]
-    return EndedTrade(signal, order, exit_time, r, label.value, max(exit_time, decided))
+def follow_trades(market: Market, prices: Prices, trades: Sequence[Trade]) -> list[EndedTrade]:
+    """Return the trades whose labels are decided on `prices`, which must reach back to them."""
+    plans = as_plans(signal.plan for signal, _ in trades)
+    entry_bar = prices.time.searchsorted([signal.bar_time for signal, _ in trades], "right")
+    found = shadow_trades(prices, plans, entry_bar)
+    for row, (_, order) in enumerate(trades):
+        if order:
+            found.exit_time[row], found.r[row] = order.ending
+    found = with_labels(market, found, plans, prices, entry_bar)
+    columns = (found.exit_time, found.r, found.label, found.known_time)
+    return [
+        EndedTrade(*trades[row], *(column[row].item() for column in columns))
+        for row in np.flatnonzero(found.is_labelled).tolist()
+    ]

@@ -1,71 +1,51 @@
 """A market's model: always equal to its starting state plus its journalled labels."""
 
-from collections import deque
 from typing import Any
 
 from bot.config.market import Market
-from bot.decision.planning import Opinion, consult
-from bot.fills.shadow import Plan
 from bot.journal.journal import Journal
-from bot.journal.records import LabelRecord, SignalRecord, StartRecord
-from bot.learning.gate import Skip
-from bot.learning.health import MEMORY, Health, model_health
+from bot.journal.records import SignalRecord, StartRecord
+from bot.learning.health import MEMORY
 from bot.learning.learner import Learner
-from bot.learning.scaling import pool_of
+from bot.learning.online_filter import OnlineFilter
 from bot.learning.weights_file import Checkpoint
-from bot.market.timeframes import iso
-from bot.strategy.signals import Signal
 
 
 class Model:
+    """The market's filter, with its place in the journal."""
+
     def __init__(
         self, journal: Journal, start: StartRecord, last_bar: int, saved: Checkpoint | None = None
     ) -> None:
-        """Replay the journal from `start`, or from `saved` if that grew from it."""
         self.last_bar, self.is_checked = last_bar, True
         self.replay(journal, start, saved)
 
     def replay(self, journal: Journal, start: StartRecord, saved: Checkpoint | None = None) -> None:
-        market = start.market
-        learner = restored(market, saved.state if saved else start.learner)
-        labels, last_signal = (saved.labels, saved.last_signal) if saved else (start.labels, None)
-        for signal, features, label in journal.lessons(start, after=labels):
-            learner.learn(features, label)
-            labels, last_signal = labels + 1, signal
-        self._scored = deque(journal.scored(start.model, min(labels, MEMORY)), MEMORY)
-        self.start, self.market, self.learner = start, market, learner
-        self.labels, self.last_signal = labels, last_signal
-        self.saved_labels = saved.labels if saved else None  # as its weights file has them
-
-    def score(self, signal: Signal, plan: Plan) -> Opinion:
-        return consult(self.market, self.learner, self.labels, signal, plan)
-
-    def next_label(
-        self, signal: str, label: float, source: str, r: float, time: int
-    ) -> LabelRecord:
-        start = self.start
-        return LabelRecord(
-            start.model, start.number, self.labels + 1, signal, label, source, r, time
-        )
+        """Learn the journal's labels since `start`, or since `saved` if that grew from it."""
+        state, labels = (saved.state, saved.labels) if saved else (start.learner, start.labels)
+        lessons = journal.lessons(start, after=labels)
+        scored = journal.scored(start.model, min(labels, MEMORY) + len(lessons))
+        market, known = start.market, len(scored) - len(lessons)
+        sieve = market.new_filter()
+        sieve.restore(state, labels, recent=scored[:known])
+        for (_, features, label), (probability, _) in zip(lessons, scored[known:], strict=True):
+            sieve.learn(features, label, probability)
+        self.start, self.market, self.filter = start, market, sieve
+        self.last_signal = lessons[-1][0] if lessons else saved.last_signal if saved else None
+        self.saved_labels = labels if saved else None  # as its weights file has them
 
     def learn(self, signal: SignalRecord, label: float) -> None:
         """Take in a label that is already in the journal."""
-        self.learner.learn([*signal.features.values()], label)
-        self.labels, self.last_signal = self.labels + 1, signal.id
-        self._scored.append((signal.probability, label))
-        self.is_checked = False
+        self.filter.learn([*signal.features.values()], label, signal.probability)
+        self.last_signal, self.is_checked = signal.id, False
 
-    def health(self) -> Health:
-        return model_health([p for p, _ in self._scored], [label > 0 for _, label in self._scored])
+    @property
+    def labels(self) -> int:
+        return self.filter.labels
 
-    def beliefs(self) -> dict[str, float]:
-        """Return what only `bayes` can tell."""
-        if not (pool := pool_of(self.learner)):
-            return {}
-        return {
-            "edge_probability": pool.edge_probability,
-            "change_probability": pool.change_probability,
-        }
+    @property
+    def learner(self) -> Learner:
+        return self.filter.learner
 
     @property
     def weights(self) -> dict[str, float]:
@@ -84,10 +64,11 @@ class Model:
         )
 
 
-def restored(market: Market, state: dict[str, Any]) -> Learner:
-    learner = market.new_learner()
-    learner.restore(state)
-    return learner
+def filter_at(start: StartRecord) -> OnlineFilter:
+    """Return the filter as it was at one of its starts."""
+    sieve = start.market.new_filter()
+    sieve.restore(start.learner, start.labels)
+    return sieve
 
 
 def starting_point(
@@ -95,24 +76,3 @@ def starting_point(
 ) -> StartRecord:
     state = state or market.new_learner().state()
     return StartRecord(market.model_id, number, labels, market, state)
-
-
-def signal_record(
-    market: Market, signal: Signal, plan: Plan, opinion: Opinion, verdict: Skip
-) -> SignalRecord:
-    return SignalRecord(
-        id=f"{market.model_id}_{iso(signal.bar_time)}",
-        model=market.model_id,
-        symbol=market.symbol,
-        timeframe=market.timeframe,
-        bar_time=signal.bar_time,
-        side=signal.side,
-        atr=signal.atr,
-        features=dict(zip(market.feature_names, signal.features, strict=True)),
-        probability=opinion.probability,
-        expected_r=opinion.expected_r,
-        threshold=opinion.threshold,
-        reason=verdict.reason,
-        detail=verdict.detail,
-        plan=plan,
-    )

@@ -3,20 +3,21 @@
 from typing import NamedTuple
 
 from bot.config.market import Market
-from bot.decision.history import Training, learn_history
 from bot.decision.planning import Terms
 from bot.errors import TerminalError
 from bot.execution.session import Session
-from bot.journal.records import HISTORY, LabelRecord
-from bot.learning.gate import Skip
+from bot.journal.records import HISTORY, LabelRecord, SignalRecord, StartRecord
 from bot.learning.weights_file import Checkpoint, Period
 from bot.live.feed.closed_bars import History
-from bot.live.models.model import Model, restored, signal_record, starting_point
+from bot.live.models.model import Model, filter_at, starting_point
+from bot.live.models.signal_records import each_opinion, signal_records
 from bot.live.models.store import ModelStore, mark_priced
 from bot.market.bars import Bars
 from bot.market.spacing import longer_bars
 from bot.market.timeframes import DAY, iso
 from bot.ops.logs import Logs
+from bot.research.market_data import MarketData, PastSignals
+from bot.research.replay import replay
 
 _CLOCKS_DIFFER = DAY  # at most, between a file and the server
 
@@ -61,31 +62,48 @@ def pretrain(
     if seed:
         saved, after = seed.checkpoint, seed.last_bar
         start = starting_point(market, saved.start, saved.labels, saved.state)
-    training = Training(market, restored(market, start.learner), start.labels)
-    signals = learn_history(training, terms, bars, after)
-    last_bar, number = max(newest - 1, after), start.labels
+    last_bar = max(newest - 1, after)
+    signals, labels, starts = _learn(start, MarketData(market, terms, bars), after)
     with journal.transaction():
         journal.drop_model(market.model_id)
         journal.add_model(start, last_bar)
         mark_priced(journal, market.model_id)
         journal.add_bars(market.name, bars.tolist())
-        for past in signals:
-            record = signal_record(market, past.signal, past.plan, past.opinion, Skip(HISTORY, ""))
-            journal.add_signal(record)
-            if past.label is not None and past.r is not None and past.exit_time is not None:
-                number, result = number + 1, (past.label, "shadow", past.r, past.exit_time)
-                journal.add_label(
-                    LabelRecord(start.model, start.number, number, record.id, *result)
-                )
-            if past.resets:
-                start, number = starting_point(market, start.number + 1), 0
-                journal.add_start(start)
-    model = Model(journal, start, last_bar)
+        for reset in starts[1:]:
+            journal.add_start(reset)
+        for signal in signals:
+            journal.add_signal(signal)
+        for label in labels:
+            journal.add_label(label)
+    model = Model(journal, starts[-1], last_bar)
     if seed:
         _log_seed(store.logs, model, seed)
     else:
         _log_pretraining(store.logs, model, bars, left_out=len(given) - len(bars))
     return model
+
+
+def _learn(
+    start: StartRecord, data: MarketData, after: int
+) -> tuple[list[SignalRecord], list[LabelRecord], list[StartRecord]]:
+    """Replay the signals later than `after`, and return all that the journal is to hold of it."""
+    market, past = data.market, PastSignals(data, all_closed=True)
+    sieve, rows, counts = filter_at(start), past.signals.bar_time > after, list[int]()
+    opinions, lessons = replay(
+        sieve, past.examples[rows], on_label=lambda _: counts.append(sieve.labels)
+    )
+    given = past.signals[rows], past.plans[rows], each_opinion(opinions)
+    signals, outcomes = list(signal_records(market, *given, HISTORY)), past.outcomes[rows]
+    labels, starts, number = [], [start], start.labels
+    for row, count in zip(lessons.row.tolist(), counts, strict=True):
+        label, r, time = (
+            column[row].item() for column in (outcomes.label, outcomes.r, outcomes.known_time)
+        )
+        place = (start.model, starts[-1].number, number + 1)
+        labels.append(LabelRecord(*place, signals[row].id, label, "shadow", r, time))
+        if not (number := count):  # the label raised the alarm, which reset the model
+            starts.append(starting_point(market, starts[-1].number + 1))
+    return signals, labels, starts
 
 
 def _log_pretraining(logs: Logs, model: Model, bars: Bars, left_out: int) -> None:

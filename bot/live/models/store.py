@@ -8,7 +8,7 @@ from bot.errors import StorageError
 from bot.journal.journal import Journal
 from bot.journal.records import StartRecord
 from bot.learning.weights_file import Checkpoint, load_checkpoint, save_checkpoint, set_aside
-from bot.live.models.model import Model, restored, starting_point
+from bot.live.models.model import Model, starting_point
 from bot.ops.home import Home
 from bot.ops.logs import Logs
 
@@ -103,7 +103,7 @@ class ModelStore:
                 raise ValueError("it is for another market, version or settings")
             if checkpoint.simulated != self.simulated:
                 raise ValueError("one of it and this home is simulated, and the other live")
-            restored(market, checkpoint.state)
+            market.new_learner().restore(checkpoint.state)
             if not is_as_saved:
                 raise ValueError("it was changed after it was saved")
             return checkpoint if start is None or self._grew_from(start, checkpoint) else None

@@ -9,7 +9,7 @@ from bot.config.market import Market
 from bot.config.settings import Settings
 from bot.decision.limits import LossMarks
 from bot.journal.journal import Journal
-from bot.journal.records import ACCEPTED, HISTORY, SignalRecord
+from bot.journal.records import ACCEPTED, HISTORY, SignalRecord, as_plans
 from bot.learning.health import MEMORY, model_health
 from bot.live.models.older_names import with_older_names
 from bot.live.state.heartbeat import last_heartbeat, settings_digest
@@ -113,7 +113,7 @@ def _market(journal: Journal, market: Market, positions: list[Listed]) -> dict[s
         "health": asdict(model_health([p for p, _ in scored], [y > 0 for _, y in scored])),
         "trades": trades,
         "win_rate": wins / trades if trades else None,
-        "break_even": fmean(signal.plan.break_even for signal in signals) if signals else None,
+        "break_even": fmean(as_plans(s.plan for s in signals).break_even) if signals else None,
         "open_positions": len(held),
         "positions": held,
         "recent_signals": dict(Counter(signal.reason for signal in recent).most_common()),
