@@ -54,7 +54,8 @@ def audit(
     rules, file = arguments.settings_of(settings), inputs.read_bar_file(source, symbol, date_order)
     # The trades stand in for the signal.
     unsignalled = rules.market(file.symbol, file.timeframe).model_dump(exclude={"signal"})
-    market = inputs.market_data(source, file, Market.model_validate(unsignalled)).market
+    market = inputs.market_data(file, Market.model_validate(unsignalled)).market
+    inputs.check_length(source, file, market)
     if str(report) == "terminal":
         deals, notes = _from_terminal(rules)
     else:

@@ -8,7 +8,7 @@ from bot.api.signals_file import check_signals_file, write_signals_file
 from bot.api.text import backtest_text
 from bot.research.backtest.run import Backtest
 from bot.research.backtest.trade_log import check_destination, write_events
-from bot.research.inputs import load_market
+from bot.research.inputs import check_length, load_market
 
 
 def backtest(
@@ -27,12 +27,13 @@ def backtest(
     `strategy` gives +1, -1 or 0 for each bar of a DataFrame, and `ticks` decide the fills.
     `trades` names a file for the trade events, and `signals` one for the signals table.
     """
-    rules = arguments.settings_of(settings, strategy)
+    rules, source = arguments.settings_of(settings, strategy), arguments.source_of(bars)
     if trades:
         check_destination(Path(trades))
     if signals:
         check_signals_file(signals, trades)
-    file, data, notes = load_market(rules, arguments.source_of(bars), symbol, date_order)
+    file, data, notes = load_market(rules, source, symbol, date_order)
+    check_length(source, file, data.market)
     steps, tick_notes = arguments.steps_of(ticks, file, date_order)
     run = Backtest(data._replace(steps=steps), with_events=bool(trades))
     summary, table = run.summary() | {"notes": notes + tick_notes}, run.signals()

@@ -81,7 +81,8 @@ def walkforward(
         steps, tick_notes = arguments.steps_of(tick_source, file, date_order)
         stem = source.stem if isinstance(source, Path) else f"{file.symbol}_{file.timeframe}"
         for words, market, notes in _variants(file, choices, vary or ()):
-            runs.append(inputs.market_data(source, file, market)._replace(steps=steps))
+            inputs.check_length(source, file, market)
+            runs.append(inputs.market_data(file, market, steps))
             named = {"name": " ".join(filter(None, [stem, *words])), "file": where}
             about.append(named | {"notes": notes + tick_notes, "settings": as_yaml(market)})
 

@@ -87,7 +87,7 @@ def _generated(
         *check_functions(market, bars),
     ]
     file = BarFile(bars, spec.name, market.timeframe, spec, False, spec.contract_size, (), True)
-    return file, market_data(Path(spec.name), file, market), notes
+    return file, market_data(file, market), notes
 
 
 def _summary(result: dict[str, Any]) -> str:

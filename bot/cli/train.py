@@ -27,7 +27,7 @@ def train(
     from bot.learning.weights_file import save_checkpoint
     from bot.market.timeframes import iso
     from bot.ops.home import Home, HomeKind
-    from bot.research.inputs import load_market
+    from bot.research.inputs import check_length, load_market
     from bot.research.train import train_seed
 
     settings = settings_or_defaults(config)
@@ -38,6 +38,7 @@ def train(
             f"{bars} holds synthetic prices, which must not teach a bot that trades a real market."
             "\nGive a file from your broker, or settings with terminal.simulated: true."
         )
+    check_length(bars, file, market)
     seed, score = train_seed(data, simulated)
     if not seed.labels or not seed.trained_on:
         raise InputError(f"{bars}: no signal's trade ends in these bars. Export a longer period.")

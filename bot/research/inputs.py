@@ -12,6 +12,7 @@ from bot.decision.planning import Terms, check_costs, spread_terms
 from bot.errors import InputError
 from bot.files import BarFile, DateOrder, Source, read_bars
 from bot.fills.spreads import missing_spreads, spreads
+from bot.fills.ticks import Steps
 from bot.market.account_terms import AccountTerms
 from bot.market.bars import Bars
 from bot.market.timeframes import DAY, HOUR
@@ -48,21 +49,24 @@ def load_market(
     file = read_bar_file(source, symbol, date_order)
     market = settings.market(file.symbol, file.timeframe)
     notes = assumptions(settings, file, market) + check_functions(market, file.bars)
-    return file, market_data(source, file, market), notes
+    return file, market_data(file, market), notes
 
 
-def market_data(source: Source, file: BarFile, market: Market) -> MarketData:
-    """Put bars on their broker's terms. Refuse too few, and any cost that cannot be right."""
+def check_length(source: Source, file: BarFile, market: Market) -> None:
     if len(file.bars) < (least := market.strategy.warm_up + 2):
         raise InputError(
             f"{name_of(source)}: {len(file.bars):,} bars are too few, as the first {least - 2:,} "
             "only warm the indicators up. Export a longer period."
         )
+
+
+def market_data(file: BarFile, market: Market, steps: Steps | None = None) -> MarketData:
+    """Put bars on their broker's terms, and refuse any cost that cannot be right."""
     costs, given, terms = market.costs, file.spec_file, _terms(file, market)
     if file.unknown_point and (costs.spread_points or costs.swap_points or costs.slippage_points):
         raise InputError(file.unknown_point)
     check_costs(market, terms, float(file.bars["close"][-1]))
-    return MarketData(market, terms, file.bars, None, (given and given.account) or AccountTerms())
+    return MarketData(market, terms, file.bars, steps, (given and given.account) or AccountTerms())
 
 
 def _terms(file: BarFile, market: Market) -> Terms:
