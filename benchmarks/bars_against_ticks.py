@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+from bot.fills.fine import FineTape, Steps
 
 from bot.files import read_ticks
-from bot.fills.fine import FineTape, Steps
 from bot.fills.shadow import Plan, Tape
 from bot.fills.spreads import Spreads, SpreadTerms, spreads
 from bot.market.bars import BAR

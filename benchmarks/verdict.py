@@ -6,11 +6,11 @@ python benchmarks/verdict.py [MARKETS_OF_EACH_KIND]
 import sys
 
 import numpy as np
+from bot.research.cases import shadow_cases
 
 from bot.config.market import Market
 from bot.decision.planning import Terms
 from bot.market.timeframes import DAY, HOUR, Timeframe
-from bot.research.cases import shadow_cases
 from bot.research.course import Course, MarketData
 from bot.research.parallel import parallel_map
 from bot.research.verdict import LARGEST_P_VALUE, judge

@@ -15,7 +15,7 @@ from bot.errors import DamagedJournalError, InputError, StorageError
 from bot.journal.files import STEPS_PER_REPORT, set_aside_foreign_log
 from bot.journal.migrations import SCHEMA_VERSION, STEPS
 
-_JSON_COLUMNS = {"features", "plan", "settings", "learner"}
+_JSON_COLUMNS = {"features", "plan", "market", "learner"}
 
 # What SQLite and its module say of a damaged name or text, under the heading of any other error.
 _SIGNS_OF_DAMAGE = ("Could not decode", "no such ", "unsupported file format")

@@ -4,10 +4,23 @@ A step is given the function that runs SQL, and uses no other part of the progra
 on. None may change the `requests` table, through which a newer command reaches an older bot.
 """
 
+import json
 from collections.abc import Callable
 from typing import Any
 
 Query = Callable[..., list[Any]]
 
-STEPS: list[Callable[[Query], None]] = []  # the first leads from schema 1 to 2
+
+def _flatten_settings(query: Query) -> None:
+    """Schema 2: a start holds its settings under the journal's own names."""
+    for row, text in query("SELECT rowid, settings FROM starts"):
+        sections = json.loads(text)
+        flat = {name: sections.pop(name) for name in ("symbol", "timeframe")}
+        for section, values in sections.items():
+            flat |= {f"{section}_{key}": value for key, value in values.items()}
+        query("UPDATE starts SET settings = ? WHERE rowid = ?", json.dumps(flat), row)
+    query("ALTER TABLE starts RENAME COLUMN settings TO market")
+
+
+STEPS = [_flatten_settings]
 SCHEMA_VERSION = 1 + len(STEPS)

@@ -1,16 +1,18 @@
 """The rows of the journal. Times are server times."""
 
+import math
 from collections.abc import Iterable
-from dataclasses import astuple, dataclass, fields
+from dataclasses import dataclass
 from enum import StrEnum
-from math import nan
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
+from pydantic import PlainSerializer, PlainValidator
 
 from bot.config.market import Market
 from bot.fills.plans import Plans
 from bot.fills.shadow import Barrier, Plan
+from bot.journal.stored_settings import from_stored, to_stored
 from bot.market.symbols import Side
 
 ACCEPTED = "accepted"
@@ -30,12 +32,55 @@ class StartRecord:
     model: str
     number: int
     labels: int
-    settings: Any
+    market: Annotated[Market, PlainValidator(from_stored), PlainSerializer(to_stored)]
     learner: dict[str, Any]
 
     @property
-    def market(self) -> Market:
-        return Market.model_validate(self.settings)
+    def settings(self) -> dict[str, Any]:
+        return self.market.model_dump(mode="json")
+
+
+PlanRecord = Plan
+BarrierRecord = Barrier
+
+# The fields of a stored plan that are columns of `Plans` under the same name.
+_SAME: dict[str, Any] = dict.fromkeys(("digits", "triple_swap_day"), np.int64) | dict.fromkeys(
+    ("to_stop", "to_target", "tick_size", "commission", "slippage", "swap", "nights"), float
+)
+
+
+def plan_records(plans: Plans) -> list[PlanRecord]:
+    """Return each row in the form that is stored."""
+
+    def record(row: int) -> PlanRecord:
+        same = {name: getattr(plans, name).item(row) for name in _SAME}
+        levels = plans.barrier_stop.item(row), plans.barrier_target.item(row)
+        bars = plans.barrier_bars.item(row)
+        bid, ask = plans.seen_bid.item(row), plans.seen_ask.item(row)
+        return PlanRecord(
+            side=Side(plans.side.item(row)),
+            barrier=BarrierRecord(*levels, bars) if bars else None,
+            seen=None if math.isnan(bid) else (bid, ask),
+            **same,
+        )
+
+    return [record(row) for row in range(len(plans))]
+
+
+def as_plans(records: Iterable[PlanRecord]) -> Plans:
+    """Return stored plans as columns, of any number of rows."""
+    plans = list(records)
+    barriers = [plan.barrier or BarrierRecord(math.nan, math.nan, 0) for plan in plans]
+    seen = [plan.seen or (math.nan, math.nan) for plan in plans]
+    return Plans(
+        side=np.array([plan.side for plan in plans], np.int8),
+        **{name: np.array([getattr(p, name) for p in plans], kind) for name, kind in _SAME.items()},
+        barrier_stop=np.array([barrier.to_stop for barrier in barriers], float),
+        barrier_target=np.array([barrier.to_target for barrier in barriers], float),
+        barrier_bars=np.array([barrier.bars for barrier in barriers], np.int64),
+        seen_bid=np.array([bid for bid, _ in seen], float),
+        seen_ask=np.array([ask for _, ask in seen], float),
+    )
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,7 +100,7 @@ class SignalRecord:
     threshold: float
     reason: str
     detail: str
-    plan: Plan
+    plan: PlanRecord
     pending: bool = True  # still to be labelled
 
     @property
@@ -129,28 +174,3 @@ class LabelRecord:
     source: str  # deals or shadow
     r: float
     exit_time: int  # of the trade, or of the `triple_barrier` label's own if that was later
-
-
-def plan_records(plans: Plans) -> list[Plan]:
-    """Return each row of `plans` in the form that is stored. None has seen a quote yet."""
-    records = []
-    for values in zip(*(column.tolist() for column in vars(plans).values()), strict=True):
-        row = dict(zip(vars(plans), values, strict=True))
-        barrier = Barrier(*map(row.pop, ("barrier_stop", "barrier_target", "barrier_bars")))
-        side, _, _ = map(row.pop, ("side", "seen_bid", "seen_ask"))
-        records.append(Plan(Side(side), **row, barrier=barrier if barrier.bars else None))
-    return records
-
-
-def as_plans(records: Iterable[Plan]) -> Plans:
-    """Return stored plans as the rows of one table."""
-    rows = [
-        (
-            *(p.side, p.to_stop, p.to_target, p.tick_size, p.digits, p.commission, p.slippage),
-            *(p.swap, p.triple_swap_day, p.nights),
-            *(astuple(p.barrier) if p.barrier else (nan, nan, 0)),
-            *(p.seen or (nan, nan)),
-        )
-        for p in records
-    ]
-    return Plans(*(np.array([row[at] for row in rows]) for at in range(len(fields(Plans)))))

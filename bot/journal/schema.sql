@@ -6,7 +6,7 @@ CREATE TABLE starts (
     model TEXT NOT NULL REFERENCES models,
     number INTEGER NOT NULL,
     labels INTEGER NOT NULL,
-    settings TEXT NOT NULL,
+    market TEXT NOT NULL,
     learner TEXT NOT NULL,
     PRIMARY KEY (model, number)
 );

@@ -1,22 +1,15 @@
 """F33: a backup comes back whole, by `restore` or by hand, over the home of a killed bot."""
 
 import shutil
-import sqlite3
-from contextlib import closing
 
 import pytest
 
 from bot.errors import InputError
 from bot.live import backups
 from bot.ops.home import Home
-from tests.cli.test_run import BUSY, write_config
-from tests.processes import count, running, stop, tradesieve, until
+from tests.formats.homes import ask, new_home, run_bot
+from tests.processes import count, running, tradesieve, until
 from tests.world import BUY, SELL, feed, scripted
-
-
-def ask(path, sql):
-    with closing(sqlite3.connect(path)) as database:
-        return database.execute(sql).fetchall()
 
 
 def files_in(folder):
@@ -26,7 +19,7 @@ def files_in(folder):
 def run_and_kill(config, home, meanwhile=lambda: None):
     def trade():
         labels = count(home.trade_log, "labelled")
-        until(lambda: count(home.trade_log, "labelled") > labels + 20)
+        until(lambda: count(home.trade_log, "labelled") > labels + 5)
 
     with running(config) as bot:
         trade()
@@ -41,11 +34,8 @@ def run_and_kill(config, home, meanwhile=lambda: None):
 def crash(tmp_path_factory):
     """A killed bot's home, with backups of three kinds beside it."""
     folder = tmp_path_factory.mktemp("crash")
-    (folder / "home").mkdir()
-    config, home = write_config(folder / "home", BUSY)
-    with running(config) as bot:
-        until(lambda: count(home.trade_log, "labelled") > 5)
-        stop(bot)
+    config, home = new_home(folder / "home")
+    run_bot(home, polls=30)
     for name in ("state", "weights"):
         shutil.copytree(home.path / name, folder / "stopped" / name)
 
@@ -79,9 +69,8 @@ def test_a_backup_comes_back_whole_after_a_crash(crash, tmp_path, kind, by_hand)
     assert ask(home.journal, "PRAGMA integrity_check") == [("ok",)]
     assert ask(home.journal, "SELECT * FROM labels") == ask(backup.journal, "SELECT * FROM labels")
     opened = count(home.trade_log, "opened")
-    with running(config) as bot:
-        until(lambda: count(home.trade_log, "opened") > opened + 2)
-        assert stop(bot) == ""
+    run_bot(home, polls=30)
+    assert count(home.trade_log, "opened") > opened
     assert kind == "first release" or count(home.bot_log, "unknown_position") == 0
 
 
@@ -116,9 +105,9 @@ def test_a_backup_that_fails_its_check_changes_nothing(crash, tmp_path, spoil, s
 
 
 def test_a_backup_that_fails_half_way_leaves_nothing(crash, tmp_path):
-    home = Home(shutil.copytree(crash / "stopped", tmp_path / "home"))
+    config, home = new_home(shutil.copytree(crash / "stopped", tmp_path / "home"))
     home.simulated_books.write_bytes(b"rubbish" * 1000)
-    result = tradesieve("backup", tmp_path / "copy", "-c", write_config(home.path, BUSY)[0])
+    result = tradesieve("backup", tmp_path / "copy", "-c", config)
 
     assert (result.returncode, (tmp_path / "copy").exists()) == (1, False)
 

@@ -2,17 +2,15 @@
 
 import json
 import shutil
-import sqlite3
-from contextlib import closing
 
 import pytest
 
-from bot.journal.integrity import QUICK_CHECK_BYTES
-from tests.cli.test_run import BUSY, write_config
+from bot.errors import DamagedJournalError
+from bot.journal import integrity
+from tests.formats.homes import ask, new_home, run_bot, started
 from tests.processes import count, running, stop, tradesieve, until
 
-# Loaded by every process of a bot, to check the journal often or slowly.
-OFTEN = "from bot.journal import integrity; integrity.SECONDS_BETWEEN_CHECKS = 0.1"
+# Loaded by every process of a bot, to check the journal slowly.
 SLOWLY = """
 import time
 from bot.journal import integrity
@@ -21,20 +19,14 @@ def check(journal, check_journal=integrity.check_journal):
     ends = time.monotonic() + 12
     while time.monotonic() < ends:
         check_journal(journal)
-        time.sleep(0.05)
+        time.sleep(1)
 
 integrity.check_journal = check
 """
 
 
-def change(home, *statements):
-    with closing(sqlite3.connect(home.journal, isolation_level=None, timeout=60)) as journal:
-        for sql in statements:
-            journal.execute(sql)
-
-
 def garble_the_oldest_label(home):
-    change(home, "UPDATE labels SET r = 'x' WHERE rowid = 1")
+    ask(home.journal, "UPDATE labels SET r = 'x' WHERE rowid = 1")
 
 
 def problems(config):
@@ -44,22 +36,20 @@ def problems(config):
 @pytest.fixture(scope="module")
 def used(tmp_path_factory):
     folder = tmp_path_factory.mktemp("used")
-    config, home = write_config(folder, BUSY.replace("0.002", "0.02"))
-    with running(config) as bot:
-        until(lambda: count(home.trade_log, "labelled") > 20)
-        stop(bot)
+    run_bot(new_home(folder)[1], polls=60)
     return folder
 
 
 @pytest.fixture
-def small(used, tmp_path):
+def small(used, tmp_path, monkeypatch):
+    monkeypatch.setattr(integrity, "_LOOK_SECONDS", 0.01)
     shutil.copytree(used, tmp_path, dirs_exist_ok=True)
-    return write_config(tmp_path, BUSY.replace("0.002", "0.02"))
+    return new_home(tmp_path)
 
 
 @pytest.fixture
-def large(small):
-    change(small[1], f"CREATE TABLE padding AS SELECT zeroblob({QUICK_CHECK_BYTES})")
+def large(small, monkeypatch):
+    monkeypatch.setattr(integrity, "QUICK_CHECK_BYTES", small[1].journal.stat().st_size // 2)
     return small
 
 
@@ -75,49 +65,47 @@ def test_status_tells_what_a_start_found_in_a_large_journal_until_it_is_replaced
     garble_the_oldest_label(home)
     assert problems(config) == "It is not running."  # so it has not read it all
 
-    assert tradesieve("run", "-c", config).returncode == 1
+    with pytest.raises(DamagedJournalError):
+        run_bot(home, polls=1)
     assert "is damaged" in problems(config)
 
     shutil.copyfile(used / "state" / "journal.db", home.journal)
     assert problems(config) == "It is not running."
 
 
-def test_status_tells_what_a_running_bot_found_in_a_large_journal(large, tmp_path):
+def test_status_tells_what_a_running_bot_found_in_a_large_journal(large, monkeypatch):
     config, home = large
-    (tmp_path / "sitecustomize.py").write_text(OFTEN, encoding="utf-8")
-    with running(config, modules=tmp_path) as bot:
-        until(lambda: count(home.bot_log, "account") == 2)
+    monkeypatch.setattr(integrity, "SECONDS_BETWEEN_CHECKS", 0.01)
+    with started(home) as poll:
+        poll()
         garble_the_oldest_label(home)
-        until(lambda: count(home.bot_log, "journal_damaged"))
+        until(lambda: poll() or count(home.bot_log, "journal_damaged"))
         assert "is damaged" in problems(config)
-        stop(bot)
 
     assert "is damaged" in problems(config)
 
 
 @pytest.mark.parametrize("command", ["status", "backup copy"])
-def test_a_running_bot_hears_of_damage_that_another_command_finds(small, tmp_path, command):
+def test_a_running_bot_hears_of_damage_that_another_command_finds(small, monkeypatch, command):
     config, home = small
-    (tmp_path / "sitecustomize.py").write_text(OFTEN.replace("0.1", "1e6"), encoding="utf-8")
-    with running(config, modules=tmp_path):
-        until(lambda: count(home.bot_log, "account") == 2)
+    monkeypatch.setattr(integrity, "SECONDS_BETWEEN_CHECKS", 1e6)
+    with started(home) as poll:
+        poll()
         garble_the_oldest_label(home)
 
-        assert tradesieve(*command.split(), "-c", config, cwd=tmp_path).returncode == 1
-        until(lambda: count(home.bot_log, "journal_damaged"))
+        assert tradesieve(*command.split(), "-c", config, cwd=home.path).returncode == 1
+        until(lambda: poll() or count(home.bot_log, "journal_damaged"))
 
 
 def test_a_garbled_note_in_a_large_journal_is_damage_too(large):
     config, home = large
-    change(home, "UPDATE notes SET value = '{' WHERE key = 'account'")
+    ask(home.journal, "UPDATE notes SET value = '{' WHERE key = 'account'")
 
     assert "is damaged" in problems(config)
 
 
 def test_a_long_check_at_the_start_is_not_taken_for_a_hang(small, tmp_path):
-    config, home = write_config(
-        tmp_path, BUSY.replace("checkpoint_seconds: 0.05", "hang_seconds: 10")
-    )
+    config, home = small
     (tmp_path / "sitecustomize.py").write_text(SLOWLY, encoding="utf-8")
     with running(config, modules=tmp_path) as bot:
         until(lambda: count(home.bot_log, "account") == 2)

@@ -6,16 +6,17 @@ bars, its weights file after 9 labels, and a seed from `train` with 21.
 
 import json
 import shutil
-import sqlite3
-from contextlib import closing
+from contextlib import nullcontext
 from pathlib import Path
 
 import pytest
 
 from bot.config.settings import Settings
 from bot.live.state.status import bot_status
+from tests.formats.homes import ask, load_database
 from tests.live.test_functions import BARS, own_model, settled
-from tests.research.markets import saved, tradesieve
+from tests.processes import tradesieve
+from tests.research.markets import saved
 from tests.strategy.users import CROSS
 from tests.world import feed
 
@@ -32,14 +33,16 @@ RULES = {
 
 @pytest.fixture
 def stored_home(make_world, tmp_path, monkeypatch):
+    """The functions run in this process, as a child of their own costs a second at each start."""
+    monkeypatch.setattr("bot.live.functions.processes.calls_go_to", nullcontext)
+
     def make(*kept):
         monkeypatch.chdir(tmp_path)
         write(mine=MINE, helpers=CROSS)
         world = make_world(feed(BARS), now=int(BARS["time"][1219]), **RULES)
         for name in kept:
             if name == "journal":
-                with closing(sqlite3.connect(world.home.journal)) as journal:
-                    journal.executescript((STORED / "dump.sql").read_text(encoding="utf-8"))
+                load_database(STORED / "dump.sql", world.home.journal)
             else:
                 shutil.copy(STORED / f"{name}.json", world.home.weights(MODEL))
         return world
@@ -99,8 +102,7 @@ def test_an_edited_helper_starts_a_checked_model_and_undoing_it_brings_the_old_b
 
 def test_settings_that_pin_the_older_digest_still_run_their_model(stored_home):
     world = stored_home("journal")
-    with closing(sqlite3.connect(world.home.journal)) as journal:
-        (settings,) = journal.execute("SELECT settings FROM starts").fetchone()
+    ((settings,),) = ask(world.home.journal, "SELECT settings FROM starts")
     pinned = json.loads(settings)["signal"]
     given = Settings.model_validate(world.settings | {"signal": pinned}, context={"folder": "."})
     world.settings["markets"] = given.markets
@@ -116,7 +118,7 @@ def test_train_and_reset_know_the_stored_model(stored_home, tmp_path):
     settings = world.settings | {"terminal": {"simulated": True}}
     Path("bot.yaml").write_text(json.dumps(settings), encoding="utf-8")
 
-    trained = tradesieve(tmp_path, "train", saved(tmp_path, BARS), "-c", "bot.yaml")
+    trained = tradesieve("train", saved(tmp_path, BARS), "-c", "bot.yaml")
     assert "already has a model" in trained.stderr
-    assert tradesieve(tmp_path, "reset", "-c", "bot.yaml").returncode == 0
+    assert tradesieve("reset", "-c", "bot.yaml").returncode == 0
     assert list(world.home.path.glob(f"weights/{MODEL}.before-reset-*"))

@@ -4,10 +4,10 @@ import json
 
 import numpy as np
 import pytest
+from bot.fills.fine import FineTape, Steps
 
 from bot.errors import InputError
 from bot.files import TICK, read_bars, write_ticks
-from bot.fills.fine import FineTape, Steps
 from bot.fills.shadow import Plan, Tape
 from bot.fills.spreads import SpreadTerms, spreads
 from bot.market.bars import BAR

@@ -1,0 +1,229 @@
+BEGIN TRANSACTION;
+CREATE TABLE bars (
+    market TEXT NOT NULL,
+    time INTEGER NOT NULL,
+    open REAL NOT NULL,
+    high REAL NOT NULL,
+    low REAL NOT NULL,
+    close REAL NOT NULL,
+    tick_volume INTEGER NOT NULL,
+    spread INTEGER NOT NULL,
+    real_volume INTEGER NOT NULL,
+    PRIMARY KEY (market, time)
+) WITHOUT ROWID;
+INSERT INTO "bars" VALUES('EURUSD D1',1262563200,1.00715,1.00741,1.00633,1.00633,988,5,0);
+INSERT INTO "bars" VALUES('EURUSD D1',1262649600,1.00633,1.0067,1.00554,1.00624,779,9,0);
+INSERT INTO "bars" VALUES('EURUSD D1',1262736000,1.00624,1.00624,1.00461,1.00504,557,8,0);
+INSERT INTO "bars" VALUES('EURUSD D1',1262822400,1.00504,1.00533,1.00401,1.00426,1030,10,0);
+INSERT INTO "bars" VALUES('EURUSD D1',1262908800,1.00426,1.00505,1.00335,1.00335,689,8,0);
+INSERT INTO "bars" VALUES('EURUSD D1',1263168000,1.00335,1.00335,1.00053,1.00088,988,9,0);
+INSERT INTO "bars" VALUES('EURUSD D1',1263254400,1.00088,1.00248,0.99955,1.00215,1106,9,0);
+INSERT INTO "bars" VALUES('EURUSD D1',1263340800,1.00215,1.00261,1.00145,1.00145,922,9,0);
+INSERT INTO "bars" VALUES('EURUSD D1',1263427200,1.00145,1.00283,1.00145,1.00283,928,8,0);
+INSERT INTO "bars" VALUES('EURUSD D1',1263513600,1.00283,1.0037,1.00274,1.0037,567,5,0);
+INSERT INTO "bars" VALUES('EURUSD D1',1263772800,1.0037,1.00472,1.0037,1.00472,645,10,0);
+INSERT INTO "bars" VALUES('EURUSD D1',1263859200,1.00472,1.00553,1.00401,1.00448,675,8,0);
+INSERT INTO "bars" VALUES('EURUSD D1',1263945600,1.00448,1.00448,1.00252,1.00252,1207,8,0);
+INSERT INTO "bars" VALUES('EURUSD D1',1264032000,1.00252,1.003,1.00188,1.003,862,10,0);
+INSERT INTO "bars" VALUES('EURUSD D1',1264118400,1.003,1.00337,1.00199,1.00199,1129,6,0);
+INSERT INTO "bars" VALUES('EURUSD D1',1264377600,1.00199,1.00289,1.00199,1.00261,1718,9,0);
+INSERT INTO "bars" VALUES('EURUSD D1',1264464000,1.00261,1.00366,1.00197,1.00366,1078,12,0);
+INSERT INTO "bars" VALUES('EURUSD D1',1264550400,1.00366,1.00386,1.00247,1.00386,1490,11,0);
+INSERT INTO "bars" VALUES('EURUSD D1',1264636800,1.00386,1.00386,1.00273,1.00313,807,7,0);
+INSERT INTO "bars" VALUES('EURUSD D1',1264723200,1.00313,1.00324,1.00266,1.00324,1211,5,0);
+INSERT INTO "bars" VALUES('EURUSD D1',1264982400,1.00324,1.00343,1.00215,1.00322,548,6,0);
+INSERT INTO "bars" VALUES('EURUSD D1',1265068800,1.00322,1.00378,1.00285,1.0037,597,5,0);
+INSERT INTO "bars" VALUES('EURUSD D1',1265155200,1.0037,1.0037,1.00056,1.00056,562,10,0);
+INSERT INTO "bars" VALUES('EURUSD D1',1265241600,1.00056,1.00233,1.00023,1.00233,1571,10,0);
+INSERT INTO "bars" VALUES('EURUSD D1',1265328000,1.00233,1.004,1.00233,1.004,1554,7,0);
+INSERT INTO "bars" VALUES('EURUSD D1',1265587200,1.004,1.00425,1.00326,1.00425,574,4,0);
+INSERT INTO "bars" VALUES('EURUSD D1',1265673600,1.00425,1.00425,1.00376,1.00386,1743,9,0);
+INSERT INTO "bars" VALUES('EURUSD D1',1265760000,1.00386,1.00545,1.00356,1.00545,1225,4,0);
+INSERT INTO "bars" VALUES('EURUSD D1',1265846400,1.00545,1.00579,1.0039,1.0039,1087,11,0);
+INSERT INTO "bars" VALUES('EURUSD D1',1265932800,1.0039,1.00506,1.0039,1.00506,1155,14,0);
+INSERT INTO "bars" VALUES('EURUSD D1',1266192000,1.00506,1.00544,1.00487,1.00544,1298,9,0);
+INSERT INTO "bars" VALUES('EURUSD D1',1266278400,1.00544,1.0066,1.00535,1.00587,847,6,0);
+INSERT INTO "bars" VALUES('EURUSD D1',1266364800,1.00587,1.00625,1.005,1.00625,1385,11,0);
+INSERT INTO "bars" VALUES('EURUSD D1',1266451200,1.00625,1.00676,1.006,1.00651,1169,10,0);
+INSERT INTO "bars" VALUES('EURUSD D1',1266537600,1.00651,1.00651,1.00543,1.00543,975,8,0);
+INSERT INTO "bars" VALUES('EURUSD D1',1266796800,1.00543,1.00721,1.00543,1.00721,919,8,0);
+INSERT INTO "bars" VALUES('EURUSD D1',1266883200,1.00721,1.00789,1.00704,1.00704,1108,6,0);
+INSERT INTO "bars" VALUES('EURUSD D1',1266969600,1.00704,1.00894,1.00704,1.00878,774,8,0);
+INSERT INTO "bars" VALUES('EURUSD D1',1267056000,1.00878,1.00879,1.00807,1.00808,436,9,0);
+INSERT INTO "bars" VALUES('EURUSD D1',1267142400,1.00808,1.00852,1.00731,1.00768,733,8,0);
+INSERT INTO "bars" VALUES('EURUSD D1',1267401600,1.00768,1.00865,1.00768,1.00785,1137,6,0);
+INSERT INTO "bars" VALUES('EURUSD D1',1267488000,1.00785,1.00785,1.0071,1.00721,1383,6,0);
+INSERT INTO "bars" VALUES('EURUSD D1',1267574400,1.00721,1.0077,1.00719,1.00748,897,10,0);
+INSERT INTO "bars" VALUES('EURUSD D1',1267660800,1.00748,1.00786,1.00737,1.0077,1674,11,0);
+INSERT INTO "bars" VALUES('GBPUSD D1',1262563200,1.09463,1.09466,1.09342,1.09342,850,7,0);
+INSERT INTO "bars" VALUES('GBPUSD D1',1262649600,1.09342,1.09342,1.09209,1.09299,1082,9,0);
+INSERT INTO "bars" VALUES('GBPUSD D1',1262736000,1.09299,1.09344,1.0924,1.09344,1232,9,0);
+INSERT INTO "bars" VALUES('GBPUSD D1',1262822400,1.09344,1.0935,1.09134,1.09228,1293,6,0);
+INSERT INTO "bars" VALUES('GBPUSD D1',1262908800,1.09228,1.09361,1.09228,1.09361,975,10,0);
+INSERT INTO "bars" VALUES('GBPUSD D1',1263168000,1.09361,1.09554,1.09361,1.09554,1123,8,0);
+INSERT INTO "bars" VALUES('GBPUSD D1',1263254400,1.09554,1.09598,1.09483,1.09483,671,11,0);
+INSERT INTO "bars" VALUES('GBPUSD D1',1263340800,1.09483,1.09525,1.0948,1.0948,897,11,0);
+INSERT INTO "bars" VALUES('GBPUSD D1',1263427200,1.0948,1.0948,1.09265,1.09265,998,7,0);
+INSERT INTO "bars" VALUES('GBPUSD D1',1263513600,1.09265,1.09265,1.09144,1.09174,880,6,0);
+INSERT INTO "bars" VALUES('GBPUSD D1',1263772800,1.09174,1.09352,1.09174,1.09338,1861,10,0);
+INSERT INTO "bars" VALUES('GBPUSD D1',1263859200,1.09338,1.09393,1.09291,1.09379,910,7,0);
+INSERT INTO "bars" VALUES('GBPUSD D1',1263945600,1.09379,1.095,1.09367,1.095,981,7,0);
+INSERT INTO "bars" VALUES('GBPUSD D1',1264032000,1.095,1.095,1.09426,1.09429,675,8,0);
+INSERT INTO "bars" VALUES('GBPUSD D1',1264118400,1.09429,1.09501,1.09389,1.09429,832,5,0);
+INSERT INTO "bars" VALUES('GBPUSD D1',1264377600,1.09429,1.09699,1.09429,1.09699,1365,8,0);
+INSERT INTO "bars" VALUES('GBPUSD D1',1264464000,1.09699,1.09699,1.09515,1.09563,657,7,0);
+INSERT INTO "bars" VALUES('GBPUSD D1',1264550400,1.09563,1.09729,1.09563,1.09609,1132,13,0);
+INSERT INTO "bars" VALUES('GBPUSD D1',1264636800,1.09609,1.09666,1.09551,1.09648,895,7,0);
+INSERT INTO "bars" VALUES('GBPUSD D1',1264723200,1.09648,1.09772,1.09648,1.09772,1163,8,0);
+INSERT INTO "bars" VALUES('GBPUSD D1',1264982400,1.09772,1.09822,1.09614,1.09614,797,7,0);
+INSERT INTO "bars" VALUES('GBPUSD D1',1265068800,1.09614,1.09816,1.09614,1.09816,1268,7,0);
+INSERT INTO "bars" VALUES('GBPUSD D1',1265155200,1.09816,1.09816,1.09654,1.09793,1066,7,0);
+INSERT INTO "bars" VALUES('GBPUSD D1',1265241600,1.09793,1.09794,1.09663,1.09794,551,9,0);
+INSERT INTO "bars" VALUES('GBPUSD D1',1265328000,1.09794,1.09926,1.09738,1.09873,1001,12,0);
+INSERT INTO "bars" VALUES('GBPUSD D1',1265587200,1.09873,1.09959,1.09854,1.099,1218,7,0);
+INSERT INTO "bars" VALUES('GBPUSD D1',1265673600,1.099,1.09986,1.09831,1.09944,990,8,0);
+INSERT INTO "bars" VALUES('GBPUSD D1',1265760000,1.09944,1.10032,1.09929,1.0997,1248,11,0);
+INSERT INTO "bars" VALUES('GBPUSD D1',1265846400,1.0997,1.1034,1.0996,1.1034,1069,9,0);
+INSERT INTO "bars" VALUES('GBPUSD D1',1265932800,1.1034,1.10473,1.10301,1.10473,1153,6,0);
+INSERT INTO "bars" VALUES('GBPUSD D1',1266192000,1.10473,1.10473,1.10185,1.1031,2178,10,0);
+INSERT INTO "bars" VALUES('GBPUSD D1',1266278400,1.1031,1.10611,1.1031,1.10611,1269,7,0);
+INSERT INTO "bars" VALUES('GBPUSD D1',1266364800,1.10611,1.1064,1.10434,1.10434,533,7,0);
+INSERT INTO "bars" VALUES('GBPUSD D1',1266451200,1.10434,1.10539,1.10433,1.10521,1075,10,0);
+INSERT INTO "bars" VALUES('GBPUSD D1',1266537600,1.10521,1.10572,1.10455,1.10487,1858,10,0);
+INSERT INTO "bars" VALUES('GBPUSD D1',1266796800,1.10487,1.10542,1.10467,1.10524,970,9,0);
+INSERT INTO "bars" VALUES('GBPUSD D1',1266883200,1.10524,1.1057,1.10449,1.10449,1088,7,0);
+INSERT INTO "bars" VALUES('GBPUSD D1',1266969600,1.10449,1.1057,1.10428,1.1055,1086,7,0);
+INSERT INTO "bars" VALUES('GBPUSD D1',1267056000,1.1055,1.1055,1.10434,1.10463,1539,6,0);
+INSERT INTO "bars" VALUES('GBPUSD D1',1267142400,1.10463,1.10477,1.10385,1.10401,681,8,0);
+INSERT INTO "bars" VALUES('GBPUSD D1',1267401600,1.10401,1.10401,1.10342,1.10354,1462,15,0);
+INSERT INTO "bars" VALUES('GBPUSD D1',1267488000,1.10354,1.10354,1.10217,1.10231,1441,9,0);
+INSERT INTO "bars" VALUES('GBPUSD D1',1267574400,1.10231,1.1027,1.10231,1.1027,1111,5,0);
+INSERT INTO "bars" VALUES('GBPUSD D1',1267660800,1.1027,1.10302,1.10265,1.10265,910,9,0);
+CREATE TABLE labels (
+    model TEXT NOT NULL,
+    start INTEGER NOT NULL,
+    number INTEGER NOT NULL,
+    signal TEXT NOT NULL UNIQUE REFERENCES signals,
+    label REAL NOT NULL,
+    source TEXT NOT NULL,
+    r REAL NOT NULL,
+    exit_time INTEGER NOT NULL,
+    PRIMARY KEY (model, start, number),
+    FOREIGN KEY (model, start) REFERENCES starts
+);
+INSERT INTO "labels" VALUES('GBPUSD_D1_v1-2e887e44',1,1,'GBPUSD_D1_v1-2e887e44_2010-01-11T00:00:00',0.0,'deals',-1.14835164835164849073e+00,1263513599);
+INSERT INTO "labels" VALUES('GBPUSD_D1_v1-2e887e44',1,2,'GBPUSD_D1_v1-2e887e44_2010-01-14T00:00:00',0.0,'deals',-1.11458333333333325931e+00,1264031999);
+INSERT INTO "labels" VALUES('GBPUSD_D1_v1-2e887e44',1,3,'GBPUSD_D1_v1-2e887e44_2010-01-19T00:00:00',0.0,'shadow',1.4522613065325133963e+00,1264550400);
+INSERT INTO "labels" VALUES('EURUSD_D1_v1-ce1121e9',1,1,'EURUSD_D1_v1-ce1121e9_2010-01-15T00:00:00',0.0,'deals',-1.41232227488151651506e+00,1265241599);
+INSERT INTO "labels" VALUES('EURUSD_D1_v1-ce1121e9',1,2,'EURUSD_D1_v1-ce1121e9_2010-01-26T00:00:00',0.0,'shadow',-1.17872340425531207941e+00,1265155200);
+INSERT INTO "labels" VALUES('EURUSD_D1_v1-ce1121e9',1,3,'EURUSD_D1_v1-ce1121e9_2010-02-02T00:00:00',0.0,'shadow',-1.03783783783783345455e+00,1265155200);
+INSERT INTO "labels" VALUES('EURUSD_D1_v1-ce1121e9',1,4,'EURUSD_D1_v1-ce1121e9_2010-02-03T00:00:00',0.0,'deals',-1.05903665814151737301e+00,1265414399);
+INSERT INTO "labels" VALUES('EURUSD_D1_v1-ce1121e9',1,5,'EURUSD_D1_v1-ce1121e9_2010-01-20T00:00:00',0.0,'shadow',-1.41810344827588274974e+00,1265760000);
+INSERT INTO "labels" VALUES('EURUSD_D1_v1-ce1121e9',1,6,'EURUSD_D1_v1-ce1121e9_2010-02-01T00:00:00',0.0,'shadow',-1.24999999999998445687e+00,1265760000);
+INSERT INTO "labels" VALUES('EURUSD_D1_v1-ce1121e9',1,7,'EURUSD_D1_v1-ce1121e9_2010-02-05T00:00:00',1.0,'deals',1.30066196882340379126e+00,1266969599);
+CREATE TABLE models (id TEXT PRIMARY KEY, last_bar INTEGER NOT NULL);
+INSERT INTO "models" VALUES('EURUSD_D1_v1-ce1121e9',1267660800);
+INSERT INTO "models" VALUES('GBPUSD_D1_v1-2e887e44',1267660800);
+CREATE TABLE notes (key TEXT PRIMARY KEY, value TEXT NOT NULL);
+INSERT INTO "notes" VALUES('simulated','true');
+INSERT INTO "notes" VALUES('synthetic','true');
+INSERT INTO "notes" VALUES('account','"1000001@Simulated"');
+INSERT INTO "notes" VALUES('pulse','{"time": 1798603464.2530637, "settings": "0a7259a0167f4314", "poll_seconds": 1.0, "models": ["EURUSD_D1_v1-ce1121e9", "GBPUSD_D1_v1-2e887e44"], "troubles": [], "is_stuck": false, "equity": 10000.0}');
+INSERT INTO "notes" VALUES('utc_offset','7200');
+INSERT INTO "notes" VALUES('priced EURUSD_D1_v1-ce1121e9','true');
+INSERT INTO "notes" VALUES('spec EURUSD','{"name": "EURUSD", "digits": 5, "tick_size": 1e-05, "contract_size": 100000.0, "volume_min": 0.01, "volume_max": 100.0, "volume_step": 0.01, "stops_level": 0, "swap_long": -5.0, "swap_short": -5.0, "swap_unit": "points", "triple_swap_day": 3, "sides": [1, -1]}');
+INSERT INTO "notes" VALUES('priced GBPUSD_D1_v1-2e887e44','true');
+INSERT INTO "notes" VALUES('spec GBPUSD','{"name": "GBPUSD", "digits": 5, "tick_size": 1e-05, "contract_size": 100000.0, "volume_min": 0.01, "volume_max": 100.0, "volume_step": 0.01, "stops_level": 0, "swap_long": -5.0, "swap_short": -5.0, "swap_unit": "points", "triple_swap_day": 3, "sides": [1, -1]}');
+INSERT INTO "notes" VALUES('new_journal','false');
+INSERT INTO "notes" VALUES('ledger 1000001@Simulated','{"opened": 1262649600, "balance": 9838.38, "last_deal": 1025, "last_deal_time": 1267574400, "day": "2010-03-05", "day_start": 9847.11, "peak": 10000.0, "daily_halt": false, "drawdown_halt": false}');
+CREATE TABLE orders (
+    signal TEXT NOT NULL REFERENCES signals,
+    attempt INTEGER NOT NULL,
+    model TEXT NOT NULL REFERENCES models,
+    account TEXT NOT NULL,
+    symbol TEXT NOT NULL,
+    timeframe TEXT NOT NULL,
+    bar_time INTEGER NOT NULL,
+    side INTEGER NOT NULL,
+    magic INTEGER NOT NULL,
+    time INTEGER NOT NULL,
+    lots REAL NOT NULL,
+    price REAL NOT NULL,
+    stop REAL NOT NULL,
+    target REAL NOT NULL,
+    lot_value REAL NOT NULL,
+    planned_loss REAL NOT NULL,
+    state TEXT NOT NULL,
+    retcode INTEGER,
+    ticket INTEGER,
+    position_id INTEGER,
+    filled_lots REAL,
+    filled_price REAL,
+    exit_time INTEGER,
+    exit_reason TEXT,
+    profit REAL,
+    commission REAL,
+    r REAL,
+    PRIMARY KEY (signal, attempt)
+);
+INSERT INTO "orders" VALUES('GBPUSD_D1_v1-2e887e44_2010-01-11T00:00:00',1,'GBPUSD_D1_v1-2e887e44','1000001@Simulated','GBPUSD','D1',1263168000,1,26012,1263254400,0.26,1.09565,1.09383,1.09868,1.00000000000003696186e+05,49.14,'labelled',10009,1002,1002,0.26,1.09565,1263513599,'stop',-54.34,1.82,-1.14835164835164849073e+00);
+INSERT INTO "orders" VALUES('GBPUSD_D1_v1-2e887e44_2010-01-14T00:00:00',1,'GBPUSD_D1_v1-2e887e44','1000001@Simulated','GBPUSD','D1',1263427200,-1,26012,1263513600,0.24,1.09265,1.09457,1.08945,99999.9999999925,47.76,'labelled',10009,1006,1006,0.24,1.09265,1264031999,'stop',-51.36,1.68,-1.11458333333333325931e+00);
+INSERT INTO "orders" VALUES('EURUSD_D1_v1-ce1121e9_2010-01-15T00:00:00',1,'EURUSD_D1_v1-ce1121e9','1000001@Simulated','EURUSD','D1',1263513600,1,26012,1263772800,0.22,1.0038,1.00169,1.00732,9.99999999999973369999e+04,47.96,'labelled',10009,1008,1008,0.22,1.0038,1265241599,'stop',-65.56,1.54,-1.41232227488151651506e+00);
+INSERT INTO "orders" VALUES('EURUSD_D1_v1-ce1121e9_2010-02-03T00:00:00',1,'EURUSD_D1_v1-ce1121e9','1000001@Simulated','EURUSD','D1',1265155200,-1,26012,1265241600,0.23,1.00056,1.0026,0.99716,9.99999999999979481777e+04,48.53,'labelled',10009,1014,1014,0.23,1.00056,1265414399,'stop',-49.69,1.62,-1.05903665814151737301e+00);
+INSERT INTO "orders" VALUES('EURUSD_D1_v1-ce1121e9_2010-02-05T00:00:00',1,'EURUSD_D1_v1-ce1121e9','1000001@Simulated','EURUSD','D1',1265328000,1,26012,1265587200,0.21,1.00404,1.00181,1.00776,1.0000000000000205182e+05,48.3,'labelled',10009,1018,1018,0.21,1.00404,1266969599,'target',60.91,1.46,1.30066196882340379126e+00);
+INSERT INTO "orders" VALUES('GBPUSD_D1_v1-2e887e44_2010-02-25T00:00:00',1,'GBPUSD_D1_v1-2e887e44','1000001@Simulated','GBPUSD','D1',1267056000,-1,26012,1267142400,0.18,1.10463,1.10719,1.10036,1.0000000000000407454e+05,4.7339999999999996306e+01,'open',10009,1022,1022,0.18,1.10463,NULL,NULL,NULL,NULL,NULL);
+INSERT INTO "orders" VALUES('EURUSD_D1_v1-ce1121e9_2010-03-02T00:00:00',1,'EURUSD_D1_v1-ce1121e9','1000001@Simulated','EURUSD','D1',1267488000,-1,26012,1267574400,0.27,1.00721,1.00894,1.00432,9.99999999999994615765e+04,48.6,'open',10009,1024,1024,0.27,1.00721,NULL,NULL,NULL,NULL,NULL);
+CREATE TABLE outbox (number INTEGER PRIMARY KEY AUTOINCREMENT, line TEXT NOT NULL);
+CREATE TABLE requests (number INTEGER PRIMARY KEY AUTOINCREMENT, action TEXT NOT NULL, model TEXT);
+CREATE TABLE signals (
+    id TEXT PRIMARY KEY,
+    model TEXT NOT NULL REFERENCES models,
+    symbol TEXT NOT NULL,
+    timeframe TEXT NOT NULL,
+    bar_time INTEGER NOT NULL,
+    side INTEGER NOT NULL,
+    atr REAL NOT NULL,
+    features TEXT NOT NULL,
+    probability REAL NOT NULL,
+    expected_r REAL,
+    threshold REAL NOT NULL,
+    reason TEXT NOT NULL,
+    detail TEXT NOT NULL,
+    plan TEXT NOT NULL,
+    pending INTEGER NOT NULL,
+    UNIQUE (model, bar_time)
+);
+INSERT INTO "signals" VALUES('GBPUSD_D1_v1-2e887e44_2010-01-11T00:00:00','GBPUSD_D1_v1-2e887e44','GBPUSD','D1',1263168000,1,1.20928571428569053836e-03,'{"rsi": 0.4696074959836696, "ema_distance": -0.5071554411074337, "atr_ratio": 0.9005702370313426, "macd": 0.2002762488603285, "volume_ratio": 1.0700333492139114, "side": 1.0}',0.5,NULL,0.0,'accepted','','{"side": 1, "to_stop": 0.0018139285714285358, "to_target": 0.0030232142857142263, "tick_size": 1e-05, "digits": 5, "commission": 7.000000000000642e-05, "slippage": 0.0, "swap": 5e-05, "triple_swap_day": 3, "barrier": {"to_stop": 0.0012092857142856905, "to_target": 0.0030232142857142263, "bars": 5}, "nights": 13.369015219719207, "seen": [1.09554, 1.09565]}',0);
+INSERT INTO "signals" VALUES('GBPUSD_D1_v1-2e887e44_2010-01-14T00:00:00','GBPUSD_D1_v1-2e887e44','GBPUSD','D1',1263427200,-1,1.27642857142857527215e-03,'{"rsi": 0.6282451493389907, "ema_distance": 2.4027476884250745, "atr_ratio": 0.9605874258192127, "macd": -0.25376633280854516, "volume_ratio": 0.9931336451388199, "side": -1.0}',4.88084740493276436623e-01,NULL,0.0,'accepted','','{"side": -1, "to_stop": 0.001914642857142863, "to_target": 0.003191071428571438, "tick_size": 1e-05, "digits": 5, "commission": 7.000000000000642e-05, "slippage": 0.0, "swap": 5e-05, "triple_swap_day": 3, "barrier": {"to_stop": 0.0012764285714285753, "to_target": 0.003191071428571438, "bars": 5}, "nights": 13.369015219719207, "seen": [1.09265, 1.09271]}',0);
+INSERT INTO "signals" VALUES('EURUSD_D1_v1-ce1121e9_2010-01-15T00:00:00','EURUSD_D1_v1-ce1121e9','EURUSD','D1',1263513600,1,1.40428571428572292537e-03,'{"rsi": 0.3973724560406773, "ema_distance": -1.831934897514018, "atr_ratio": 1.0319559922734591, "body": 0.9062499999998554, "macd": -0.25710094607694023, "volume_ratio": 0.6206217162872154}',3.93825434516244965443e-01,NULL,0.0,'accepted','','{"side": 1, "to_stop": 0.0021064285714285846, "to_target": 0.003510714285714307, "tick_size": 1e-05, "digits": 5, "commission": 6.99999999999969e-05, "slippage": 0.0, "swap": 5e-05, "triple_swap_day": 3, "barrier": null, "nights": 13.369015219719207, "seen": [1.0037, 1.0038]}',0);
+INSERT INTO "signals" VALUES('GBPUSD_D1_v1-2e887e44_2010-01-19T00:00:00','GBPUSD_D1_v1-2e887e44','GBPUSD','D1',1263859200,1,1.32071428571429419669e-03,'{"rsi": 0.44041119899914477, "ema_distance": -1.0383430981196875, "atr_ratio": 0.9757049983113817, "macd": 0.18209999612127162, "volume_ratio": 0.9216123151711566, "side": 1.0}',4.42323644999443432723e-01,NULL,0.0,'max_positions','1 already open in this market','{"side": 1, "to_stop": 0.0019810714285714414, "to_target": 0.0033017857142857354, "tick_size": 1e-05, "digits": 5, "commission": 6.999999999999228e-05, "slippage": 0.0, "swap": 5e-05, "triple_swap_day": 3, "barrier": {"to_stop": 0.0013207142857142942, "to_target": 0.0033017857142857354, "bars": 5}, "nights": 13.369015219719207, "seen": [1.09379, 1.09386]}',0);
+INSERT INTO "signals" VALUES('EURUSD_D1_v1-ce1121e9_2010-01-20T00:00:00','EURUSD_D1_v1-ce1121e9','EURUSD','D1',1263945600,-1,1.54571428571430107522e-03,'{"rsi": 0.6261939031024383, "ema_distance": 2.1045599116449796, "atr_ratio": 1.1115448624437663, "body": 1.0, "macd": -0.11119390729667278, "volume_ratio": 1.3437239075981073}',3.96082291425844446042e-01,NULL,0.0,'max_positions','1 already open in this market','{"side": -1, "to_stop": 0.0023185714285714515, "to_target": 0.003864285714285753, "tick_size": 1e-05, "digits": 5, "commission": 6.99999999999969e-05, "slippage": 0.0, "swap": 5e-05, "triple_swap_day": 3, "barrier": null, "nights": 13.369015219719207, "seen": [1.00252, 1.00262]}',0);
+INSERT INTO "signals" VALUES('EURUSD_D1_v1-ce1121e9_2010-01-26T00:00:00','EURUSD_D1_v1-ce1121e9','EURUSD','D1',1264464000,1,1.56142857142859445111e-03,'{"rsi": 0.44279825359350605, "ema_distance": -0.8558006404797452, "atr_ratio": 1.1332766522199116, "body": 0.6213017751479375, "macd": 0.1665615388626514, "volume_ratio": 1.1155378486055776}',3.85217272017459144706e-01,NULL,0.0,'max_positions','1 already open in this market','{"side": 1, "to_stop": 0.0023421428571428916, "to_target": 0.0039035714285714862, "tick_size": 1e-05, "digits": 5, "commission": 6.99999999999969e-05, "slippage": 0.0, "swap": 5e-05, "triple_swap_day": 3, "barrier": null, "nights": 13.369015219719207, "seen": [1.00366, 1.00377]}',0);
+INSERT INTO "signals" VALUES('EURUSD_D1_v1-ce1121e9_2010-02-01T00:00:00','EURUSD_D1_v1-ce1121e9','EURUSD','D1',1264982400,-1,1.2478571428571497235e-03,'{"rsi": 0.5700974972076407, "ema_distance": 1.0729612102615127, "atr_ratio": 0.9052939225603266, "body": 0.015624999999929527, "macd": -0.2613748543548299, "volume_ratio": 0.5787917194761302}',3.86008420357259129929e-01,NULL,0.0,'max_positions','1 already open in this market','{"side": -1, "to_stop": 0.0018717857142857247, "to_target": 0.003119642857142874, "tick_size": 1e-05, "digits": 5, "commission": 6.99999999999969e-05, "slippage": 0.0, "swap": 5e-05, "triple_swap_day": 3, "barrier": null, "nights": 13.369015219719207, "seen": [1.00322, 1.00327]}',0);
+INSERT INTO "signals" VALUES('EURUSD_D1_v1-ce1121e9_2010-02-02T00:00:00','EURUSD_D1_v1-ce1121e9','EURUSD','D1',1265068800,1,1.23142857142856582998e-03,'{"rsi": 0.45556362815219487, "ema_distance": -0.6458189580140075, "atr_ratio": 0.8988529718456728, "body": 0.5161290322581723, "macd": 0.29263507502096886, "volume_ratio": 0.6366641783086274}',3.84253460984518291354e-01,NULL,0.0,'max_positions','1 already open in this market','{"side": 1, "to_stop": 0.0018471428571428489, "to_target": 0.0030785714285714145, "tick_size": 1e-05, "digits": 5, "commission": 6.99999999999969e-05, "slippage": 0.0, "swap": 5e-05, "triple_swap_day": 3, "barrier": null, "nights": 13.369015219719207, "seen": [1.0037, 1.0038]}',0);
+INSERT INTO "signals" VALUES('EURUSD_D1_v1-ce1121e9_2010-02-03T00:00:00','EURUSD_D1_v1-ce1121e9','EURUSD','D1',1265155200,-1,1.3571428571428503871e-03,'{"rsi": 0.6541167979169986, "ema_distance": 2.6848888321221644, "atr_ratio": 0.9546587346249662, "body": 1.0, "macd": -0.1136142238246992, "volume_ratio": 0.5991790607175222}',4.30544431915952208189e-01,NULL,0.0,'accepted','','{"side": -1, "to_stop": 0.0020357142857142757, "to_target": 0.003392857142857126, "tick_size": 1e-05, "digits": 5, "commission": 7.00000000000123e-05, "slippage": 0.0, "swap": 5e-05, "triple_swap_day": 3, "barrier": null, "nights": 13.369015219719207, "seen": [1.00056, 1.00066]}',0);
+INSERT INTO "signals" VALUES('EURUSD_D1_v1-ce1121e9_2010-02-05T00:00:00','EURUSD_D1_v1-ce1121e9','EURUSD','D1',1265328000,1,1.48499999999999023406e-03,'{"rsi": 0.4947565177725764, "ema_distance": -0.040515870136311985, "atr_ratio": 1.0342666109485945, "body": 1.0, "macd": 0.15410741817313567, "volume_ratio": 1.5412844036697249}',3.02011226375638097696e-01,NULL,0.0,'accepted','','{"side": 1, "to_stop": 0.0022274999999999856, "to_target": 0.0037124999999999754, "tick_size": 1e-05, "digits": 5, "commission": 6.99999999999969e-05, "slippage": 0.0, "swap": 5e-05, "triple_swap_day": 3, "barrier": null, "nights": 13.369015219719207, "seen": [1.004, 1.00404]}',0);
+INSERT INTO "signals" VALUES('GBPUSD_D1_v1-2e887e44_2010-02-25T00:00:00','GBPUSD_D1_v1-2e887e44','GBPUSD','D1',1267056000,-1,1.70499999999998820901e-03,'{"rsi": 0.37982635933215303, "ema_distance": -1.8926593701575243, "atr_ratio": 1.1619190404797566, "macd": -0.0046102514894123, "volume_ratio": 1.3313148788927336, "side": -1.0}',4.04268942606092085423e-01,NULL,0.0,'accepted','','{"side": -1, "to_stop": 0.0025574999999999825, "to_target": 0.00426249999999997, "tick_size": 1e-05, "digits": 5, "commission": 6.99999999999965e-05, "slippage": 0.0, "swap": 5e-05, "triple_swap_day": 3, "barrier": {"to_stop": 0.0017049999999999882, "to_target": 0.00426249999999997, "bars": 5}, "nights": 13.369015219719207, "seen": [1.10463, 1.10471]}',1);
+INSERT INTO "signals" VALUES('EURUSD_D1_v1-ce1121e9_2010-03-02T00:00:00','EURUSD_D1_v1-ce1121e9','EURUSD','D1',1267488000,-1,1.15285714285716183423e-03,'{"rsi": 0.4415988630584302, "ema_distance": -1.0688479451580275, "atr_ratio": 0.8612409553691568, "body": 0.8533333333335189, "macd": -0.20486316995524173, "volume_ratio": 1.2784839380633233}',3.43214548373015237991e-01,NULL,0.0,'accepted','','{"side": -1, "to_stop": 0.0017292857142857426, "to_target": 0.0028821428571429047, "tick_size": 1e-05, "digits": 5, "commission": 6.99999999999969e-05, "slippage": 0.0, "swap": 5e-05, "triple_swap_day": 3, "barrier": null, "nights": 13.369015219719207, "seen": [1.00721, 1.00731]}',1);
+INSERT INTO "signals" VALUES('EURUSD_D1_v1-ce1121e9_2010-03-04T00:00:00','EURUSD_D1_v1-ce1121e9','EURUSD','D1',1267660800,1,1.0064285714285828039e-03,'{"rsi": 0.5782876258725785, "ema_distance": 1.482095177639529, "atr_ratio": 0.7783670312672696, "body": 0.44897959183706765, "macd": 0.08340599191523614, "volume_ratio": 1.5167852127033026}',3.24305716227389184691e-01,NULL,0.0,'max_positions','1 already open in this market','{"side": 1, "to_stop": 0.0015096428571428743, "to_target": 0.002516071428571457, "tick_size": 1e-05, "digits": 5, "commission": 6.99999999999969e-05, "slippage": 0.0, "swap": 5e-05, "triple_swap_day": 3, "barrier": null, "nights": 13.369015219719207, "seen": [1.0077, 1.00774]}',1);
+CREATE TABLE starts (
+    model TEXT NOT NULL REFERENCES models,
+    number INTEGER NOT NULL,
+    labels INTEGER NOT NULL,
+    market TEXT NOT NULL,
+    learner TEXT NOT NULL,
+    PRIMARY KEY (model, number)
+);
+INSERT INTO "starts" VALUES('EURUSD_D1_v1-ce1121e9',1,0,'{"symbol": "EURUSD", "timeframe": "D1", "signal_kind": "ema_cross", "signal_fast": 2, "signal_slow": 5, "features_align_to_side": true, "features_drop": [], "features_extra": [], "model_kind": "bayes", "model_pretrain_bars": 0, "model_reset_on_alarm": false, "label_kind": "profit", "gate_threshold": 0.0, "gate_margin": 0.0, "gate_min_labels": 100, "risk_percent": 0.5, "risk_stop_atr": 1.5, "risk_target_atr": 2.5, "risk_max_positions": 1, "risk_max_spread_atr": 0.3, "risk_max_signal_age_seconds": 60.0, "risk_trading_hours": [], "costs_spread_points": null, "costs_commission_per_lot": 7.0, "costs_swap_points": 5.0, "costs_slippage_points": 0.0}','{"labels": 0, "shares": [0.5, 0.5, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0], "ages": [0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0], "means": [[0.0, 0.0, 0.0, 0.0, 0.0, 0.0, -0.5108256237659907], [0.0, 0.0, 0.0, 0.0, 0.0, 0.0, -0.5108256237659907], [0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0], [0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0], [0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0], [0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0], [0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0], [0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0], [0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0], [0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0], [0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0], [0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0]], "covariances": [[[0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0], [0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0], [0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0], [0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0], [0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0], [0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0], [0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.03]], [[0.5, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0], [0.0, 0.5, 0.0, 0.0, 0.0, 0.0, 0.0], [0.0, 0.0, 0.5, 0.0, 0.0, 0.0, 0.0], [0.0, 0.0, 0.0, 0.5, 0.0, 0.0, 0.0], [0.0, 0.0, 0.0, 0.0, 0.5, 0.0, 0.0], [0.0, 0.0, 0.0, 0.0, 0.0, 0.5, 0.0], [0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.5]], [[0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0], [0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0], [0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0], [0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0], [0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0], [0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0], [0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0]], [[0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0], [0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0], [0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0], [0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0], [0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0], [0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0], [0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0]], [[0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0], [0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0], [0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0], [0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0], [0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0], [0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0], [0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0]], [[0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0], [0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0], [0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0], [0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0], [0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0], [0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0], [0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0]], [[0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0], [0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0], [0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0], [0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0], [0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0], [0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0], [0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0]], [[0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0], [0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0], [0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0], [0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0], [0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0], [0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0], [0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0]], [[0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0], [0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0], [0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0], [0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0], [0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0], [0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0], [0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0]], [[0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0], [0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0], [0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0], [0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0], [0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0], [0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0], [0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0]], [[0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0], [0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0], [0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0], [0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0], [0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0], [0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0], [0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0]], [[0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0], [0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0], [0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0], [0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0], [0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0], [0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0], [0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0]]]}');
+INSERT INTO "starts" VALUES('GBPUSD_D1_v1-2e887e44',1,0,'{"symbol": "GBPUSD", "timeframe": "D1", "signal_kind": "ema_cross", "signal_fast": 2, "signal_slow": 5, "features_align_to_side": true, "features_drop": ["body"], "features_extra": [{"kind": "side"}], "model_kind": "sgd", "model_pretrain_bars": 0, "model_reset_on_alarm": false, "model_learning_rate": 0.1, "model_l2": 0.0005, "model_decay": 0.0, "model_decay_floor": 0.01, "label_kind": "triple_barrier", "label_stop_atr": 1.0, "label_target_atr": null, "label_max_bars": 5, "gate_threshold": 0.0, "gate_margin": 0.0, "gate_min_labels": 100, "risk_percent": 0.5, "risk_stop_atr": 1.5, "risk_target_atr": 2.5, "risk_max_positions": 1, "risk_max_spread_atr": 0.3, "risk_max_signal_age_seconds": 60.0, "risk_trading_hours": [], "costs_spread_points": null, "costs_commission_per_lot": 7.0, "costs_swap_points": 5.0, "costs_slippage_points": 0.0}','{"weights": [0.0, 0.0, 0.0, 0.0, 0.0, 0.0], "bias": 0.0, "decayed_to": 1.0}');
+CREATE INDEX pending_signals ON signals (model, bar_time) WHERE pending;
+CREATE UNIQUE INDEX one_order_per_cross ON orders (symbol, timeframe, bar_time)
+    WHERE state != 'failed';
+CREATE UNIQUE INDEX one_order_per_position ON orders (account, position_id);
+CREATE INDEX orders_by_state ON orders (state, account);
+CREATE INDEX orders_by_model ON orders (model, profit);
+CREATE INDEX orders_by_exit ON orders (account, symbol, exit_time);
+DELETE FROM "sqlite_sequence";
+INSERT INTO "sqlite_sequence" VALUES('outbox',30);
+COMMIT;
+PRAGMA user_version = 2;
