@@ -14,7 +14,7 @@ from bot.execution.tracker import Tracker
 from bot.journal.integrity import record_verdict
 from bot.live.feed.quote_wait import QuoteWait
 from bot.live.functions.processes import FunctionProcesses
-from bot.live.models.health import check_health
+from bot.live.models.labelling import check_health
 from bot.live.models.store import ModelStore
 from bot.live.runner import MarketRunner
 from bot.live.state.heartbeat import HEARTBEAT_SECONDS, PATIENCE_SECONDS, Heartbeat, settings_digest

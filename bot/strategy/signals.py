@@ -113,7 +113,9 @@ class Strategy:
         A bar in the warm-up, with an ATR of zero or with a feature of NaN is left out.
         """
         at, sides = np.asarray(at, np.intp), np.asarray(sides, np.int8)
-        ranges = atr(bars, ATR_PERIOD)[at] if len(at) else np.zeros(0)
+        if not len(at):  # as on most bars of a running bot
+            return Signals(at, at, sides, np.zeros(0), np.zeros((0, len(self.features))))
+        ranges = atr(bars, ATR_PERIOD)[at]
         usable = (ranges > 0) & (at >= self.warm_up)
         at, sides, ranges = at[usable], sides[usable], ranges[usable]
         rows = np.zeros((0, len(self.features)))

@@ -55,11 +55,13 @@ class Reaper:
 
         for name, original in originals.items():
             setattr(Database, name, guarded(original))
+        sync, os.fsync = os.fsync, lambda _: None  # a killed process loses no written page
         _watching.append(self)
         try:
             yield
         finally:
             _watching.remove(self)
+            os.fsync = sync
             for name, original in originals.items():
                 setattr(Database, name, original)
 

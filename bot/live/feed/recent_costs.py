@@ -53,4 +53,5 @@ class RecentCosts:
         return Prices(bars, self._terms, widening=Widening(*(column[at] for column in self._wider)))
 
     def weekly_bars(self, times: Times) -> Floats:
-        return self._weekly_bars.take((times - self._times[0]) // self._step)
+        counts: Floats = self._weekly_bars[(times - self._times[0]) // self._step]
+        return counts

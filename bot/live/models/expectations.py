@@ -1,6 +1,4 @@
-"""What to expect of a market, so that a quiet bot is not taken for a dead one."""
-
-from dataclasses import dataclass
+"""Says what to expect of a market, so that a quiet bot is not taken for a dead one."""
 
 import numpy as np
 
@@ -12,6 +10,7 @@ from bot.journal.journal import Journal
 from bot.live.models.model import Model
 from bot.market.symbols import Side
 from bot.market.timeframes import DAY
+from bot.ops.logs import Logs
 from bot.strategy.signals import Signals
 
 _SIGNALS = 500
@@ -19,44 +18,40 @@ _FEWEST_SIGNALS = 10
 _MONTH = 30.44 * DAY
 
 
-@dataclass(frozen=True)
-class Expectations:
-    """The rates are None until there are enough signals to count."""
-
-    labels: int
-    threshold: float
-    signals_a_month: float | None = None
-    trades_a_month: float | None = None
-
-    def describe(self, min_labels: int) -> str:
-        text = f"{self.labels:,} labels, threshold {self.threshold:.3f}. "
-        if self.threshold and self.labels < min_labels:
-            text += f"No trades until it has {min_labels} labels; it learns from shadow trades. "
-        if self.signals_a_month is None:
-            return text + "Too few signals so far to say how many trades a month to expect."
-        return text + (
-            f"Expect about {self.signals_a_month:,.0f} signals and {self.trades_a_month:,.0f} "
-            "trades a month."
-        )
-
-
-def expectations(journal: Journal, model: Model, terms: Terms, price: float) -> Expectations:
+def log_expectations(
+    journal: Journal, logs: Logs, model: Model, terms: Terms, price: float
+) -> None:
     """Put the recent signals to today's model and gate, one position after another."""
     market, records = model.market, journal.signals(model.start.model, _SIGNALS)
-    sides, atrs = (
-        [r.side for r in records] or [Side.BUY],
-        [r.atr for r in records] or [price / 1000],
-    )
+    sides = [r.side for r in records] or [Side.BUY]  # with no signal yet, take a typical one
+    atrs = [r.atr for r in records] or [price / 1000]
     signals = Signals.of(bar=0, bar_time=0, side=sides, atr=atrs, features=0.0)
     rates = break_even_rates(market, plan_trades(market, terms, signals, np.array(price))).tolist()
-    threshold = model.filter.gate.threshold_for(rates[-1])
+    threshold, needed = model.filter.gate.threshold_for(rates[-1]), market.gate.min_labels
+    text = f"{market.name}: {model.labels:,} labels, threshold {threshold:.3f}. "
+    if threshold and model.labels < needed:
+        text += f"No trades until it has {needed} labels; it learns from shadow trades. "
     if len(records) < _FEWEST_SIGNALS:
-        return Expectations(model.labels, threshold)
-    exits = {label.signal: label.exit_time for label in journal.labels(market.model_id, _SIGNALS)}
-    times, until = [r.bar_time for r in records], [exits.get(r.id, r.bar_time) for r in records]
-    opinions = map(model.filter.score, ([*r.features.values()] for r in records), rates)
-    kept = np.array([not opinion.refusal for opinion in opinions])
-    held = Outcomes.of(entry_time=times, exit_time=until, held_until=until, r=0.0)
-    trades = int(within_limit(held, kept, market.risk.max_positions).sum())
-    months = (times[-1] - times[0]) / _MONTH
-    return Expectations(model.labels, threshold, len(records) / months, trades / months)
+        found = traded = None
+        text += "Too few signals so far to say how many trades a month to expect."
+    else:
+        exits = {x.signal: x.exit_time for x in journal.labels(market.model_id, _SIGNALS)}
+        times, until = [r.bar_time for r in records], [exits.get(r.id, r.bar_time) for r in records]
+        opinions = map(model.filter.score, ([*r.features.values()] for r in records), rates)
+        kept = np.array([not opinion.refusal for opinion in opinions])
+        trades = Outcomes.of(entry_time=times, exit_time=until, held_until=until, r=0.0)
+        taken = int(within_limit(trades, kept, market.risk.max_positions).sum())
+        months = (times[-1] - times[0]) / _MONTH
+        found, traded = len(records) / months, taken / months
+        text += f"Expect about {found:,.0f} signals and {traded:,.0f} trades a month."
+    logs.info(
+        "market_ready",
+        text,
+        symbol=market.symbol,
+        timeframe=market.timeframe,
+        model=market.model_id,
+        labels=model.labels,
+        threshold=threshold,
+        signals_a_month=found,
+        trades_a_month=traded,
+    )

@@ -1,6 +1,7 @@
 """Finds the trades that have ended, real and shadow, and has the model learn them in order."""
 
 from collections.abc import Sequence
+from dataclasses import asdict
 from functools import cached_property
 from typing import NamedTuple
 
@@ -9,15 +10,17 @@ import numpy as np
 from bot.config.market import Market
 from bot.decision.labels import label_from_r, logged_label, with_labels
 from bot.execution.trade_events import add_trade_event
+from bot.fills.exits import find_exits
 from bot.fills.outcomes import shadow_trades
 from bot.fills.prices import Prices
 from bot.journal.records import HISTORY, LabelRecord, OrderRecord, SignalRecord, as_plans
 from bot.live.feed.closed_bars import History
 from bot.live.feed.recent_costs import RecentCosts
-from bot.live.models.health import check_health
 from bot.live.models.model import Model
 from bot.live.models.store import ModelStore
 from bot.market.timeframes import iso
+
+HEALTH_EVERY = 10
 
 Trade = tuple[SignalRecord, OrderRecord | None]  # with its closed position, unless it is a shadow
 
@@ -127,6 +130,9 @@ def follow_trades(market: Market, prices: Prices, trades: Sequence[Trade]) -> li
     """Return the trades whose labels are decided on `prices`, which must reach back to them."""
     plans = as_plans(signal.plan for signal, _ in trades)
     entry_bar = prices.time.searchsorted([signal.bar_time for signal, _ in trades], "right")
+    exits = find_exits(prices, prices.enter(plans, entry_bar), entry_bar)
+    if not (exits.is_closed.any() or any(order for _, order in trades)):
+        return []  # as on most bars, and it spares most of the work
     found = shadow_trades(prices, plans, entry_bar)
     for row, (_, order) in enumerate(trades):
         if order:
@@ -137,3 +143,27 @@ def follow_trades(market: Market, prices: Prices, trades: Sequence[Trade]) -> li
         EndedTrade(*trades[row], *(column[row].item() for column in columns))
         for row in np.flatnonzero(found.is_labelled).tolist()
     ]
+
+
+def check_health(store: ModelStore, model: Model) -> None:
+    """Judge the model, once after each label."""
+    if model.is_checked:
+        return
+    model.is_checked = True
+    market, health = model.market, model.filter.health()
+    fields = {"symbol": market.symbol, "timeframe": market.timeframe, **asdict(health)}
+    fields |= model.filter.beliefs() | {"window": health.labels, "labels": model.labels}
+    if health.alarm_began:
+        message = (
+            f"{market.name}: the model has scored losers above winners for too long to be chance."
+        )
+        store.logs.warning("model_alarm", message, **fields)
+    elif model.labels % HEALTH_EVERY == 0 and health.separation is not None:
+        message = (
+            f"{market.name}: over the last {health.labels} labels, separation "
+            f"{health.separation:+.3f}, log-loss {health.log_loss:.3f} against "
+            f"{health.base_rate_log_loss:.3f} for a constant."
+        )
+        store.logs.info("model_health", message, **fields)
+    if health.alarm and market.model.reset_on_alarm:
+        store.reset(model, "model.reset_on_alarm is set")

@@ -9,7 +9,7 @@ from bot.execution.session import Session
 from bot.fills.spreads import is_raw_spread
 from bot.live.feed.closed_bars import ClosedBars, History
 from bot.live.feed.recent_costs import RecentCosts
-from bot.live.models.expectations import expectations
+from bot.live.models.expectations import log_expectations
 from bot.live.models.model import Model
 from bot.live.models.pretraining import find_seed, pretrain
 from bot.live.models.repricing import reprice
@@ -46,15 +46,7 @@ class ModelLoader:
         if model is None:
             return None
         if not self.is_retired:
-            expected = expectations(store.journal, model, terms, quote.bid)
-            store.logs.info(
-                "market_ready",
-                f"{market.name}: {expected.describe(market.gate.min_labels)}",
-                symbol=market.symbol,
-                timeframe=market.timeframe,
-                model=market.model_id,
-                **asdict(expected),
-            )
+            log_expectations(store.journal, store.logs, model, terms, quote.bid)
         store.journal.set_note(f"spec {market.symbol}", asdict(terms.spec))  # for the report
         store.save_if_changed(model)
         self._has_loaded = True

@@ -64,18 +64,9 @@ def bot_status(journal: Journal, settings: Settings, running: bool, now: float) 
 
 def damaged_status(damage: str, running: bool) -> dict[str, Any]:
     """Say only that the journal is damaged, as nothing in it can be relied on."""
-    return {
-        "running": running,
-        "healthy": False,
-        "problems": [damage],
-        "notes": [],
-        "simulated": None,
-        "account": None,
-        "paused": None,
-        "limits": None,
-        "markets": [],
-        "positions": None,
-    }
+    unknown = dict.fromkeys(("simulated", "account", "paused", "limits", "positions"))
+    known = {"running": running, "healthy": False, "problems": [damage], "notes": [], "markets": []}
+    return known | unknown
 
 
 def _limits(journal: Journal, settings: Settings, account: str, equity: float | None) -> Any:
