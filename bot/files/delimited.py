@@ -21,7 +21,7 @@ _WHOLE_LINES = re.compile(rf"(?s).{{1,{_BLOCK}}}[^\r\n]*\r*\n?")
 
 
 def read_text(path: Path, needed: Sequence[str]) -> Table:
-    return _read_lines(Table(str(path)), decode(path.read_bytes()), needed)
+    return _read_lines(Table(str(path)), _blocks(decode(path.read_bytes())), needed)
 
 
 def read_workbook(path: Path, needed: Sequence[str]) -> Table:
@@ -31,7 +31,7 @@ def read_workbook(path: Path, needed: Sequence[str]) -> Table:
     if len(found) > 1:
         raise InputError(f"{path}: the sheets {found} all hold prices. Save one as its own file.")
     text = texts[found[0]] if found else max(texts.values(), key=len, default="")
-    return _read_lines(Table(str(path), "row"), text, needed)
+    return _read_lines(Table(str(path), "row"), _blocks(text), needed)
 
 
 def has_columns(path: Path, needed: Sequence[str]) -> bool:
@@ -57,8 +57,7 @@ def _blocks(text: str) -> Iterator[list[str]]:
     return (block[0].splitlines() for block in _WHOLE_LINES.finditer(text))
 
 
-def _read_lines(table: Table, text: str, needed: Sequence[str]) -> Table:
-    blocks = _blocks(text)
+def _read_lines(table: Table, blocks: Iterator[list[str]], needed: Sequence[str]) -> Table:
     head = next(blocks, [])
     layout = find_layout(table, head, needed)
     parts, remarks, first = [], list[int](), layout.start + 1

@@ -6,7 +6,6 @@ import re
 from collections.abc import Iterator
 from datetime import datetime, timedelta
 from pathlib import Path
-from zipfile import ZipFile
 
 from bot.errors import InputError
 from bot.files.storage import check_size, decode, reading
@@ -48,12 +47,16 @@ def worksheets(path: Path) -> dict[str, list[list[str]]]:
         }
     except (InputError, OSError):
         raise
-    except Exception:  # a damaged workbook can fail in zipfile, zlib or calamine
-        raise InputError(f"{path}: this is no sound .xlsx workbook. Save it again.") from None
+    except Exception as error:  # a damaged workbook can fail in zipfile, zlib or calamine
+        raise InputError(
+            f"{path}: this is no sound .xlsx workbook ({error!s:.100}). Save it again."
+        ) from None
 
 
 def _unpacked(path: Path) -> io.BytesIO:
     """Copy a workbook for calamine, which cannot read MT5's UTF-16 and drops errors like #REF!."""
+    from zipfile import ZipFile
+
     with ZipFile(path) as packed, ZipFile(copy := io.BytesIO(), "w") as plain:
         check_size(path, sum(part.file_size for part in packed.filelist), MAX_BYTES, "MB unpacked")
         for name in packed.namelist():

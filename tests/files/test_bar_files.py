@@ -87,6 +87,10 @@ SAVED = {
     "american": text([HEADER, *rows("2/%d/%Y %I:%M %p")]),
     "month_name": text([HEADER, *rows("%d Feb %Y %H:%M")]),
     "no_break_space": text([HEADER, *rows("%Y.%m.%d %H:%M")]).replace(" ", "\xa0"),
+    "long_month_name": text([HEADER, *rows('"February %d, %Y %I:%M:%S%p"')]),
+    "dukascopy": text(
+        [HEADER, *rows("%d.%m.%Y %H:%M:%S.000 GMT+0200", START + timedelta(hours=2))]
+    ),
     "compact": text([["<DATE>", *HEADER], *rows("%Y%m%d,%H%M%S")]),
 }
 
@@ -107,6 +111,7 @@ BROKEN = [
     ("Gold\n\n" + CLEAN.replace("2026.0", "#REF!"), "line 5: high is '#REF!'"),
     (CLEAN.replace("12:00", "11:00"), "line 3: the same time as line 2, but another open"),
     (CLEAN.replace("13 12", "30 12"), "line 3: '2024-02-30 12:00:00' is not a time"),
+    (CLEAN.replace("-13 12", " 12"), "line 3: '2024-02 12:00:00' is not a time"),
     (CLEAN.replace("2026.0", "2026,0"), "line 3: expected 7 fields and found 8"),
     (CLEAN[:-20], "line 4: expected 7 fields and found 4"),
     (CLEAN.replace(",35", ",0.35"), "line 4: spread 0.35 is not a whole number of points"),

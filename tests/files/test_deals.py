@@ -259,6 +259,30 @@ def test_a_broken_deal_is_refused_with_its_line(tmp_path, column, cell, cause):
         read_deals(save(tmp_path / "report.csv", rows))
 
 
+def test_a_workbook_in_utf16_as_mt5_saves_it_is_read_and_its_error_cells_are_named(tmp_path):
+    rows = report_rows(busy(steps=20).deals)
+    rows[9][8] = "#REF!"
+    with (
+        zipfile.ZipFile(save(tmp_path / "plain.xlsx", rows)) as plain,
+        zipfile.ZipFile(tmp_path / "report.xlsx", "w") as report,
+    ):
+        for name in plain.namelist():
+            report.writestr(name, plain.read(name).decode().encode("utf-16"))
+
+    with pytest.raises(InputError, match="row 10: commission is '#REF!'"):
+        read_deals(tmp_path / "report.xlsx")
+
+
+def test_line_numbers_hold_deep_in_a_long_web_page(tmp_path):
+    rows = report_rows(busy(steps=20).deals)
+    rows[9][6] = "x"
+    path = save(tmp_path / "report.html", rows)
+    path.write_text("\n" * 70_000 + path.read_text("utf-16").replace("<tr", "<TR"), "utf-16")
+
+    with pytest.raises(InputError, match="line 70011: price is 'x'"):
+        read_deals(path)
+
+
 def test_a_lost_row_shows_in_the_balance(tmp_path):
     rows = report_rows(busy(steps=20).deals)
     del rows[9]
