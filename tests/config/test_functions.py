@@ -31,7 +31,8 @@ def test_line_endings_and_another_folder_keep_the_model(tmp_path):
 
     assert ours.model_id == theirs.model_id
     assert ours.model_dump(mode="json") == theirs.model_dump(mode="json")
-    assert ours.strategy.signals(generated()) == theirs.strategy.signals(generated()) != {}
+    found = [each.strategy.find_signals(generated()).features.tolist() for each in (ours, theirs)]
+    assert found[0] == found[1] != []
 
 
 def test_code_and_parameters_each_start_a_new_model(tmp_path):
@@ -75,7 +76,7 @@ def test_a_verdicts_settings_hold_only_for_the_code_that_was_judged(tmp_path):
 
     loaded(tmp_path, source=CROSS.replace("26", "27").encode())
     with pytest.raises(InputError, match="has changed since"):
-        load_settings(judged).markets[0].strategy.signals(generated())
+        load_settings(judged).markets[0].strategy.find_signals(generated())
 
 
 @pytest.mark.parametrize(

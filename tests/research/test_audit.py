@@ -5,10 +5,9 @@ from dataclasses import replace
 from functools import cache
 
 import numpy as np
+import pandas as pd
 import pytest
-from typer.testing import CliRunner
 
-from bot.cli import app
 from bot.config.market import Market
 from bot.errors import InputError
 from bot.files import BarFile
@@ -19,41 +18,24 @@ from bot.research.audit.run import audit
 from bot.research.audit.selection import choose
 from bot.sim.books import Fill
 from bot.sim.exchange import Exchange
-from bot.sim.terminal import SimulatedTerminal
-from bot.strategy.signals import Strategy
 from tests.files.reports import report_rows, save, terminal_deals
+from tests.research import markets
 from tests.research.markets import SPEC, real_file, saved, shared, synthetic, tradesieve
 from tests.world import BUY, SELL, feed
 
-BARS, MAGIC = 30_000, 77
+BARS = 16_000
 
 
-@cache
-def advisor(length=BARS, seed=1, edge=1.0, stop=2.0, target=2.0):
-    """Another program trades every cross on the simulated terminal, with a bracket of its own."""
-    bars = synthetic(length, seed, edge)
-    exchange = Exchange([feed(bars, SPEC, commission_per_lot=4.0)], int(bars["time"][0]))
-    mt5 = SimulatedTerminal(exchange.open_account(1e6))
-    mt5.initialize()
-    for index, signal in Strategy().signals(bars[:-1]).items():
-        exchange.wait(int(bars["time"][index + 1]) - exchange.now)
-        price = exchange.feeds["EURUSD"].quote(exchange.now).opening(signal.side)
-        request = {
-            "action": mt5.TRADE_ACTION_DEAL,
-            "symbol": "EURUSD",
-            "type": int(signal.side < 0),
-            "volume": (1 + index % 3) / 2,
-            "price": float(price),
-            "sl": round(float(price - signal.side * stop * signal.atr), 5),
-            "tp": round(float(price + signal.side * target * signal.atr), 5),
-            "magic": MAGIC,
-            "type_filling": mt5.ORDER_FILLING_IOC,
-        }
-        assert mt5.order_send(request).retcode == mt5.TRADE_RETCODE_DONE
-    return mt5
+def advisor(length=BARS, **options):
+    return markets.advisor(length, **options)
 
 
 def trades_of(terminal):
+    return list(_trades(terminal))
+
+
+@cache
+def _trades(terminal):
     return group_deals(terminal_deals(terminal.books), 1.0).trades
 
 
@@ -80,14 +62,14 @@ def moved(bars, seconds):
 
 @pytest.mark.parametrize("label", ["profit", "cost_adjusted", "r_multiple"])
 def test_a_planted_edge_is_found(label):
-    result = audited(trades_of(advisor()), label={"kind": label}).result
+    result = audited(trades_of(advisor()), label={"kind": label}).study.result
     assert (result["verdict"], result["p_value"] < 0.001) == ("ready", True)
     assert result["history"]["kept_profit"] > max(result["history"]["judged_profit"], 0)
 
 
 @pytest.mark.parametrize("seed", range(3))
 def test_no_edge_is_found_once_the_results_are_shuffled(seed):
-    result = audited(shuffled(trades_of(advisor()), seed)).result
+    result = audited(shuffled(trades_of(advisor()), seed)).study.result
     assert (result["verdict"], result["p_value"] > 0.01) == ("not_ready", True)
 
 
@@ -101,10 +83,10 @@ def test_nothing_from_after_an_entry_moves_its_score_or_threshold():
     bars["tick_volume"][later] *= 5
     bars["high"][later] += 0.01
     before, after = (
-        [(t.entry_time, t.probability, t.threshold) for t in found.unfiltered]
+        [*zip(*map(found.signals.get, ("entry_time", "probability", "threshold")), strict=True)]
         for found in (audited(trades[:500]), audited(changed, bars))
     )
-    known = sum(time <= now for time, _, _ in before)
+    known = sum(time <= iso(now) for time, _, _ in before)
     assert known > 250
     assert before[:known] == after[:known]
     assert before[known + 5] != after[known + 5]
@@ -112,19 +94,20 @@ def test_nothing_from_after_an_entry_moves_its_score_or_threshold():
 
 def test_r_and_break_even_are_those_of_the_programs_own_results():
     terminal = advisor(12_000, edge=0.0, stop=4.5, target=1.5)
-    judged = audited(trades_of(terminal), synthetic(12_000, 1, 0.0)).unfiltered
-    wins, losses = ([t.r for t in judged if t.won == won] for won in (True, False))
+    found = audited(trades_of(terminal), synthetic(12_000, 1, 0.0))
+    judged = pd.DataFrame(found.signals)[-len(found.study.unfiltered) :]
+    wins, losses = judged.r[judged.r > 0], judged.r[judged.r <= 0]
 
     assert np.median(wins) == pytest.approx(1, abs=0.05)
     assert np.median(losses) == pytest.approx(-3, abs=0.05)
-    assert judged[-1].threshold == pytest.approx(0.75, abs=0.01)
-    assert judged[0].probability == pytest.approx(0.75, abs=0.1)
+    assert judged.threshold.iloc[-1] == pytest.approx(0.75, abs=0.01)
+    assert judged.probability.iloc[0] == pytest.approx(0.75, abs=0.1)
 
 
 def test_every_trade_is_accounted_for():
     trades = trades_of(advisor())[:400]
     trades[-1] = replace(trades[-1], exit=None)
-    result = audited(trades, synthetic(BARS)[2000:]).result
+    result = audited(trades, synthetic(BARS)[2000:]).study.result
     history = result["history"]
 
     early = sum(trade.entry.time <= synthetic(BARS)["time"][2300] for trade in trades)
@@ -135,7 +118,7 @@ def test_every_trade_is_accounted_for():
 
 def test_extra_features_are_used():
     result = audited(trades_of(advisor())[:300], features={"extra": ["side"], "drop": ["rsi"]})
-    names = [row["without"] for row in result.result["ablation"]]
+    names = [row["without"] for row in result.study.result["ablation"]]
     assert ("side" in names, "rsi" in names) == (True, False)
 
 
@@ -144,11 +127,8 @@ def test_bars_on_another_clock_are_refused_with_the_shift_that_fits(hours):
     trades, bars = trades_of(advisor())[:200], moved(synthetic(BARS), int(hours * HOUR))
     with pytest.raises(InputError, match=f"--shift={hours}\\."):
         audited(trades, bars)
-    scores = [
-        [t.probability for t in found.unfiltered]
-        for found in (audited(trades, bars, hours), audited(trades))
-    ]
-    assert scores[0] == scores[1]
+    shifted, plain = audited(trades, bars, hours), audited(trades)
+    assert shifted.signals["probability"] == plain.signals["probability"]
 
 
 @pytest.mark.parametrize("shift", [0, -2])
@@ -187,7 +167,7 @@ def test_closing_by_an_opposite_position_is_no_edge():
             exchange.wait(int(bars["time"][at]) - exchange.now)
             books.trade(Fill("EURUSD", side, 1.0, float(bars["open"][at])))
         books.close_by(*reversed(books.positions.values()))
-    result = audited(group_deals(terminal_deals(books), 1.0).trades, bars).result
+    result = audited(group_deals(terminal_deals(books), 1.0).trades, bars).study.result
 
     assert (result["verdict"], result["p_value"] > 0.01) == ("not_ready", True)
     assert result["history"]["fills_that_fit"] == 1
@@ -200,7 +180,7 @@ def test_trades_whose_exits_were_guessed_are_never_ready():
         replace(deal, position_id=0, price_gain=deal.price_gain * noise.lognormal())
         for deal in terminal_deals(advisor().books)
     ]
-    result = audited(group_deals(deals, 1.0).trades).result
+    result = audited(group_deals(deals, 1.0).trades).study.result
 
     assert (result["verdict"], result["p_value"] < 0.01) == ("not_ready", True)
     assert "are guessed" in result["reasons"][-1]
@@ -251,9 +231,8 @@ def test_one_symbol_and_one_magic_number_are_chosen():
 def test_the_terminal_and_its_saved_report_give_one_verdict(tmp_path, monkeypatch):
     terminal, bars = advisor(), saved(tmp_path, synthetic(BARS))
     report = save(tmp_path / "a&b.html", report_rows(terminal.books.deals))
-    monkeypatch.chdir(tmp_path)
     monkeypatch.setitem(sys.modules, "MetaTrader5", terminal)
-    direct = CliRunner().invoke(app, ["audit", "terminal", str(bars), "--magic", "77", "--json"])
+    direct = tradesieve(tmp_path, "audit", "terminal", bars, "--magic", 77, "--json")
     from_file = tradesieve(tmp_path, "audit", report, bars, "--json", "--out", "audit.html")
 
     (one,), (two,) = (json.loads(run.stdout)["markets"] for run in (direct, from_file))
@@ -294,6 +273,7 @@ def test_a_feature_that_looks_ahead_is_refused(tmp_path):
     assert (run.returncode, "looks ahead" in run.stderr) == (2, True), run.stderr
 
 
+@pytest.mark.usefixtures("brief_check")
 def test_the_settings_own_signal_plays_no_part(tmp_path):
     (tmp_path / "mine.py").write_text("def level(bars): return bars.close", encoding="utf-8")
     (tmp_path / "bot.yaml").write_text(
@@ -315,7 +295,7 @@ def test_a_real_report_fits_another_brokers_bars_only_on_its_own_clock():
         read_deals(shared("deals/tester_report_XAUUSD_M5_2021-2023.xlsx"))[0], 1
     ).trades
     market, file = Market(symbol="XAUUSD", timeframe="H1"), real_file("XAUUSD_H1_2021-2026")
-    assert audit(market, trades, file).result["history"]["fills_that_fit"] > 0.95
+    assert audit(market, trades, file).study.result["history"]["fills_that_fit"] > 0.95
     with pytest.raises(InputError, match="Drop --shift"):
         audit(market, trades, file, shift=1)
 

@@ -13,7 +13,7 @@ from bot.files.deals import group_deals
 from bot.market.account import Deal, DealKind
 from bot.market.bars import BAR
 from bot.market.symbols import Side
-from bot.market.timeframes import DAY, HOUR, Timeframe
+from bot.market.timeframes import DAY, HOUR, Timeframe, iso
 from bot.research.audit.notes import notes, settings_used
 from bot.research.audit.run import audit
 from tests.research.markets import SPEC
@@ -70,15 +70,15 @@ def test_an_unseen_clock_difference_shows_the_model_nothing_from_after_an_entry(
 
     before, after = (audit(MARKET, trades, file) for file in (daily(), daily(path)))
 
-    assert before.unfiltered[-1].entry_time == START + last * HOUR
-    assert before.unfiltered[-1].probability == after.unfiltered[-1].probability
-    assert before.result["history"]["scored_earlier"] == len(trades)
-    assert any("clocks differ" in note for note in notes(before.result["history"]))
+    assert before.signals["entry_time"][-1] == iso(START + last * HOUR)
+    assert before.signals["probability"][-1] == after.signals["probability"][-1]
+    assert before.study.result["history"]["scored_earlier"] == len(trades)
+    assert any("clocks differ" in note for note in notes(before.study.result["history"]))
 
 
 @pytest.mark.parametrize("hour", [0, 10])
 def test_trades_at_the_open_or_in_mid_bar_are_scored_from_the_last_bar(hour):
-    assert audit(MARKET, sales(hour, 0), daily()).result["history"]["scored_earlier"] == 0
+    assert audit(MARKET, sales(hour, 0), daily()).study.result["history"]["scored_earlier"] == 0
 
 
 def test_a_spread_in_points_of_unknown_size_is_refused():

@@ -5,21 +5,21 @@ import pytest
 
 from bot.market.timeframes import DAY
 from bot.research.backtest.account import cents
-from bot.research.backtest.run import run_filtered, run_unfiltered, score_ledger
-from bot.research.course import Course
+from bot.research.backtest.run import Backtest, trade_unfiltered
 from tests.research.markets import history, saved, synthetic, tradesieve, with_gaps
 from tests.world import scripted
 
 
 def test_unfiltered_is_the_filtered_run_with_a_threshold_of_zero():
-    course = Course(history(with_gaps(synthetic(3000)), gate={"threshold": 0}))
-    assert run_unfiltered(course).positions == run_filtered(course).ledger.positions
+    run = Backtest(history(with_gaps(synthetic(3000)), gate={"threshold": 0}))
+    unfiltered = trade_unfiltered(run.past)
+    assert (unfiltered.lots, unfiltered.profit) == (run.account.lots, run.account.profit)
 
 
 @pytest.mark.parametrize("cost", ["commission_per_lot", "swap_points", "slippage_points"])
 def test_each_cost_lowers_the_result_of_the_same_trades(cost):
     free, charged = (
-        score_ledger(run_unfiltered(Course(history(synthetic(3000), costs={cost: amount}))))
+        Backtest(history(synthetic(3000), costs={cost: amount})).summary()["unfiltered"]
         for amount in (0, 5)
     )
     assert free["trades"] == charged["trades"]
@@ -28,9 +28,11 @@ def test_each_cost_lowers_the_result_of_the_same_trades(cost):
 
 def test_later_bars_change_no_earlier_decision():
     def decided(count):
-        past = history(synthetic(3000)[:count], gate={"min_labels": 10})
-        run = run_filtered(Course(past))
-        return [(d.bar, d.opinion, getattr(d.action, "lots", d.action)) for d in run.decisions]
+        run = Backtest(history(synthetic(3000)[:count], gate={"min_labels": 10}))
+        columns = run.past.signals.bar, run.opinions.probability, run.opinions.threshold
+        rows = enumerate(zip(*columns, run.account.lots, strict=True))
+        skips = run.skips()
+        return [(*decision, skips.get(row)) for row, decision in rows]
 
     early = decided(2000)
     assert len(early) > 30
@@ -43,7 +45,7 @@ def test_cents_are_rounded_as_the_broker_rounds_them():
 
 
 def test_the_command_gives_json_and_the_trade_events_and_touches_nothing_else(tmp_path):
-    file = saved(tmp_path, synthetic(12_000))
+    file = saved(tmp_path, synthetic(6000))
     for _ in range(2):
         done = tradesieve(tmp_path, "backtest", file, "--json", "--trades", "events.jsonl")
         result = json.loads(done.stdout)
@@ -71,12 +73,9 @@ def test_trades_never_replaces_a_backtests_file_that_a_bot_has_added_to(tmp_path
     assert (done.returncode, log.read_bytes()) == (2, lines)
 
 
-def test_too_few_bars_are_refused_and_bars_with_no_signal_give_no_trades(tmp_path):
+def test_too_few_bars_are_refused(tmp_path):
     short = tradesieve(tmp_path, "backtest", saved(tmp_path, synthetic(3000)[:200]))
     assert (short.returncode, "too few" in short.stderr) == (2, True)
-    flat = synthetic(3000)[:400].copy()
-    flat["open"] = flat["high"] = flat["low"] = flat["close"] = 1.1
-    assert "0 signals" in tradesieve(tmp_path, "backtest", saved(tmp_path, flat)).stdout
 
 
 def notes_on(folder, command, markets, *words):

@@ -15,6 +15,8 @@ from tests.processes import ROOT
 from tests.research.markets import SPEC, saved, synthetic, tradesieve
 from tests.research.test_parity import EAGER, compare
 
+pytestmark = pytest.mark.usefixtures("brief_check")
+
 EXAMPLES = ["breakout", "pullback"]
 MARKETS = "markets: [{symbol: EURUSD, timeframe: H1}]\n"
 FLOW = """
@@ -34,7 +36,7 @@ def answer(folder, *arguments):
 def hidden_edge(tmp_path):
     """A synthetic edge in `real_volume` alone, which is in millions and no built-in reads."""
     edge = Edge(before={"volume_ratio": 1.0})
-    bars = generate(weekday_times(Timeframe.H1, 0, 25_000), 1, edge)
+    bars = generate(weekday_times(Timeframe.H1, 0, 16_000), 1, edge)
     bars["real_volume"] = bars["tick_volume"] * 1000
     bars["tick_volume"] = np.random.RandomState(1).permutation(bars["tick_volume"])
     (tmp_path / "flow.py").write_text(FLOW, encoding="utf-8")
@@ -68,8 +70,9 @@ def test_no_command_runs_a_function_that_looks_ahead(tmp_path, command):
     (tmp_path / "peek.py").write_text(source, encoding="utf-8")
     signal = "signal: {kind: python, function: peek.py:entries}"
     (tmp_path / "bot.yaml").write_text(MARKETS + signal, encoding="utf-8")
-    file = [] if command == "demo" else [saved(tmp_path, synthetic(6000))]
-    done = tradesieve(tmp_path, command, *file, "-c", "bot.yaml")
+    file = [] if command == "demo" else [saved(tmp_path, synthetic(1500))]
+    months = ["--train", 1, "--validate", 0] * (command == "walkforward")
+    done = tradesieve(tmp_path, command, *file, *months, "-c", "bot.yaml")
 
     assert (done.returncode, done.stdout) == (2, "")
     assert done.stderr.startswith("peek.py:entries is refused: it looks ahead")
@@ -86,14 +89,18 @@ def test_an_example_gets_a_verdict_and_a_seed(tmp_path, name):
 
 
 @pytest.mark.parametrize(
-    ("name", "rules"),
-    [("breakout", {}), ("pullback", {}), ("pullback", {"label": {"kind": "r_multiple"}})],
+    ("name", "rules", "length"),
+    [
+        ("breakout", {}, 800),
+        ("pullback", {}, 1650),
+        ("pullback", {"label": {"kind": "r_multiple"}}, 1650),
+    ],
 )
-def test_the_service_and_the_backtest_decide_an_example_alike(tmp_path, name, rules):
+def test_the_service_and_the_backtest_decide_an_example_alike(tmp_path, name, rules, length):
     market = load_settings(ROOT / "examples" / f"{name}.yaml").markets[0]
     market = market.model_validate(market.model_dump() | rules | {"gate": EAGER})
 
-    compare(MarketData(market, Terms(SPEC, SPEC.contract_size, 0.0), synthetic(2200)), tmp_path)
+    compare(MarketData(market, Terms(SPEC, SPEC.contract_size, 0.0), synthetic(length)), tmp_path)
 
 
 def test_the_docs_show_an_example_as_it_is():

@@ -33,7 +33,7 @@ def test_the_service_goes_on_from_a_seed_and_learns_no_signal_twice(make_world, 
     file["time"] += hours_ahead * HOUR
     world, seed = seeded(make_world, file)
     learned, met = seed.last_bar - hours_ahead * HOUR, world.journal.signals(seed.model)
-    later = [s.bar_time for s in Strategy().signals(BARS[:2500]).values() if s.bar_time > learned]
+    later = [time for time in Strategy().find_signals(BARS[:2500]).bar_time if time > learned]
     assert {t for t in later if t > learned + 2 * DAY} <= {s.bar_time for s in met} <= set(later)
     assert world.model.start.learner == seed.state
     assert world.model.labels == seed.labels + len(world.journal.labels(seed.model)) > seed.labels
@@ -54,7 +54,7 @@ def test_a_seed_that_ends_just_now_holds_back_no_new_signal(make_world):
     def ends_within_a_day(bar):
         return train_seed(history(BARS[: bar + 1]), True)[0].last_bar > BARS["time"][bar] - DAY
 
-    now = next(filter(ends_within_a_day, Strategy().signals(BARS, start=600)))
+    now = next(filter(ends_within_a_day, Strategy().find_signals(BARS, start=600).bar))
     world, seed = seeded(make_world, BARS[: now + 1], now)
     world.next_bar()
     assert [s.bar_time for s in world.journal.signals(seed.model)] == [BARS["time"][now]]

@@ -1,19 +1,18 @@
 import json
 import socket
+from copy import deepcopy
 from itertools import pairwise
 
+import pandas as pd
 import pytest
-from bot.research.cases import shadow_cases
 
 from bot.config.loading import load_settings
 from bot.config.market import Market
 from bot.errors import InputError
 from bot.market.timeframes import iso
-from bot.research.backtest.account import Position
-from bot.research.backtest.run import run_filtered
-from bot.research.course import Course
+from bot.research.backtest.run import Backtest
 from bot.research.walkforward.protocol import Protocol, walk
-from bot.research.walkforward.run import Job, pooled, walk_forward
+from bot.research.walkforward.run import Job, shadow_cases, walk_forward
 from bot.research.walkforward.variants import as_yaml, variants
 from bot.sim.generated import MONDAY_2010
 from tests.processes import WINE
@@ -39,29 +38,33 @@ def test_folds_roll_by_calendar_months_and_their_forward_blocks_never_overlap():
 def test_by_default_it_judges_the_trades_that_the_backtest_makes(label):
     risk = {"trading_hours": ["04:00-20:00"]}
     past = history(synthetic(BARS), label={"kind": label}, risk=risk, gate={"min_labels": 30})
-    job, course = Job(past, Protocol()), Course(past)
-    made = {
-        course.tape.time[d.bar + 1]: (d.opinion.probability, pytest.approx(d.result.r, abs=1e-3))
-        for d in run_filtered(course).decisions
-        if isinstance(d.action, Position) and d.result
-    }
-    forward = {time: trade for time, trade in made.items() if time >= job.folds[0].forward}
-    assert len(forward) > 50
-    assert {t.entry_time: (t.probability, t.r) for t in walk_forward(job).filtered} == forward
+    job, table = Job(past, Protocol()), pd.DataFrame(Backtest(past).signals())
+    forward = table[table.entry_time >= iso(job.folds[0].forward)]
+    made, judged = forward[forward.taken], walk_forward(job).filtered
+    cases = shadow_cases(past)
+    outcomes, opinions = walk(past.market, cases, job.folds, fresh=False).judged(cases)
+    scores = dict(zip(outcomes.entry_time, opinions.probability, strict=True))
+
+    assert len(made) > 50
+    assert list(map(iso, judged.entry_time)) == made.entry_time.tolist()
+    assert judged.r == pytest.approx(made.r.to_numpy(), abs=1e-3)
+    assert [scores[time] for time in judged.entry_time] == made.probability.tolist()
+
+
+def decisions(job, cases, folds, fresh):
+    outcomes, opinions = walk(job.data.market, cases, folds, fresh).judged(cases)
+    return list(zip(outcomes.entry_time, opinions.probability, opinions.threshold, strict=True))
 
 
 @pytest.mark.parametrize("fresh", [False, True])
 def test_no_result_bears_on_a_decision_made_before_it_was_known(fresh):
     job = Job(history(synthetic(BARS)), Protocol())
-    cases, moment = shadow_cases(Course(job.history)), job.folds[8].forward + 5 * 86_400
-    turned = [
-        case._replace(r=-case.r, label=1 - case.label) if case.exit_time >= moment else case
-        for case in cases
-    ]
-    one, two = (
-        [t[:4] for t in pooled(walk(job.history.market, given, job.folds, fresh))]
-        for given in (cases, turned)
-    )
+    cases, moment = shadow_cases(job.data), job.folds[8].forward + 5 * 86_400
+    turned = deepcopy(cases)
+    later = cases.outcomes.held_until >= moment
+    turned.outcomes.r[later] *= -1
+    turned.examples.label[later] = 1 - cases.examples.label[later]
+    one, two = (decisions(job, given, job.folds, fresh) for given in (cases, turned))
     before = sum(entry <= moment for entry, *_ in one)
     assert before > 50
     assert one[:before] == two[:before]
@@ -70,11 +73,11 @@ def test_no_result_bears_on_a_decision_made_before_it_was_known(fresh):
 
 def test_a_fresh_fold_knows_nothing_from_before_its_training_block():
     job = Job(history(synthetic(BARS)), Protocol())
-    market, cases, fold = job.history.market, shadow_cases(Course(job.history)), job.folds[10]
-    recent = [case for case in cases if case.entry_time >= fold.train]
-    assert walk(market, cases, [fold], True) == walk(market, recent, [fold], True)
-    assert walk(market, cases, [fold], False) != walk(market, recent, [fold], False)
-    assert len({forward.offset for forward in walk(market, cases, job.folds, True)}) > 1
+    cases, fold = shadow_cases(job.data), job.folds[10]
+    recent = cases[cases.outcomes.entry_time >= fold.train]
+    assert decisions(job, cases, [fold], True) == decisions(job, recent, [fold], True) != []
+    assert decisions(job, cases, [fold], False) != decisions(job, recent, [fold], False)
+    assert len(set(walk(job.data.market, cases, job.folds, True).offsets)) > 1
 
 
 def test_ablation_points_at_the_features_that_carry_the_edge():
@@ -146,7 +149,7 @@ def test_one_process_all_cores_and_a_cluster_give_the_same_results(tmp_path):
     files = [saved(tmp_path, bars[:6000], "A_H1.csv"), saved(tmp_path, bars[6000:], "B_H1.csv")]
     words = ["walkforward", *files, "--vary", "model.kind=bayes,sgd", "--tried", 3, "--json"]
     local = {"host": "127.0.0.1", "scheduler_port": 0, "dashboard_address": None}
-    with distributed.LocalCluster(n_workers=2, threads_per_worker=1, **local) as cluster:
+    with distributed.LocalCluster(n_workers=1, threads_per_worker=2, **local) as cluster:
         ways = (["--workers", 1], ["--workers", 2], ["--scheduler", cluster.scheduler_address])
         alone, cores, dask = (tradesieve(tmp_path, *words, *way).stdout for way in ways)
         assert cluster.scheduler.n_tasks == 4

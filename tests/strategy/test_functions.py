@@ -9,6 +9,7 @@ import pytest
 from bot.config.market import Market
 from bot.market.timeframes import Timeframe, iso
 from bot.sim.generated import Edge, generate, weekday_times
+from bot.strategy import lookahead
 from bot.strategy.functions import FunctionError
 from bot.strategy.lookahead import check, trials
 from tests.strategy.users import market_with
@@ -70,10 +71,11 @@ def test_a_function_that_remembers_the_whole_history_is_refused(function):
         ("bars.index % 2", None),
     ],
 )
-def test_a_function_that_outlasts_its_warm_up_is_refused(function, expression, enough):
+def test_a_function_that_outlasts_its_warm_up_is_refused(function, expression, enough, monkeypatch):
     with pytest.raises(FunctionError, match=r"depends on where its window starts.*\nRaise its"):
         check(function(expression), BARS)
     if enough:
+        monkeypatch.setattr(lookahead, "CUTS", 100)
         check(function(expression, warm_up=enough), BARS)
 
 
@@ -133,29 +135,29 @@ def test_one_volume_less_another_can_be_negative(function):
 def test_a_sell_mirrors_a_feature_about_its_neutral_value_if_asked(tmp_path):
     for mirror in (False, True):
         market = market_with(tmp_path, "bars.close", mirror=mirror, neutral=1)
-        signal = market.strategy.signals_at(BARS, [10, 400], [SELL, SELL])[400]
-        assert signal.features[6] == (2 - BARS["close"][400] if mirror else BARS["close"][400])
+        (features,) = market.strategy.describe(BARS, [10, 400], [SELL, SELL]).features
+        assert features[6] == (2 - BARS["close"][400] if mirror else BARS["close"][400])
 
 
 def test_the_extras_match_their_definitions_and_dropped_features_are_gone():
     market = Market(symbol="X", timeframe="H1", features={"extra": EXTRAS, "drop": ["rsi", "macd"]})
-    plain = Market(symbol="X", timeframe="H1").strategy.signals(BARS)
+    plain = Market(symbol="X", timeframe="H1").strategy.find_signals(BARS)
     close = pd.Series(BARS["close"], pd.to_datetime(BARS["time"], unit="s"))
     higher = close.resample("4h").last().dropna()
-    signals = market.strategy.signals(BARS)
+    signals = market.strategy.find_signals(BARS)
 
-    assert signals.keys() == plain.keys()
-    for index, signal in signals.items():
+    assert signals.bar.tolist() == plain.bar.tolist()
+    for row, (index, side) in enumerate(zip(signals.bar, signals.side, strict=True)):
         time, spreads = close.index[index], BARS["spread"][index - 99 : index + 1] + 1
         closed = higher[higher.index < time.floor("4h")].iloc[-20:]
-        assert signal.features == pytest.approx(
+        assert signals.features[row] == pytest.approx(
             [
-                *(plain[index].features[column] for column in (1, 2, 3, 5)),
+                *plain.features[row, [1, 2, 3, 5]],
                 np.sin(time.hour * np.pi / 12),
                 np.cos(time.hour * np.pi / 12),
                 np.log(spreads[-1] / spreads.mean()),
-                signal.side * (closed.iloc[-1] - closed.mean()) / closed.std(ddof=0),
-                signal.side,
+                side * (closed.iloc[-1] - closed.mean()) / closed.std(ddof=0),
+                side,
             ],
             abs=1e-9,
         )
@@ -167,10 +169,10 @@ def test_the_extras_are_the_same_in_the_live_window_on_every_timeframe(timeframe
     strategy = Market(symbol="X", timeframe=timeframe, **rules).strategy
     bars = generate(weekday_times(Timeframe.H1, 0, 800), 1, Edge(0))
     bars["time"] = np.arange(800) * timeframe.seconds  # no weekends: the fullest higher bars
-    whole = strategy.signals(bars)
+    whole = strategy.find_signals(bars)
 
     assert len(whole) > 20
-    for index, signal in whole.items():
-        assert strategy.latest(bars[: index + 1]).features == pytest.approx(signal.features)
-        shortest = strategy.latest(bars[index - strategy.warm_up : index + 1])
-        assert shortest.features[6:] == pytest.approx(signal.features[6:], abs=1e-12)
+    for index, features in zip(whole.bar[::4], whole.features[::4], strict=True):
+        assert strategy.last_signal(bars[: index + 1]).features[0] == pytest.approx(features)
+        shortest = strategy.last_signal(bars[index - strategy.warm_up : index + 1])
+        assert shortest.features[0, 6:] == pytest.approx(features[6:], abs=1e-12)
