@@ -134,8 +134,3 @@ def test_the_simulation_catches(monkeypatch, fault, caught_as):
     fault(monkeypatch)
 
     assert any(re.search(f"Broken: {caught_as}", str(attempt(seed))) for seed in range(40))
-
-
-@pytest.mark.parametrize("seed", [460, 627, 744])
-def test_the_day_starts_at_midnight_though_quotes_lag_or_positions_are_reopened(seed):
-    assert simulate(seed)["opened"]

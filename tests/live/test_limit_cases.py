@@ -7,6 +7,7 @@ import pytest
 from bot.market.symbols import SymbolSpec
 from bot.market.timeframes import DAY, HOUR
 from bot.sim import constants as mt5
+from bot.sim.generated import MONDAY_2010
 from tests.live.test_limits import DAILY, DRAWDOWN, is_halted, lose
 from tests.world import BUY, EURUSD, SELL, feed, scripted
 
@@ -211,5 +212,51 @@ def test_f27_a_transfer_whose_deal_is_late_moves_no_limit(make_world, transfer):
     assert world.logged("halted") == []
     lose(world, world.books.equity * 0.002)
     world.wait(60)
+
+    assert is_halted(world)
+
+
+@pytest.fixture
+def before_midnight(make_world):
+    """A bot at 22:00 whose signal comes at midnight, on quotes that are stamped 2 s early."""
+    bars = scripted()
+    bars["time"] += 22 * HOUR
+    world = make_world(feed(bars), now=MONDAY_2010 + 22 * HOUR + 10, limits=DAILY)
+    quote = world.terminal._quote
+    world.terminal._quote = lambda name: replace(quote(name), time=quote(name).time - 2)
+    return world.start()
+
+
+def test_an_entry_at_midnight_has_the_new_days_room_though_quotes_lag(before_midnight):
+    world = before_midnight
+    lose(world, 280)
+    world.next_signal()
+
+    assert world.reasons == ["accepted"]
+
+
+def test_a_loss_at_midnight_is_the_new_days_though_quotes_lag(before_midnight):
+    world = before_midnight
+    world.ask("pause")
+    world.next_bar()
+    world.exchange.next_bar()
+    lose(world, 250)
+    world.wait(5)
+    lose(world, 60)
+
+    assert is_halted(world)
+
+
+def test_a_gain_that_the_broker_books_by_reopening_at_midnight_starts_the_day(before_midnight):
+    world = before_midnight
+    world.ask("pause")
+    world.next_bar()
+    held = world.trade_by_hand(BUY, 1.0)
+    held.price -= 0.002  # about 200 ahead
+    world.exchange.next_bar()
+    world.books.roll_over(held)
+    world.wait(5)
+    world.books.close(world.position)
+    lose(world, 320)
 
     assert is_halted(world)
