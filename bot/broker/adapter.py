@@ -169,7 +169,7 @@ class Broker:
             return reply_for(self._mt5.last_error()[0])
         return reply_for(result.retcode, result.order)
 
-    def rehearse(self, symbol: str, bracket: Bracket, lots: float, magic: int) -> Reply | None:
+    def check_order(self, symbol: str, bracket: Bracket, lots: float, magic: int) -> Reply | None:
         """Ask whether an order would be refused, without sending it. None means no objection."""
         result = self._mt5.order_check(self.entry(symbol, bracket, lots, magic))
         retcode = self._answer(result, "a check of the order").retcode

@@ -26,7 +26,7 @@ class HostClock:
     monotonic = staticmethod(time.monotonic)
 
 
-class _Sighting(NamedTuple):
+class _LastQuote(NamedTuple):
     """A symbol's last quote."""
 
     time: float
@@ -47,7 +47,7 @@ class ServerClock:
         self._host, self._usual_offset = host, usual_offset
         self._lead = self._agreed_at = -inf  # server time less monotonic time
         self._wall_lead = -inf  # server time less the host's date
-        self._last: dict[str, _Sighting] = {}
+        self._last: dict[str, _LastQuote] = {}
         self.is_live = False
         self.utc_offset = 0
 
@@ -71,12 +71,12 @@ class ServerClock:
     def observe(self, symbol: str, quote: Quote) -> None:
         moment = self._host.monotonic()
         lead = quote.time - moment
-        last = self._last.setdefault(symbol, _Sighting(quote.time, lead, moment, has_moved=False))
+        last = self._last.setdefault(symbol, _LastQuote(quote.time, lead, moment, has_moved=False))
         if quote.time == last.time:
             return
         is_steady = abs(lead - last.lead) < _JUMP_SECONDS
         steady_since = last.steady_since if is_steady else moment
-        self._last[symbol] = _Sighting(quote.time, lead, steady_since, has_moved=True)
+        self._last[symbol] = _LastQuote(quote.time, lead, steady_since, has_moved=True)
         unopposed_for = moment - self._agreed_at
         if abs(self._gap(quote)) > _SUMMER_TIME:
             is_believed = min(moment - steady_since, unopposed_for) >= _LONG_DOUBT_SECONDS

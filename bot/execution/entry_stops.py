@@ -30,6 +30,6 @@ def may_be_too_close(
         return True
     spec, reach = broker.spec(symbol), min(_FAR * bracket.distance, price / 2)
     far = place_bracket(bracket.side, bracket.entry, reach, reach, spec.tick_size, spec.digits)
-    return bool(broker.rehearse(symbol, bracket, lots, 0)) and not broker.rehearse(
+    return bool(broker.check_order(symbol, bracket, lots, 0)) and not broker.check_order(
         symbol, far, lots, 0
     )

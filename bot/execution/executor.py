@@ -1,4 +1,4 @@
-"""Sends the bot's requests: entries and their retries here, stops and closes through `Exits`."""
+"""Sends the bot's requests: entries and their retries here, stops and closes in `exits`."""
 
 from dataclasses import replace
 
@@ -6,7 +6,7 @@ from bot.broker.replies import PLACED, OrderStatus, Reply
 from bot.errors import InputError, TerminalError
 from bot.execution.entry import REFUSALS_OF_STOPS, Entry
 from bot.execution.entry_stops import may_be_too_close, without_levels
-from bot.execution.exits import Exits
+from bot.execution.exits import ExitSender
 from bot.execution.order_builder import OrderBuilder
 from bot.execution.session import Session
 from bot.execution.tracker import Holdings, Tracker
@@ -31,7 +31,7 @@ class Executor:
         builder: OrderBuilder,
     ) -> None:
         self._session, self._journal, self._logs = session, journal, logs
-        self._tracker, self._builder, self._exits = tracker, builder, Exits(session, logs)
+        self._tracker, self._builder, self._exits = tracker, builder, ExitSender(session, logs)
         self._retries: dict[str, Entry] = {}  # by model
         self._takes_no_stops: set[str] = set()  # symbols whose entry orders must go without
 
@@ -113,7 +113,7 @@ class Executor:
         return reply
 
     def _must_go_bare(self, entry: Entry, order: OrderRecord, bracket: Bracket) -> bool:
-        """Say whether the server refuses stops on any entry. `Exits` then sets them at once."""
+        """Say whether the server refuses stops on any entry. `ExitSender` then sets them at once."""
         if entry.stops_refused < REFUSALS_OF_STOPS and order.symbol not in self._takes_no_stops:
             return False
         quote = self._session.quote(order.symbol)

@@ -16,7 +16,7 @@ CLOSED_MARKET_RETRY_SECONDS = 60
 TRIES_TO_PROTECT = 3
 
 
-class Exits:
+class ExitSender:
     """Both requests name their position, so sending one again can never open another."""
 
     def __init__(self, session: Session, logs: Logs) -> None:

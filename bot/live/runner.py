@@ -138,19 +138,22 @@ class MarketRunner:
         first = int(closed.bars["time"].searchsorted(model.last_bar, "right"))
         bars, until = closed.bars[: first + BARS_PER_POLL], monotonic() + SECONDS_PER_POLL
         labeller.follow_open_trades(closed._replace(bars=bars), self._costs)
-        for index in range(first, len(bars)):
-            if strategy.functions and index > first and monotonic() > until:
-                return False
-            opens = int(closed.next_opens[index])
-            labeller.learn_before(opens)
-            if not self.is_retired and (signal := self._finder.latest(bars[: index + 1])):
-                entry = self._score(signal, bars["close"][[index]], opens, account, quote)
-                if not self._trade(entry, quote, closed.forming):
+        try:
+            for index in range(first, len(bars)):
+                if strategy.functions and index > first and monotonic() > until:
                     return False
-                if index + 1 < len(bars):
-                    labeller.follow([(entry.signal, None)])
-            model.last_bar = int(bars["time"][index])
-            self.handled.append(bars[index].tolist())
+                opens = int(closed.next_opens[index])
+                labeller.learn_before(opens)
+                if not self.is_retired and (signal := self._finder.latest(bars[: index + 1])):
+                    entry = self._score(signal, bars["close"][[index]], opens, account, quote)
+                    if not self._trade(entry, quote, closed.forming):
+                        return False
+                    if index + 1 < len(bars):
+                        labeller.follow([(entry.signal, None)])
+                model.last_bar = int(bars["time"][index])
+        finally:  # a failure after an order was sent still leaves its bar handled
+            done = bars["time"].searchsorted(model.last_bar, "right")
+            self.handled += bars[first:done].tolist()
         if is_done := len(bars) == len(closed.bars):
             self._caught_up_to = closed.forming
         return is_done

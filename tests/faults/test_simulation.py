@@ -10,7 +10,7 @@ from bot.broker.adapter import Broker
 from bot.decision.limits import LossMarks
 from bot.execution import executor, matching, order_builder, order_size, session
 from bot.execution.clock import ServerClock
-from bot.execution.exits import Exits
+from bot.execution.exits import ExitSender
 from bot.execution.open_risk import OpenRisk
 from bot.execution.signal_age import SignalAge
 from bot.live.models.model import Model
@@ -52,7 +52,7 @@ def learn_a_label_twice_after_a_restart(patch):
 
 
 def leave_a_position_without_its_stop(patch):
-    patch.setattr(Exits, "protect_or_close", lambda *_: None)
+    patch.setattr(ExitSender, "protect_or_close", lambda *_: None)
 
 
 def take_a_joined_position_for_our_own(patch):

@@ -280,3 +280,23 @@ def test_a_small_fill_rounded_to_the_cent_does_not_lower_the_commission(make_wor
     world.next_signal()
 
     assert world.position.lots == 31.86  # 5,000 at risk, over 150 + 6.9 a lot
+
+
+def test_a_failure_right_after_an_order_loses_no_bar(world):
+    world.terminal.on_send = lambda *_: world.faults.failing.add("positions_get")
+    world.next_signal()
+    world.faults.failing.clear()
+    world.wait(1)
+
+    assert world.logged("bar_closed")[-1]["bar_time"] == world.event("opened")["bar_time"]
+
+
+def test_a_journal_that_cannot_record_a_fill_still_lets_it_get_its_stop(make_world):
+    world = make_world(feed(scripted(), drops_entry_stops=True)).start()
+    world.next_order(after=3)
+    world.next_signal()
+    world.journal.query("PRAGMA query_only = ON")
+    world.wait(5)
+
+    assert (world.position.stop, world.events("opened")) == (1.0986, [])
+    assert world.logged("storage_failed")

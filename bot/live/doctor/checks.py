@@ -16,7 +16,7 @@ from bot.execution.pricing import commission_allowance, current_terms
 from bot.execution.session import account_refusal
 from bot.journal.journal import Journal
 from bot.live.doctor.findings import Finding, expect, failure, until_error
-from bot.live.doctor.orders import cost_findings, rehearsal_finding, size_finding
+from bot.live.doctor.orders import cost_findings, order_check_finding, size_finding
 from bot.live.doctor.trial import trial_trade
 from bot.market.account import Account
 from bot.market.bars import Bars, is_sound
@@ -157,6 +157,6 @@ class Doctor:
         yield size_finding(found, side, account, limits)
         if quote.bid <= quote.ask:  # levels built on a crossed quote would prove nothing
             lots = found.lots if isinstance(found, Size) else terms.spec.volume_min
-            yield rehearsal_finding(broker, order, lots, self.settings.service.magic)
+            yield order_check_finding(broker, order, lots, self.settings.service.magic)
             if is_trial:
                 yield from trial_trade(broker, account, order.terms, plan, self.sleep)

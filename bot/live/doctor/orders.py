@@ -63,10 +63,10 @@ def size_finding(size: Size | Skip, side: Side, account: Account, limits: LimitS
     return Finding("ok", text)
 
 
-def rehearsal_finding(broker: Broker, order: PricedOrder, lots: float, magic: int) -> Finding:
+def order_check_finding(broker: Broker, order: PricedOrder, lots: float, magic: int) -> Finding:
     """Put the order to the terminal's `order_check`, which sends nothing."""
     symbol, bracket = order.terms.spec.name, order.brackets.row()
-    reply = broker.rehearse(symbol, bracket, lots, magic)
+    reply = broker.check_order(symbol, bracket, lots, magic)
     if reply is None:
         return Finding("ok", "order_check accepts the order.")
     text = f"order_check objects: {reply.reason} ({reply.retcode})."
@@ -75,7 +75,7 @@ def rehearsal_finding(broker: Broker, order: PricedOrder, lots: float, magic: in
     if (
         reply.retcode == INVALID_STOPS
         and not may_be_too_close(broker, symbol, bracket, lots, order.quote)
-        and not broker.rehearse(symbol, without_levels(bracket), lots, magic)
+        and not broker.check_order(symbol, without_levels(bracket), lots, magic)
     ):
         return STOPS_SET_AFTER_ENTRY
     return Finding("FAIL", text, "Mend any failure above. If there is none, report this.")

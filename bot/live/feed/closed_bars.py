@@ -31,7 +31,7 @@ class ClosedBars:
     def __init__(self, session: Session, journal: Journal, logs: Logs, market: Market) -> None:
         self._session, self._journal, self._logs, self._market = session, journal, logs, market
         self._last_times: np.ndarray | None = None
-        self._trusted_at_break = -1
+        self._confirmed_at_break = -1
         self._growing_at = -float("inf")
 
     def forming(self) -> int:
@@ -78,7 +78,7 @@ class ClosedBars:
     def _checked(self, bars: Bars, is_complete: bool) -> History | None:
         times, last = bars["time"], self._last_times
         breaks = self._session.breaks
-        if not is_complete or self._trusted_at_break != breaks:
+        if not is_complete or self._confirmed_at_break != breaks:
             self._last_times = times
             if (
                 last is None
@@ -87,7 +87,7 @@ class ClosedBars:
             ):
                 self._growing_at = self._session.host.monotonic()
                 return None
-        self._trusted_at_break, closed = breaks, bars[:-1]
+        self._confirmed_at_break, closed = breaks, bars[:-1]
         if is_complete:
             self._last_times = None
         is_capped = len(bars) >= self._session.broker.most_bars
