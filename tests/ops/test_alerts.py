@@ -6,7 +6,6 @@ import threading
 import time
 from contextlib import closing
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from pathlib import Path
 
 import pytest
 
@@ -48,20 +47,35 @@ def server():
         server.shutdown()
 
 
-def alerting(folder, port):
-    address = f"127.0.0.1:{port}"
-    alerts = f"alerts: {{urls: ['json://{address}/t0ken'], heartbeat_url: 'http://{address}/b3at'}}"
-    return write_config(folder, BUSY + alerts)
+@pytest.fixture
+def down():
+    """The address of a server that is down."""
+    with socket.socket() as unused:
+        unused.bind(("127.0.0.1", 0))
+        yield f"127.0.0.1:{unused.getsockname()[1]}"
 
 
-def test_trades_go_on_while_the_server_keeps_an_alert_waiting(tmp_path, server):
-    config, home = alerting(tmp_path, server.server_port)
+@pytest.fixture
+def logs(tmp_path, monkeypatch):
+    monkeypatch.setattr("bot.ops.alerts._GATHER_SECONDS", 0.01)
+    (tmp_path / "logs").mkdir()
+    with closing(Logs(Home(tmp_path), time.time, {})) as opened:
+        yield opened
+
+
+def test_trades_go_on_while_one_server_is_down_and_one_keeps_an_alert_waiting(
+    tmp_path, server, down
+):
+    slow = f"127.0.0.1:{server.server_port}"
+    urls = [f"json://{address}/t0ken" for address in (down, slow)]
+    alerts = f"alerts: {{urls: {urls}, heartbeat_url: 'http://{slow}/b3at'}}"
+    config, home = write_config(tmp_path, BUSY + alerts)
     with running(config) as bot:
         until(lambda: {path for path, _ in server.received} == {"/t0ken", "/b3at"})
         opened = count(home.trade_log, "opened")
         until(lambda: count(home.trade_log, "opened") > opened + 5)
         server.may_answer.set()
-        stop(bot)
+        errors = stop(bot)
 
     messages = [json.loads(body)["message"] for path, body in server.received if path == "/t0ken"]
     assert "[synthetic]" in messages[0]
@@ -69,28 +83,25 @@ def test_trades_go_on_while_the_server_keeps_an_alert_waiting(tmp_path, server):
     assert any("Stopped." in message for message in messages[1:])
     lines = sum(len(message.splitlines()) for message in messages)
     assert len(messages) <= 3 + lines // 15 < lines  # three batches at most, in parts of 15 lines
-
-
-def test_a_server_that_is_down_is_logged_without_its_url(tmp_path):
-    with socket.socket() as unused:
-        unused.bind(("127.0.0.1", 0))
-        config, home = alerting(tmp_path, unused.getsockname()[1])
-        with running(config) as bot:
-            until(lambda: count(home.bot_log, "alert_failed") == 2)
-            errors = stop(bot)
-
-    files = [path for path in tmp_path.rglob("*.*") if path != config]
-    written = b"".join(map(Path.read_bytes, files)) + errors.encode()
+    written = b"".join(path.read_bytes() for path in tmp_path.rglob("*.*") if path != config)
+    assert count(home.bot_log, "alert_failed") == 1
     assert (b"t0ken" in written, b"b3at" in written, errors) == (False, False, "")
 
 
-def test_the_heartbeat_needs_a_healthy_poll(tmp_path, server, monkeypatch):
-    monkeypatch.setattr("bot.ops.alerts._GATHER_SECONDS", 0.01)
+def test_a_heartbeat_that_fails_is_logged_without_its_url(tmp_path, logs, down):
+    alerts, log = Alerts(AlertSettings(heartbeat_url=f"http://{down}/b3at")), Home(tmp_path).bot_log
+    with alerts.sending(logs):
+        alerts.polled(is_well=True)
+        until(lambda: count(log, "alert_failed"))
+
+    assert b"b3at" not in log.read_bytes()
+
+
+def test_the_heartbeat_needs_a_healthy_poll(server, logs):
     server.may_answer.set()
-    (tmp_path / "logs").mkdir()
     url = f"http://127.0.0.1:{server.server_port}/"
     alerts = Alerts(AlertSettings.model_construct(heartbeat_url=url, heartbeat_seconds=0.01))
-    with closing(Logs(Home(tmp_path), time.time, {})) as logs, alerts.sending(logs):
+    with alerts.sending(logs):
         alerts.polled(is_well=False)
         time.sleep(0.2)
         assert server.received == []
