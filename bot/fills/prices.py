@@ -30,8 +30,9 @@ class Prices:
     ) -> None:
         self.time: Times = np.ascontiguousarray(bars["time"])
         self.seconds, self._spreads = terms.seconds, spreads(bars, terms, widening)
-        bids = (np.ascontiguousarray(bars[name]) for name in ("open", "high", "low", "close"))
-        self.bars = Steps._make([self.time * 1.0, *bids, *asks(bars, self._spreads)[:3]])
+        bids = [bars[name] for name in ("open", "high", "low", "close")]
+        asked = bids if terms.usual_points == 0 else asks(bars, self._spreads)
+        self.bars = Steps._make([self.time, *bids, *asked[:3]])
         self.steps, self.first_step = self.bars, np.arange(len(bars) + 1)
         self.is_refined = np.zeros(len(bars), np.bool_)
         if finer is not None:

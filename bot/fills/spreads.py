@@ -89,7 +89,7 @@ def recorded_points(bars: Bars, terms: SpreadTerms) -> Floats:
 def spreads(bars: Bars, terms: SpreadTerms, wider: Widening | None = None) -> Spreads:
     """Estimate the spreads of a series. Give `wider` if it was measured on a longer one."""
     if terms.usual_points == 0 or not len(bars):
-        return Spreads(*np.zeros((5, len(bars))))
+        return Spreads(*np.broadcast_to(0.0, (5, len(bars))))
     times = np.ascontiguousarray(bars["time"])
     wider = wider or widening(bars, terms.seconds, terms.point, times)
     at_open = np.where(follows_weekend(times), wider.week_open, wider.open)

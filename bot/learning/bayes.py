@@ -15,7 +15,7 @@ CHANGE_PER_LABEL = 0.001
 RECENT_LABELS = 100
 _NO_EDGE_BIAS_VARIANCE = 0.03
 _SOME_EDGE_VARIANCE = 0.5
-_LEAST_LIKELIHOOD = 1e-12  # so that one wild feature cannot rule out every hypothesis
+LEAST_LIKELIHOOD = 1e-12  # so that one wild feature cannot rule out every hypothesis
 
 
 class HypothesisPool:
@@ -35,10 +35,22 @@ class HypothesisPool:
         self._first_covariances = np.array([no_edge, np.eye(size) * _SOME_EDGE_VARIANCE]) * scale**2
         self._labels = 0
         self._shares = np.zeros(POOL)  # a place not yet used has no share
-        self._means = np.zeros((POOL, size))
-        self._covariances = np.zeros((POOL, size, size))
-        self._ages = np.zeros(POOL)  # labels seen by each hypothesis
+        self._born = np.zeros(POOL)  # the count of labels when each hypothesis entered
+        # Covariances and means lie in one block, so that one product or step serves them all.
+        self._moments = np.zeros((size, size + 1, POOL))
         self._admit_pair(1.0)
+
+    @property
+    def _means(self) -> Floats:
+        return self._moments[:, -1].T
+
+    @property
+    def _covariances(self) -> Floats:
+        return self._moments[:, :-1].T
+
+    @property
+    def _ages(self) -> Floats:
+        return self._labels - self._born
 
     @property
     def learning_rate(self) -> float:
@@ -63,32 +75,36 @@ class HypothesisPool:
         recent = (self._ages <= RECENT_LABELS) & (self._ages < self._labels)
         return min(float(self._shares[recent].sum()), 1.0)
 
-    def _project(self, features: Sequence[float]) -> tuple[Floats, Floats, Floats]:
-        """Return each hypothesis's score, its variance, and its covariance with the weights."""
-        x = np.array([*usable_features(features, len(self._origin) - 1), 1.0]) - self._origin
-        spread = np.einsum("hij,j->hi", self._covariances, x)
-        return np.einsum("hi,i->h", self._means, x), np.einsum("hi,i->h", spread, x), spread
+    def _project(self, features: Sequence[float]) -> tuple[Floats, Floats]:
+        """Return each hypothesis's column of covariances with its score, and that score's variance.
 
-    def _update(self, likelihood: Floats, pull: Floats, error: Floats, precision: Floats) -> None:
-        """Reweigh the hypotheses, then move and narrow each along its `pull`."""
-        self._shares *= np.maximum(likelihood, _LEAST_LIKELIHOOD)
-        self._shares /= self._shares.sum()
-        self._means += pull * error[:, None]
-        self._covariances -= pull[:, :, None] * pull[:, None, :] * precision[:, None, None]
-        self._ages += 1
+        The last row of the columns holds the scores themselves.
+        """
+        size = len(self._origin)
+        x = np.array([*usable_features(features, size - 1), 1.0]) - self._origin
+        columns = x.dot(self._moments.reshape(size, -1)).reshape(-1, POOL)
+        return columns, x.dot(columns[:-1])
+
+    def _update(self, likelihood: Floats, columns: Floats, step: Floats, narrowing: Floats) -> None:
+        """Reweigh the hypotheses, then move and narrow each along its column."""
+        self._shares *= likelihood
+        self._shares /= sum(self._shares.tolist())
+        change = columns * narrowing
+        np.negative(step, out=change[-1])
+        self._moments -= columns[:-1, None] * change
         self._labels += 1
         if self._labels % RENEW_EVERY == 0:
             self._admit_pair(1 - (1 - CHANGE_PER_LABEL) ** RENEW_EVERY)
 
     def _admit_pair(self, share: float) -> None:
-        weakest = np.argsort(self._shares, kind="stable")[:2]
+        weakest = self._shares.argsort(kind="stable")[:2]
         self._shares[weakest] = 0.0
         if share < 1:
             self._shares *= (1 - share) / self._shares.sum()
         self._shares[weakest] = share / 2
         self._means[weakest] = self._first_mean
         self._covariances[weakest] = self._first_covariances
-        self._ages[weakest] = 0
+        self._born[weakest] = self._labels
 
     def state(self) -> dict[str, Any]:
         return {
@@ -111,8 +127,8 @@ class HypothesisPool:
             raise ValueError("'ages' do not fit 'labels'")
         if np.linalg.eigvalsh(covariances).min() < -1e-9:
             raise ValueError("'covariances' hold a negative variance")
-        self._shares, self._ages, self._means, self._covariances = shares, ages, means, covariances
-        self._labels = labels
+        self._shares, self._labels, self._born = shares, labels, labels - ages
+        self._means[:], self._covariances[:] = means, covariances
 
 
 class BayesLearner(HypothesisPool):
@@ -128,25 +144,31 @@ class BayesLearner(HypothesisPool):
     def __init__(self, neutral: Sequence[float], base_rate: float = 0.375) -> None:
         super().__init__(neutral, bias=math.log(base_rate / (1 - base_rate)))
         # The last prediction's working, for `learn` to reuse if it comes next.
-        self._asked: dict[tuple[float, ...], tuple[Floats, Floats]] = {}
+        self._asked: dict[tuple[float, ...], tuple[Floats, Floats, Floats]] = {}
 
     def predict(self, features: Sequence[float]) -> float:
         opinions = self._opinions(features)
         self._asked = {tuple(features): opinions}
-        return min(float((self._shares * opinions[0]).sum()), 1.0)
+        return max(0.0, min(0.5 + 0.5 * float(self._shares.dot(opinions[0])), 1.0))
 
     def learn(self, features: Sequence[float], label: float) -> None:
         check_label(label)
-        p, pull = self._asked.get(tuple(features)) or self._opinions(features)
+        lean, width, columns = self._asked.get(tuple(features)) or self._opinions(features)
         self._asked = {}
-        self._update(p if label else 1 - p, pull, label - p, p * (1 - p))
+        win, loss = 1.0 + lean, 1.0 - lean  # twice their probabilities
+        likelihood = np.maximum(win if label else loss, 2 * LEAST_LIKELIHOOD)
+        win, loss = win / width, loss / width
+        self._update(likelihood, columns, loss if label else -win, win * loss)
 
     def restore(self, state: Mapping[str, Any]) -> None:
         super().restore(state)
         self._asked = {}
 
-    def _opinions(self, features: Sequence[float]) -> tuple[Floats, Floats]:
-        """Return each hypothesis's probability, and the direction in which a label moves it."""
-        log_odds, variance, spread = self._project(features)
-        shrink = 1 / np.sqrt(1 + math.pi / 8 * variance)
-        return 0.5 + 0.5 * np.tanh(shrink * log_odds / 2), spread * shrink[:, None]
+    def _opinions(self, features: Sequence[float]) -> tuple[Floats, Floats, Floats]:
+        """Return each hypothesis's lean, from -1 for a sure loss to 1, with the working.
+
+        A score's variance widens the logistic curve, by the usual probit approximation.
+        """
+        columns, variance = self._project(features)
+        width = np.sqrt(4.0 + math.pi / 2 * variance)
+        return np.tanh(columns[-1] / width), width, columns

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from bot.learning.bayes import HypothesisPool
+from bot.learning.bayes import LEAST_LIKELIHOOD, HypothesisPool
 from bot.learning.learner import usable_features
 from bot.learning.sgd import SgdLearner
 
@@ -72,16 +72,17 @@ class BayesRegressor(HypothesisPool):
         self._noise_variance = (1 - base_rate) / base_rate
 
     def expected_r(self, features: Sequence[float]) -> float:
-        return float((self._shares * self._project(features)[0]).sum())
+        return float(self._shares.dot(self._project(features)[0][-1]))
 
     def predict(self, features: Sequence[float]) -> float:
         return implied_probability(self.expected_r(features), self._base_rate)
 
     def learn(self, features: Sequence[float], label: float) -> None:
-        expected, variance, spread = self._project(features)
-        error, precision = _usable_r(label) - expected, 1 / (variance + self._noise_variance)
+        columns, variance = self._project(features)
+        error, precision = _usable_r(label) - columns[-1], 1 / (variance + self._noise_variance)
         likelihood = np.sqrt(precision) * np.exp(-precision * error**2 / 2)
-        self._update(likelihood, spread, precision * error, precision)
+        likelihood = np.maximum(likelihood, LEAST_LIKELIHOOD)
+        self._update(likelihood, columns, precision * error, precision)
 
 
 def _usable_r(r: float) -> float:

@@ -72,7 +72,7 @@ def _time(bars: Bars, at: Indices, sides: Sides) -> Floats:
 
 def _spread_regime(bars: Bars, at: Indices, sides: Sides) -> Floats:
     points = np.maximum(bars["spread"], 0) + 1.0
-    regime: Floats = np.log(points[at] / sma(points, SPREAD_BARS)[at])
+    regime: Floats = np.log(points[at] / sma(points, SPREAD_BARS, at))
     return regime
 
 

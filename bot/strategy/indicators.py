@@ -1,27 +1,42 @@
 """Indicators by MetaTrader 5's definitions, so that they match the user's chart.
 
-Each returns one value per bar, NaN until it has enough bars. A value never depends on a later
-bar, and only elementwise arithmetic is used, so it is the same on every machine.
+A value never depends on a later bar. Only elementwise arithmetic is used, so it is the same on
+every machine.
 """
 
 import numpy as np
 
 from bot.market.bars import Bars, Floats
+from bot.market.columns import Indices
 
 
 def _smooth(values: Floats, share: float) -> Floats:
     """Run `s[i] = s[i-1] + share * (values[i] - s[i-1])` from `s[0] = values[0]`.
 
-    Each pass doubles the number of past values summed, so a dozen array operations replace a loop
-    over the bars. Working relative to the first value keeps a flat series exactly flat.
+    Working relative to the first value keeps a flat series exactly flat.
     """
-    first = values[:1]
-    smoothed = (values - first) * share
-    reach, carried = 1, 1 - share
-    while reach < len(values) and carried > 1e-18:
-        smoothed[reach:] += carried * smoothed[:-reach]
+    smoothed = values - values[:1]
+    smoothed *= share
+    _carry_forward(smoothed, 1 - share, halvings=3)
+    smoothed += values[:1]
+    return smoothed
+
+
+def _carry_forward(sums: Floats, carried: float, halvings: int) -> None:
+    """Add `carried` times each sum to the next, in place, by array operations in place of a loop.
+
+    Joining neighbours in pairs halves the work. After that, each pass doubles the values summed.
+    """
+    if halvings:
+        pairs = sums[1::2] + carried * sums[:-1:2]
+        _carry_forward(pairs, carried * carried, halvings - 1)
+        sums[1::2] = pairs
+        sums[2::2] += carried * pairs[: (len(sums) - 1) // 2]
+        return
+    reach = 1
+    while reach < len(sums) and carried > 1e-18:
+        sums[reach:] += carried * sums[:-reach]
         reach, carried = reach * 2, carried * carried
-    return smoothed + first
 
 
 def ema(values: Floats, period: int) -> Floats:
@@ -33,42 +48,38 @@ def ema(values: Floats, period: int) -> Floats:
     return _smooth(values, 2 / (period + 1))
 
 
-def sma(values: Floats, period: int) -> Floats:
-    """Plain mean of the last `period` values."""
-    totals = np.concatenate(([0.0], np.cumsum(values)))
-    means = np.full(len(values), np.nan)
-    means[period - 1 :] = (totals[period:] - totals[:-period]) / period
-    return means
+def sma(values: Floats, period: int, at: Indices) -> Floats:
+    """Plain mean of the last `period` values, at each index in `at`."""
+    totals = np.zeros(len(values) + 1)
+    values.cumsum(out=totals[1:])
+    first = at + 1 - period
+    return np.where(first >= 0, (totals[at + 1] - totals.take(first, mode="clip")) / period, np.nan)
+
+
+def true_range(bars: Bars) -> Floats:
+    """A bar's range, stretched to the close before it. The first bar has none, so is left out."""
+    previous = bars["close"][:-1].copy()
+    ranges: Floats = np.maximum(bars["high"][1:], previous)
+    ranges -= np.minimum(bars["low"][1:], previous, out=previous)
+    return ranges
 
 
 def atr(bars: Bars, period: int) -> Floats:
     """Plain mean of the true range, not Wilder's."""
-    previous = bars["close"][:-1]
-    true_range = np.maximum(bars["high"][1:], previous) - np.minimum(bars["low"][1:], previous)
-    values = np.full(len(bars), np.nan)
-    values[1:] = sma(true_range, period)
-    return values
+    return sma(true_range(bars), period, np.arange(len(bars)) - 1)
 
 
-def rsi(close: Floats, period: int) -> Floats:
-    """Wilder's RSI, from 0 to 100; 50 while the price has not moved."""
-    values = np.full(len(close), np.nan)
-    if len(close) > period:
-        change = np.diff(close)
-        gain, loss = _wilder(np.maximum(change, 0), period), _wilder(np.maximum(-change, 0), period)
-        values[period:] = 100 * ratio(gain, gain + loss, otherwise=0.5)
-    return values
+def rsi(close: Floats, period: int, at: Indices) -> Floats:
+    """Wilder's RSI, from 0 to 100, at indices from `period` on. It is 50 until the price moves."""
+    change = np.diff(close)
+    gain = _wilder(np.maximum(change, 0), period)[at - period]
+    return 100 * ratio(gain, _wilder(np.abs(change), period)[at - period], otherwise=0.5)
 
 
 def _wilder(values: Floats, period: int) -> Floats:
-    seed = np.cumsum(values[:period])[-1] / period
-    return _smooth(np.concatenate(([seed], values[period:])), 1 / period)
-
-
-def macd(close: Floats, fast: int, slow: int, signal: int) -> tuple[Floats, Floats]:
-    """Return the main line and the signal line, which is a plain mean of it."""
-    main = ema(close, fast) - ema(close, slow)
-    return main, sma(main, signal)
+    """Smooth from the plain mean of the first `period` values, which it writes over the last."""
+    values[period - 1] = values[:period].cumsum()[-1] / period
+    return _smooth(values[period - 1 :], 1 / period)
 
 
 def ratio(top: Floats, bottom: Floats, otherwise: float) -> Floats:

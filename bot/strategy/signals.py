@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from bot.market.bars import Bars, Floats, Times
 from bot.market.columns import Columns, Indices, Sides
@@ -17,11 +17,11 @@ from bot.strategy.features import (
     LONGEST_EMA,
     NAMES,
     Feature,
+    Indicators,
     align_to_side,
     feature_rows,
 )
 from bot.strategy.functions import Function, FunctionError, NoValueError
-from bot.strategy.indicators import atr, ema
 
 
 class Signal(NamedTuple):
@@ -48,10 +48,10 @@ def _as_objects(s: Signals) -> dict[int, Signal]:
     return dict(zip(s.bar.tolist(), found, strict=True))
 
 
-def crosses(close: Floats, fast: int, slow: int) -> NDArray[np.int8]:
+def crosses(fast: Floats, slow: Floats) -> Sides:
     """Return, per bar, 1 where the fast EMA crossed above the slow, -1 where below, else 0."""
-    above = np.sign(ema(close, fast) - ema(close, slow)).astype(np.int8)
-    sides = np.zeros(len(close), np.int8)
+    above = (fast > slow).astype(np.int8) - (fast < slow)
+    sides = np.zeros(len(fast), np.int8)
     sides[1:] = above[1:] * (above[1:] != above[:-1])
     return sides
 
@@ -92,7 +92,7 @@ class Strategy:
 
         A bar for which a function returns NaN has none; with `strict` it raises `FunctionError`.
         """
-        start = max(start, self.warm_up)
+        start, series = max(start, self.warm_up), Indicators(bars)
         if start >= len(bars):
             return self.describe(bars, [], [])
         if self.entries:
@@ -101,28 +101,29 @@ class Strategy:
                 _refuse_nan(self.entries, values[start:])
             sides = np.nan_to_num(values).astype(np.int8)
         else:
-            sides = crosses(bars["close"], self.fast, self.slow)
+            sides = crosses(series.ema(self.fast), series.ema(self.slow))
         at = start + np.flatnonzero(sides[start:] != 0)
-        return self.describe(bars, at, sides[at], strict)
+        return self._describe(series, at, sides[at], strict)
 
-    def describe(
-        self, bars: Bars, at: ArrayLike, sides: ArrayLike, strict: bool = False
-    ) -> Signals:
+    def describe(self, bars: Bars, at: ArrayLike, sides: ArrayLike) -> Signals:
         """Give the features of an entry on each of `sides` (+1 or -1) after the bars `at`.
 
         A bar in the warm-up, with an ATR of zero or with a feature of NaN is left out.
         """
-        at, sides = np.asarray(at, np.intp), np.asarray(sides, np.int8)
-        if not len(at):  # as on most bars of a running bot
-            return Signals(at, at, sides, np.zeros(0), np.zeros((0, len(self.features))))
-        ranges = atr(bars, ATR_PERIOD)[at]
-        usable = (ranges > 0) & (at >= self.warm_up)
-        at, sides, ranges = at[usable], sides[usable], ranges[usable]
-        rows = np.zeros((0, len(self.features)))
+        return self._describe(Indicators(bars), np.asarray(at, np.intp), np.asarray(sides, np.int8))
+
+    def _describe(
+        self, series: Indicators, at: Indices, sides: Sides, strict: bool = False
+    ) -> Signals:
+        rows, ranges = np.zeros((0, len(self.features))), np.zeros(0)
         if len(at):
-            rows = self._rows(bars, at, sides, ranges, strict)
-        known = np.flatnonzero(~np.isnan(rows).any(axis=1))
-        return Signals(at, bars["time"][at], sides, ranges, rows)[known]
+            ranges = series.atr(ATR_PERIOD, at)
+            usable = (ranges > 0) & (at >= self.warm_up)
+            at, sides, ranges = at[usable], sides[usable], ranges[usable]
+        if len(at):
+            rows = self._rows(series, at, sides, ranges, strict)
+        found = Signals(at, series.bars["time"][at], sides, ranges, rows)
+        return found[~np.isnan(rows.sum(axis=1))] if self.extras else found
 
     def last_signal(self, bars: Bars) -> Signals:
         """Return the last bar's signal as one row, or no rows. It reads only `window` bars.
@@ -138,12 +139,14 @@ class Strategy:
     def signals_at(self, bars: Bars, at: ArrayLike, sides: ArrayLike) -> dict[int, Signal]:
         return _as_objects(self.describe(bars, at, sides))
 
-    def _rows(self, bars: Bars, at: Indices, sides: Sides, ranges: Floats, strict: bool) -> Floats:
-        rows = feature_rows(bars, at, ranges)
+    def _rows(
+        self, series: Indicators, at: Indices, sides: Sides, ranges: Floats, strict: bool
+    ) -> Floats:
+        rows = feature_rows(series, at, ranges)
         if self.dropped:
             rows = rows[:, [name not in self.dropped for name in NAMES]]
         for extra in self.extras:
-            values = extra.values(bars, at, sides)
+            values = extra.values(series.bars, at, sides)
             if strict and extra.function:
                 _refuse_nan(extra.function, values)
             rows = np.column_stack([rows, values])

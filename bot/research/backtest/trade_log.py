@@ -45,7 +45,7 @@ def _entries(run: Backtest) -> Iterator[_Timed]:
         yield (time, -1), _event(run, "signal", time, row, _opinion(run, row) | said)
         if account.lots[row]:
             _, _, stop, target = past.brackets.row(row)
-            positions, price = positions + 1, round(float(account.price[row]), 10)
+            positions, price = positions + 1, round(float(account.positions.price[row]), 10)
             fill = {"lots": account.lots[row], "price": price, "stop": stop, "target": target}
             yield (time, -1), _event(run, "opened", time, row, {"position_id": positions} | fill)
 
