@@ -8,16 +8,21 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from bot.fills.fine import FineTape, Steps
+from bot.fills.fine import Steps
 
+from bot.config.market import RiskSettings
+from bot.decision.entry_guards import MARKET_GUARDS, Proposals
+from bot.evaluation.statistics import variance_of_sum
 from bot.files import read_ticks
-from bot.fills.shadow import Plan, Tape
-from bot.fills.spreads import Spreads, SpreadTerms, spreads
+from bot.fills.outcomes import shadow_trades
+from bot.fills.plans import Plans
+from bot.fills.prices import Prices
+from bot.fills.spreads import SpreadTerms
+from bot.fills.ticks import Steps
 from bot.market.bars import BAR
-from bot.market.symbols import Side, assume_spec
+from bot.market.symbols import assume_spec
 from bot.market.tick_spreads import measure_spreads
 from bot.market.timeframes import DAY, HOUR, Timeframe
-from bot.research.verdict import variance_of_sum
 from bot.strategy.indicators import atr
 
 SPEC = assume_spec("EURUSD", digits=5, price=1.1)
@@ -50,35 +55,38 @@ def compare(ticks, timeframe):
     """Buy and sell at every open with the default bracket. Return a row for each time of day."""
     bars, terms = bars_of(ticks, timeframe.seconds), SpreadTerms(SPEC.point, timeframe.seconds)
     measured = terms._replace(from_ticks=measure_spreads(bars, timeframe, ticks, SPEC.point))
-    lowest = Spreads(*[bars["spread"] * SPEC.point] * 3, *np.zeros((2, len(bars))))
-    tapes = [FineTape(bars, terms, Steps.from_ticks(ticks))]
-    tapes += [Tape(bars, each) for each in (lowest, spreads(bars, terms), spreads(bars, measured))]
-    found = {"rollover": [], "away": []}
-    for index, size in enumerate(atr(bars, 14)[14:-1].tolist(), 15):
-        for side in Side:
-            plan = Plan(side, 1.5 * size, 2.5 * size, SPEC.tick_size, SPEC.digits)
-            quote = tapes[0].quote(index)
-            if not plan.bracket(quote.opening(side)).is_allowed(quote, SPEC):
-                continue  # the spread alone reaches the stop, so no broker takes the order
-            outcomes = [tape.follow(plan, index) for tape in tapes]
-            if all(outcomes):
-                is_near = bars["time"][index] % DAY // HOUR in ROLLOVER_HOURS
-                row = (index, outcomes[0].exit_index, *(outcome.r for outcome in outcomes))
-                found["rollover" if is_near else "away"].append((side, *row))
-    return {when: _row(np.array(rows)) for when, rows in found.items()}
+    bids = [bars[name] for name in ("open", "high", "low", "close")]
+    lowest = Steps(bars["time"], *bids, *(bid + bars["spread"] * SPEC.point for bid in bids[:3]))
+    on_ticks = Prices(bars, terms, Steps.from_ticks(ticks))
+    ways = [on_ticks, Prices(bars, terms, lowest), Prices(bars, terms), Prices(bars, measured)]
+    entry, size = np.arange(15, len(bars)).repeat(2), atr(bars, 14)[14:-1].repeat(2)
+    plans = Plans.of(
+        side=np.resize([1, -1], len(entry)),
+        to_stop=1.5 * size,
+        to_target=2.5 * size,
+        tick_size=SPEC.tick_size,
+        digits=SPEC.digits,
+    )
+    found = [shadow_trades(prices, plans, entry) for prices in ways]
+    # Where the spread alone reaches the stop, no broker takes the order.
+    quotes, brackets = on_ticks.opens[entry], on_ticks.enter(plans, entry)
+    orders = Proposals(RiskSettings(), SPEC, quotes, brackets, size)
+    too_close, _ = MARKET_GUARDS["stops_too_close"](orders)
+    counts = ~too_close & np.all([outcomes.is_closed for outcomes in found], axis=0)
+    is_near = np.isin(bars["time"][entry] % DAY // HOUR, ROLLOVER_HOURS)
+    times = {"rollover": counts & is_near, "away": counts & ~is_near}
+    return {when: _row(plans.side[at], [f[at] for f in found]) for when, at in times.items()}
 
 
-def _row(rows):
+def _row(sides, found):
     """A buy and a sell of one bar offset each other, so each side's error is found apart."""
     variance = 0.0
-    for side in Side:
-        _, entry, end, r, *_ = rows[rows[:, 0] == side].T
-        overlapping = variance_of_sum(r - r.mean(), np.column_stack([entry, end]))
-        variance += max(overlapping, len(r) * r.var())
-    on_ticks, *on_bars = rows[:, 3:].mean(axis=0).tolist()
-    return Row(
-        len(rows), on_ticks, variance**0.5 / len(rows), dict(zip(WAYS, on_bars, strict=True))
-    )
+    for trades in (found[0][sides > 0], found[0][sides < 0]):
+        r = trades.r
+        variance += max(variance_of_sum(r - r.mean(), trades), len(r) * r.var())
+    on_ticks, *on_bars = (float(outcomes.r.mean()) for outcomes in found)
+    on_bars = dict(zip(WAYS, on_bars, strict=True))
+    return Row(len(sides), on_ticks, variance**0.5 / len(sides), on_bars)
 
 
 def main(path):

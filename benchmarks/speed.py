@@ -18,8 +18,9 @@ from bot.config.market import Market
 from bot.decision.planning import Terms
 from bot.files import write_bars
 from bot.market.timeframes import Timeframe
-from bot.research.backtest.run import run_filtered, run_unfiltered, score_ledger
-from bot.research.course import Course, MarketData
+from bot.research.backtest.run import Backtest, trade_unfiltered
+from bot.research.market_data import MarketData, PastSignals
+from bot.research.summary import account_summary
 from bot.sim.generated import Edge, generate, generated_spec, weekday_times
 
 BARS, REPEATS = 100_000, 5
@@ -75,8 +76,16 @@ def seconds(function):
     return median(times)
 
 
+def unfiltered(past):
+    """Go from bars to statistics. The features are worked out too, though nothing reads them."""
+    account = trade_unfiltered(PastSignals(past))
+    return account_summary(account.outcomes(), account.equity())
+
+
 def trades(past):
-    return [(p.entry_index, p.exit.bar) for p in run_unfiltered(Course(past)).positions if p.exit]
+    found = trade_unfiltered(PastSignals(past)).outcomes()
+    bars = past.bars["time"].searchsorted([found.entry_time, found.exit_time])
+    return [*map(tuple, bars.T[found.is_closed].tolist())]
 
 
 def one_order_a_bar(every):
@@ -102,10 +111,13 @@ def main(python, folder):
     print(f"Unfiltered, in process, {BARS:,} bars (CPU time)")
     for name, script in scripts.items():
         peer = json.loads(output(*script, str(REPEATS)))
-        ours, theirs = seconds(lambda: score_ledger(run_unfiltered(Course(past)))), peer["seconds"]
-        print(f"  {name}: {median(theirs):.3f} s, {median(theirs) / ours:.1f} times {ours:.3f} s")
+        ours, theirs = seconds(lambda: unfiltered(past)), peer["seconds"]
+        print(f"  {name}: {median(theirs):.3f} s, {median(theirs) / ours:.1f} times {ours:.4f} s")
         print(f"    {alike(trades(past), peer['trades'])}")
-        if name == "vectorbt":
+        if name == "backtesting.py":
+            both = seconds(lambda: Backtest(past).summary())
+            print(f"    {median(theirs) / both:.1f} times the whole backtest's {both:.3f} s")
+        else:
             every = trades(history(BARS, max_positions=100, percent=0.05))
             print(f"    with its one order a bar: {alike(one_order_a_bar(every), peer['trades'])}")
 
@@ -121,8 +133,8 @@ def main(python, folder):
         {len(size.bars): command(folder, "backtest", size)[1] for size in sizes}
     ).values()
     print(f"  command: {small:.2f} s and {large:.2f} s, {large / small:.1f} times; {memory:.0f} MB")
-    small, large = (seconds(lambda size=size: run_filtered(Course(size))) for size in sizes)
-    print(f"  filtered, in process: {small:.2f} s and {large:.2f} s, {large / small:.1f} times")
+    small, large = (seconds(lambda size=size: Backtest(size).summary()) for size in sizes)
+    print(f"  in process: {small:.2f} s and {large:.2f} s, {large / small:.1f} times")
 
     walk = command(folder, "walkforward", history(62_640))[1]
     ways = {"default": walk, "--out": [*walk, "--out", folder / "r.html"]}

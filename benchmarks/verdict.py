@@ -10,12 +10,12 @@ from bot.research.cases import shadow_cases
 
 from bot.config.market import Market
 from bot.decision.planning import Terms
+from bot.evaluation.verdict import LARGEST_P_VALUE, judge
 from bot.market.timeframes import DAY, HOUR, Timeframe
-from bot.research.course import Course, MarketData
+from bot.research.market_data import MarketData
 from bot.research.parallel import parallel_map
-from bot.research.verdict import LARGEST_P_VALUE, judge
 from bot.research.walkforward.protocol import Protocol, walk
-from bot.research.walkforward.run import Job, pooled
+from bot.research.walkforward.run import Job, shadow_cases
 from bot.sim.generated import Edge, generate, generated_spec, weekday_times
 
 # The edge's strength and costs make all signals average -0.04 R, and the good ones +0.2 R.
@@ -39,10 +39,11 @@ def ten_years(kind, seed):
 def judged(task):
     """Return both protocols' verdicts, and each signal's planted score and result."""
     job = ten_years(*task)
-    market, cases = job.history.market, shadow_cases(Course(job.history))
-    walks = (walk(market, cases, job.folds, fresh) for fresh in (False, True))
-    verdicts = [judge(pooled(forwards), 1, market.risk.max_positions) for forwards in walks]
-    return verdicts, np.array([(Edge().score(case.signal, 0), case.r) for case in cases])
+    market, cases = job.data.market, shadow_cases(job.data)
+    walks = (walk(market, cases, job.folds, fresh).judged(cases) for fresh in (False, True))
+    verdicts = [judge(trades, opinions.kept, most_open=1) for trades, opinions in walks]
+    scores = [Edge().score(features, 0) for features in cases.examples.features]
+    return verdicts, np.column_stack([scores, cases.outcomes.r])
 
 
 def main(count):

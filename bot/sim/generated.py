@@ -1,6 +1,6 @@
 """A synthetic market: a random walk with an edge planted in it. It is no evidence on real ones."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -10,7 +10,7 @@ from bot.market.symbols import SymbolSpec
 from bot.market.timeframes import DAY, Timeframe
 from bot.strategy.features import NAMES
 from bot.strategy.indicators import ema
-from bot.strategy.signals import Signal, Strategy
+from bot.strategy.signals import Strategy
 
 DIGITS = 5
 MONDAY_2010 = 1_262_563_200
@@ -45,9 +45,9 @@ class Edge:
     before: Mapping[str, float] = field(default_factory=lambda: {"volume_ratio": 0.7, "body": 0.7})
     after: Mapping[str, float] = field(default_factory=lambda: {"volume_ratio": 0.7, "body": -0.7})
 
-    def score(self, signal: Signal, index: int) -> float:
+    def score(self, features: Sequence[float], index: int) -> float:
         has_changed = self.changes_at is not None and index >= self.changes_at
-        values = dict(zip(NAMES, signal.features, strict=True))
+        values = dict(zip(NAMES, features, strict=True))
         return self.strength * sum(
             weight * (values[name] - _TYPICAL[name][0]) / _TYPICAL[name][1]
             for name, weight in (self.after if has_changed else self.before).items()
@@ -99,8 +99,8 @@ def _plant(bars: Bars, moves: Floats, volatility: Floats, edge: Edge) -> None:
         ahead = slice(first, first + _LOOK_AHEAD)
         _walk(bars, first, moves[ahead] + (drift[ahead] * volatility[ahead] / _MOVES)[:, None])
         start = max(first - strategy.window, 0)
-        found = strategy.signals(bars[start : ahead.stop], first - start)
-        first = start + min(found) + 1 if found else ahead.stop
+        found = strategy.find_signals(bars[start : ahead.stop], first - start)
+        first = start + int(found.bar[0]) + 1 if found else ahead.stop
         if found:
-            signal = found[min(found)]
-            drift[first : first + _DRIFT_BARS] = signal.side * _DRIFT * edge.score(signal, first)
+            score = edge.score(found.features[0].tolist(), first)
+            drift[first : first + _DRIFT_BARS] = int(found.side[0]) * _DRIFT * score

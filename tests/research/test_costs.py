@@ -2,26 +2,25 @@
 
 import json
 from dataclasses import replace
-from itertools import pairwise
 
 import numpy as np
 import pytest
-from bot.research.cases import shadow_cases
 
 from benchmarks.bars_against_ticks import TIMEFRAMES, compare
 from bot.config.market import Market
 from bot.config.settings import DEFAULTS
 from bot.errors import InputError
+from bot.evaluation.verdict import judge
 from bot.files import read_bars, read_ticks, spec_path, write_bars
+from bot.fills.outcomes import Outcomes
 from bot.market.account_terms import AccountTerms
 from bot.market.symbols import SwapUnit, SymbolSpec
 from bot.market.timeframes import DAY, HOUR, Timeframe
-from bot.research.backtest.run import run_unfiltered
-from bot.research.course import Course
+from bot.research.backtest.run import trade_unfiltered
 from bot.research.inputs import load_market
-from bot.research.verdict import ScoredTrade, judge
+from bot.research.market_data import PastSignals
 from bot.research.walkforward.protocol import Protocol, walk
-from bot.research.walkforward.run import Job, pooled
+from bot.research.walkforward.run import Job, shadow_cases
 from bot.sim.feed import Feed, Listing
 from tests.research.markets import MARKET, SPEC, history, real_file, shared, synthetic
 from tests.world import BUY, HISTORY, scripted
@@ -49,9 +48,9 @@ def saved_history(folder, spec, price):
     ids=["gold", "silver", "a_true_pair"],
 )
 def test_f17_a_saved_spec_gives_the_brokers_swap(tmp_path, spec, price, money):
-    (plan,) = Course(saved_history(tmp_path, spec, price)).plans.values()
+    plans = PastSignals(saved_history(tmp_path, spec, price)).plans
 
-    assert plan.swap * spec.contract_size == pytest.approx(money)
+    assert plans.swap.item() * spec.contract_size == pytest.approx(money)
 
 
 def test_f17_a_swap_that_cannot_be_right_is_refused_by_name(tmp_path):
@@ -83,17 +82,18 @@ def midnight_and_noon(folder, name, spread_points, hour=0, side=1):
         "costs": {"spread_points": spread_points},
     }
     job = Job(history(file.bars, file.spec, **rules), Protocol())
-    cases = shadow_cases(Course(job.history))
-    return cases, judge(pooled(walk(job.history.market, cases, job.folds, False)), most_open=1)
+    cases = shadow_cases(job.data)
+    trades, opinions = walk(job.data.market, cases, job.folds, fresh=False).judged(cases)
+    return cases.outcomes, judge(trades, opinions.kept, most_open=1)
 
 
 @pytest.mark.parametrize("spread_points", [None, 8])
 def test_f18_the_midnight_dip_is_no_edge(tmp_path, spread_points):
-    cases, verdict = midnight_and_noon(tmp_path, "EURGBP_H1_2012-2022", spread_points)
+    trades, verdict = midnight_and_noon(tmp_path, "EURGBP_H1_2012-2022", spread_points)
 
     assert verdict.verdict == "not_ready"
-    assert np.mean([case.r for case in cases if case.entry_time % DAY == 0]) < 0
-    noon = [case.r_if_target is not None for case in cases if case.entry_time % DAY]
+    assert trades.r[trades.entry_time % DAY == 0].mean() < 0
+    noon = trades.is_undecided[trades.entry_time % DAY > 0]
     assert np.mean(noon) == pytest.approx(0.10, abs=0.02)
 
 
@@ -112,13 +112,14 @@ def test_f18_picking_the_nights_with_a_deeper_dip_than_the_mean_is_no_skill(tmp_
 
 def test_f18_avoiding_trades_that_the_bars_cannot_decide_is_no_skill():
     """Both kinds win 3 in 4, but a third of the vetoed wins share a bar with the stop."""
-    kept = [ScoredTrade(n, n, 1.0, 0.5, 0.5 if n % 4 else -1.0) for n in range(1200)]
-    vetoed = [t._replace(entry_time=t.entry_time + 0.5, probability=0.0) for t in kept]
-    vetoed[1::4] = [trade._replace(r=-1.0, r_if_target=0.5) for trade in vetoed[1::4]]
+    times, kept = np.arange(2400), np.arange(2400) % 2 == 0
+    r, is_undecided = np.where(times // 2 % 4, 0.5, -1.0), times % 8 == 3
+    r[is_undecided] = -1.0
+    trades = Outcomes.of(entry_time=times, exit_time=times, held_until=times, r=r)
 
-    verdict = judge(kept + vetoed)
+    verdict = judge(replace(trades, r_if_target=np.where(is_undecided, 0.5, np.nan)), kept)
     assert (verdict.verdict, verdict.undecided_share) == ("not_ready", 1 / 8)
-    assert judge([trade._replace(r_if_target=None) for trade in kept + vetoed]).verdict == "ready"
+    assert judge(trades, kept).verdict == "ready"
 
 
 def test_f19_a_raw_spread_feed_is_charged_its_own_spread():
@@ -128,7 +129,7 @@ def test_f19_a_raw_spread_feed_is_charged_its_own_spread():
     past = history(feed.rates(Timeframe.M5, 10**6, feed.index))
     past = past._replace(market=Market(symbol="EURUSD", timeframe="M5"))
 
-    results = [p.r for p in run_unfiltered(Course(past)).positions if p.exit]
+    results = trade_unfiltered(PastSignals(past)).outcomes().r
     assert np.mean(np.greater(results, 0)) == pytest.approx(0.353, abs=0.025)  # not 0.275
 
 
@@ -136,16 +137,13 @@ def test_f19_a_raw_spread_feed_is_charged_its_own_spread():
 def test_f20_break_even_expects_the_nights_that_real_trades_are_held(name):
     file = real_file(name)
     free, charged = (
-        shadow_cases(Course(history(file.bars, file.spec, costs={"swap_points": points})))
+        PastSignals(history(file.bars, file.spec, costs={"swap_points": points}))
         for points in (0, 10)
     )
-    night = 10 * file.spec.point
-    paid = [(a.r - b.r) * a.plan.to_stop / night for a, b in zip(free, charged, strict=True)]
-    asked = [
-        (case.plan.break_even - 0.375) * (case.plan.to_stop + case.plan.to_target) / night
-        for case in charged
-    ]
-    assert np.mean(asked) == pytest.approx(np.mean(paid), rel=0.2)
+    night, plans = 10 * file.spec.point, charged.plans
+    paid = (free.outcomes.r - charged.outcomes.r) * plans.to_stop / night
+    asked = (plans.break_even - 0.375) * (plans.to_stop + plans.to_target) / night
+    assert asked.mean() == pytest.approx(np.nanmean(paid), rel=0.2)
 
 
 @pytest.mark.parametrize("timeframe", TIMEFRAMES)
@@ -159,11 +157,11 @@ def test_bars_agree_with_their_ticks_at_rollover_and_away_from_it(timeframe):
 
 def test_a_netting_account_holds_one_position_whatever_max_positions_says():
     past = history(synthetic(1500), signal={"fast": 2, "slow": 5}, risk={"max_positions": 3})
-    ledger = run_unfiltered(Course(past._replace(account=AccountTerms(netting=True))))
-    held = [(position.entry_index, position.gone_at) for position in ledger.positions]
+    account = trade_unfiltered(PastSignals(past._replace(account=AccountTerms(netting=True))))
+    trades = account.outcomes()
 
-    assert ledger.skipped["symbol_in_use"] > 10
-    assert all(gone <= entered for (_, gone), (entered, _) in pairwise(held))
+    assert [skip.reason for skip in account.skips.values()].count("symbol_in_use") > 10
+    assert (trades.held_until[:-1] <= trades.entry_time[1:]).all()
 
 
 def test_the_broker_closes_a_position_when_equity_falls_to_the_stop_out_level():
@@ -174,7 +172,8 @@ def test_the_broker_closes_a_position_when_equity_falls_to_the_stop_out_level():
     risk = {"percent": 50, "stop_atr": 20, "target_atr": 20, "max_positions": 2}
     past = history(bars, spec, risk=risk)._replace(account=AccountTerms(stop_out_percent=100))
 
-    first, second = run_unfiltered(Course(past)).positions
-    assert (first.lots, second.lots, first.exit_reason) == (2, 2, "stop_out")
-    assert first.exit.price == pytest.approx(1.1001 - 0.013999)
-    assert (first.profit, second.exit_reason) == (pytest.approx(-2799.80), "stop")
+    account = trade_unfiltered(PastSignals(past))
+    trades = account.outcomes()
+    assert (account.lots, trades.exit_reason.tolist()) == ([2, 0, 2], ["stop_out", "stop"])
+    assert trades.exit_price[0] == pytest.approx(1.1001 - 0.013999)
+    assert account.profit[0] == pytest.approx(-2799.80)

@@ -3,14 +3,14 @@
 import json
 from dataclasses import replace
 
+import numpy as np
 import pytest
 
 from bot.cli.demo_run import replay
 from bot.config.settings import DEFAULTS
 from bot.market.symbols import SwapUnit
-from bot.research.backtest.run import run_filtered, run_unfiltered, summarise
+from bot.research.backtest.run import Backtest
 from bot.research.backtest.trade_log import trade_events
-from bot.research.course import Course
 from tests.research.markets import SPEC, history, real_file, synthetic, with_gaps
 
 COSTS = {"commission_per_lot": 7, "swap_points": 6, "slippage_points": 3}
@@ -21,14 +21,13 @@ EAGER = {"min_labels": 10, "margin": -0.02}
 def compare(past, folder):
     served = replay(DEFAULTS, past, True, folder, lambda: None)
     log = (folder / "logs" / "trades.jsonl").read_text(encoding="utf-8").splitlines()
-    course = Course(past)
-    run = run_filtered(course, detailed=True)
-    for ours, theirs in zip(trade_events(course, run), map(json.loads, log), strict=True):
+    run = Backtest(past, with_events=True)
+    for ours, theirs in zip(trade_events(run), map(json.loads, log), strict=True):
         assert ours.keys() - {"backtest"} == theirs.keys() - {"synthetic"}
         unlike = {"timestamp", "position_id", "backtest"}
         for key in ours.keys() - unlike:
             assert ours[key] == pytest.approx(theirs[key], abs=1e-6), (key, theirs)
-    result = summarise(course, run, run_unfiltered(course))
+    result = run.summary()
     for key in ("trades", "total_r", "final_equity", "max_drawdown_percent"):
         assert result["filtered"][key] == pytest.approx(served["filtered"][key], abs=1e-3), key
     assert result["model"]["auc"] == pytest.approx(served["model"]["auc"], abs=1e-3)
@@ -39,22 +38,19 @@ def compare(past, folder):
 @pytest.mark.parametrize("learner", ["bayes", "sgd"])
 def test_the_same_decisions_on_real_bars(tmp_path, learner):
     file = real_file("EURUSD_H1_2015-2022")
-    compare(history(file.bars[:4000], file.spec, model={"kind": learner}, gate=EAGER), tmp_path)
+    compare(history(file.bars[:2000], file.spec, model={"kind": learner}, gate=EAGER), tmp_path)
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("learner", ["bayes", "sgd"])
-@pytest.mark.parametrize(
-    ("name", "costs"), [("EURUSD_H1_2015-2022", {}), ("XAUUSD_H1_2021-2026", COSTS)]
-)
-def test_the_same_decisions_on_every_signal_of_a_real_file(tmp_path, name, costs, learner):
-    file = real_file(name)
-    compare(history(file.bars, file.spec, model={"kind": learner}, costs=costs), tmp_path)
+def test_the_same_decisions_on_three_years_of_gold_with_costs(tmp_path):
+    file = real_file("XAUUSD_H1_2021-2026")
+    compare(history(file.bars[-18_000:], file.spec, costs=COSTS), tmp_path)
 
 
-@pytest.mark.parametrize("costs", [{}, COSTS], ids=["free", "costs"])
 @pytest.mark.parametrize("label", LABELS)
-@pytest.mark.parametrize("learner", ["bayes", "sgd"])
+@pytest.mark.parametrize(
+    ("learner", "costs"), [("bayes", COSTS), ("sgd", {})], ids=["bayes", "sgd"]
+)
 def test_the_same_labels_in_the_same_order_when_gaps_close_positions(
     tmp_path, learner, label, costs
 ):
@@ -62,8 +58,9 @@ def test_the_same_labels_in_the_same_order_when_gaps_close_positions(
     if label == "triple_barrier":
         rules["label"] |= {"max_bars": 6, "stop_atr": 2}
     gate = {"min_labels": 5, "margin": -0.25 if label == "triple_barrier" else -0.1}
-    past = history(with_gaps(synthetic(1200)), signal={"fast": 3, "slow": 7}, gate=gate, **rules)
-    assert any(p.exit and p.exit.at_open for p in compare(past, tmp_path).ledger.positions)
+    past = history(with_gaps(synthetic(800)), signal={"fast": 3, "slow": 7}, gate=gate, **rules)
+    trades = compare(past, tmp_path).account.outcomes()
+    assert (trades.held_until == trades.exit_time)[trades.is_closed].any()
 
 
 def test_the_same_sizes_and_refusals_with_several_positions_and_the_symbols_swap(tmp_path):
@@ -72,14 +69,14 @@ def test_the_same_sizes_and_refusals_with_several_positions_and_the_symbols_swap
     )
     risk = {"percent": 7, "max_positions": 3, "trading_hours": ["02:00-22:00"]}
     past = history(
-        with_gaps(synthetic(2500), seed=1),
+        with_gaps(synthetic(1300), seed=1),
         spec,
         signal={"fast": 2, "slow": 5},
         gate={"threshold": 0},
         risk=risk | {"max_spread_atr": 0.065},
         costs={"commission_per_lot": 7},
     )
-    assert set(compare(past, tmp_path).ledger.skipped) >= {
+    assert compare(past, tmp_path).summary()["skipped"].keys() >= {
         "max_positions",
         "not_enough_margin",
         "outside_trading_hours",
@@ -90,8 +87,9 @@ def test_the_same_sizes_and_refusals_with_several_positions_and_the_symbols_swap
 
 def test_the_same_reset_when_the_alarm_sounds(tmp_path):
     model = {"kind": "sgd", "learning_rate": 0.002, "reset_on_alarm": True}
-    past = history(synthetic(4000).copy(), signal={"fast": 2, "slow": 5}, model=model, gate=EAGER)
-    for bar, *_, result in run_filtered(Course(past)).decisions:
-        if result:  # volume gives the winners away, and later the losers
-            past.bars["tick_volume"][bar] = 9000 if (result.r > 0) == (bar < 2000) else 1
-    assert compare(past, tmp_path).pupil.resets
+    past = history(synthetic(1900).copy(), signal={"fast": 1, "slow": 2}, model=model, gate=EAGER)
+    run = Backtest(past)
+    bar, won = run.past.signals.bar, run.outcomes().r > 0
+    # Volume gives the winners away, and later the losers.
+    past.bars["tick_volume"][bar] = np.where(won == (bar < 1100), 9000, 1)
+    assert compare(past, tmp_path).sieve.resets

@@ -4,12 +4,15 @@ import json
 
 import numpy as np
 import pytest
-from bot.fills.fine import FineTape, Steps
+from bot.fills.fine import Steps
 
 from bot.errors import InputError
 from bot.files import TICK, read_bars, write_ticks
-from bot.fills.shadow import Plan, Tape
-from bot.fills.spreads import SpreadTerms, spreads
+from bot.fills.outcomes import shadow_trades
+from bot.fills.plans import Plans
+from bot.fills.prices import Prices
+from bot.fills.spreads import SpreadTerms
+from bot.fills.ticks import Steps
 from bot.market.bars import BAR
 from bot.market.symbols import Side
 from bot.market.timeframes import HOUR, Timeframe
@@ -17,10 +20,7 @@ from bot.research.tick_file import read_steps
 from bot.sim.feed import Feed, Listing
 from bot.sim.generated import Edge, generate, weekday_times
 from tests.research.markets import SPEC, real_file, saved, shared, tradesieve
-
-
-def tape(bars, terms):
-    return Tape(bars, spreads(bars, terms))
+from tests.strategy.trades import follow, plan
 
 
 def one_bar(bids, spread=1.0):
@@ -32,10 +32,8 @@ def one_bar(bids, spread=1.0):
 
 
 def result(side, bar, ticks=None, fixed=None):
-    plan = Plan(side, to_stop=10, to_target=20, tick_size=1, digits=0)
-    if ticks is None:
-        return tape(bar, SpreadTerms(1, HOUR)).follow(plan, 0).r
-    return FineTape(bar, SpreadTerms(1, HOUR, fixed), Steps.from_ticks(ticks)).follow(plan, 0).r
+    steps = None if ticks is None else Steps.from_ticks(ticks)
+    return follow(Prices(bar, SpreadTerms(1, HOUR, fixed), steps), plan(side)).r.item()
 
 
 @pytest.mark.parametrize(
@@ -72,17 +70,18 @@ def minutes_and_hours():
     return minutes, feed.rates(Timeframe.H1, 10**6, feed.index)
 
 
-def test_finer_bars_give_what_a_tape_of_those_bars_gives(minutes_and_hours):
+def test_finer_bars_give_what_those_bars_give_alone(minutes_and_hours):
     minutes, hours = minutes_and_hours
     of_minutes, of_hours = (SpreadTerms(SPEC.point, seconds) for seconds in (HOUR // 4, HOUR))
-    fine = FineTape(hours, of_hours, Steps.from_bars(minutes, of_minutes))
-    plain, coarse, changed = tape(minutes, of_minutes), tape(hours, of_hours), 0
-    for index in range(300):
-        plan = Plan(Side(1 - index % 2 * 2), 0.0008, 0.0012, SPEC.tick_size, SPEC.digits)
-        ours, exact = fine.follow(plan, index), plain.follow(plan, 4 * index)
-        assert (ours.exit_index, ours.r) == (exact.exit_index // 4, exact.r)
-        changed += ours.stopped != coarse.follow(plan, index).stopped
-    assert changed > 10
+    entry, sides = np.arange(300), np.resize([1, -1], 300)
+    plans = Plans.of(side=sides, to_stop=0.0008, to_target=0.0012, tick_size=1e-5, digits=5)
+    refined = Prices(hours, of_hours, Steps.from_bars(minutes, of_minutes))
+
+    ours, coarse = (shadow_trades(p, plans, entry) for p in (refined, Prices(hours, of_hours)))
+    exact = shadow_trades(Prices(minutes, of_minutes), plans, 4 * entry)
+    assert ours.exit_time.tolist() == (exact.exit_time // HOUR * HOUR).tolist()
+    assert ours.r.tolist() == exact.r.tolist()
+    assert (ours.exit_reason != coarse.exit_reason).sum() > 10
 
 
 @pytest.mark.parametrize("command", [["backtest"], ["walkforward", "--train", 1, "--validate", 0]])

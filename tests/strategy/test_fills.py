@@ -7,9 +7,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bot.fills.shadow import Plan, Tape
-from bot.fills.sizing import lots_for
-from bot.fills.spreads import SpreadTerms, spreads
+from bot.decision.sizing import lots_for
+from bot.fills.outcomes import shadow_trades
+from bot.fills.plans import Plans
+from bot.fills.prices import Prices
+from bot.fills.spreads import SpreadTerms
 from bot.fills.swap import nightly_swap, swap_nights
 from bot.market.bars import BAR
 from bot.market.symbols import SwapUnit, SymbolSpec
@@ -17,6 +19,7 @@ from bot.market.timeframes import DAY, HOUR
 from bot.sim.books import Fill
 from bot.sim.exchange import Exchange
 from bot.sim.generated import MONDAY_2010
+from tests.strategy.trades import follow, plan
 from tests.world import BUY, EURUSD, SELL, feed
 
 SPEC = SymbolSpec("X", 0, 1.0, 1.0)
@@ -40,20 +43,21 @@ def candles(rows, spread=2):
     return np.array(rows, BAR)
 
 
-def tape(bars):
-    return Tape(bars, spreads(bars, SpreadTerms(point=1, seconds=HOUR)))
+def prices(bars):
+    return Prices(bars, SpreadTerms(point=1, seconds=HOUR))
 
 
 @pytest.mark.parametrize(("side", "rows", "exit_index", "r"), CASES.values(), ids=CASES)
 def test_shadow_and_terminal_fill_alike(side, rows, exit_index, r):
-    bars, plan = candles(rows), Plan(side, 10, 20, tick_size=1, digits=0)
+    bars = candles(rows)
     exchange = Exchange([feed(bars, SPEC)], MONDAY_2010)
     books = exchange.open_account()
-    _, entry, stop, target = plan.bracket(exchange.feeds["X"].quote(0).opening(side))
+    _, entry, stop, target = prices(bars).enter(plan(side), np.array([0])).row()
     books.trade(Fill("X", side, 1.0, entry, stop=stop, target=target))
     exchange.wait(DAY)
 
-    assert tape(bars).follow(plan, 0)[:2] == (exit_index, r)
+    shadow = follow(prices(bars), plan(side))
+    assert (shadow.exit_time.item(), shadow.r.item()) == (MONDAY_2010 + exit_index * HOUR, r)
     assert ((books.deals[-1].time - MONDAY_2010) // HOUR, books.deals[-1].profit) == (
         exit_index,
         10 * r,
@@ -61,21 +65,38 @@ def test_shadow_and_terminal_fill_alike(side, rows, exit_index, r):
 
 
 def test_a_trade_still_open_when_the_bars_end_has_no_result():
-    assert tape(candles([QUIET] * 5)).follow(Plan(BUY, 10, 20, 1, 0), 0) is None
+    assert not follow(prices(candles([QUIET] * 5)), plan(BUY)).is_closed.item()
 
 
 def test_a_bar_that_reaches_both_levels_is_undecided_unless_it_opens_beyond_one():
-    plan = Plan(BUY, 10, 20, 1, 0)
     rows = [(1000, 1050, 950)], [QUIET, (972, 1050, 970)], [(1000, 1010, 950)]
 
-    assert [tape(candles(each)).follow(plan, 0).r_if_target for each in rows] == [2, None, None]
+    found = [follow(prices(candles(each)), plan(BUY)).r_if_target.item() for each in rows]
+    np.testing.assert_array_equal(found, [2, np.nan, np.nan])
+
+
+@given(st.lists(st.tuples(st.sampled_from([1, -1]), st.integers(0, 300), st.integers(1, 90))))
+def test_trades_followed_together_end_where_a_plain_loop_ends_each(trades):
+    mids = 1000 + np.random.RandomState(0).randint(-3, 4, 300).cumsum()
+    bars = candles([(mid, mid + 2, mid - 2) for mid in mids], spread=1)
+    side, entry, reach = np.array(trades, np.intp).reshape(-1, 3).T
+    plans = Plans.of(side=side, to_stop=reach + 4, to_target=reach, tick_size=1, digits=0)
+
+    def plain(side, entry, reach):
+        gains = side * (mids[entry:] - mids[entry : entry + 1]) - 1  # less the spread
+        ends = (at for at, gain in enumerate(gains) if gain - 2 <= -reach - 4 or gain + 2 >= reach)
+        return next(ends, None)
+
+    found = shadow_trades(prices(bars), plans, entry)
+    held = np.where(found.is_closed, (found.exit_time - found.entry_time) // HOUR, None)
+    assert held.tolist() == [plain(*trade) for trade in trades]
 
 
 def test_costs_come_off_the_result():
     bars = candles([QUIET] * 25 + [(1000, 1000, 900)])
-    plan = Plan(BUY, 10, 20, 1, 0, commission=1, slippage=2, swap=3)
+    charged = plan(BUY, commission=1, slippage=2, swap=3)
 
-    assert tape(bars).follow(plan, 0).r == -(10 + 1 + 2 * 2 + 3) / 10
+    assert follow(prices(bars), charged).r.item() == -(10 + 1 + 2 * 2 + 3) / 10
 
 
 @pytest.mark.parametrize(

@@ -6,11 +6,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from bot.config.market import Market
-from bot.decision.history import Training, learn_history
 from bot.decision.planning import Terms
 from bot.market.bars import BAR
-from bot.strategy.indicators import atr, ema, macd, rsi
-from bot.strategy.signals import Strategy
+from bot.research.market_data import MarketData, PastSignals
+from bot.research.replay import replay
+from bot.strategy.indicators import atr, ema, rsi
+from bot.strategy.signals import Signals, Strategy
 from tests.world import BUY, EURUSD, SELL, generated, scripted
 
 
@@ -44,14 +45,10 @@ def test_atr_is_the_plain_mean_of_true_range_with_gaps():
 
 def test_rsi_is_wilders():
     # Mean gain and loss: 1 and 1/2, then (1 + 3) / 2 and (1/2 + 0) / 2.
-    assert rsi(np.array([10.0, 12, 11, 14]), 2)[2:] == pytest.approx([200 / 3, 800 / 9])
-    assert (rsi(np.arange(9.0), 2)[-1], rsi(np.ones(9), 2)[-1]) == (100, 50)
-
-
-def test_the_macd_signal_line_is_a_plain_mean():
-    main, signal = macd(np.array([1.0, 3, 6, 2]), fast=1, slow=3, signal=2)
-
-    assert (main.tolist(), signal[1:].tolist()) == ([0, 1, 2, -1], [0.5, 1.5, 0.5])
+    assert rsi(np.array([10.0, 12, 11, 14]), 2, np.array([2, 3])) == pytest.approx(
+        [200 / 3, 800 / 9]
+    )
+    assert [rsi(close, 2, np.array([8])) for close in (np.arange(9.0), np.ones(9))] == [100, 50]
 
 
 @pytest.mark.parametrize("period", [1, 2, 26, 200, 1000])
@@ -65,14 +62,14 @@ def test_ema_matches_its_recursion(period):
 def test_signals_and_features_match_their_definitions(aligned):
     bars = generated()
     gap = plain_ema(bars["close"], 12) - plain_ema(bars["close"], 26)
-    signals = Strategy(align_to_side=aligned).signals(bars)
+    signals = Strategy(align_to_side=aligned).find_signals(bars)
 
-    assert list(signals) == [i for i in range(300, len(bars)) if gap[i - 1] * gap[i] < 0]
-    for index, signal in signals.items():
+    assert signals.bar.tolist() == [i for i in range(300, len(bars)) if gap[i - 1] * gap[i] < 0]
+    for index, side, features in zip(signals.bar, signals.side, signals.features, strict=True):
         past, bar = bars[: index + 1], bars[index]
-        size, sign = plain_atr(past, 14), signal.side if aligned else 1
-        assert signal.side == (BUY if gap[index] > 0 else SELL)
-        assert signal.features == pytest.approx(
+        size, sign = plain_atr(past, 14), side if aligned else 1
+        assert side == (BUY if gap[index] > 0 else SELL)
+        assert features == pytest.approx(
             [
                 0.5 + sign * (plain_rsi(past["close"], 14) / 100 - 0.5),
                 sign * (bar["close"] - plain_ema(past["close"], 26)[-1]) / size,
@@ -87,7 +84,7 @@ def test_signals_and_features_match_their_definitions(aligned):
 
 @pytest.mark.parametrize(("index", "found"), [(299, []), (300, [300])])
 def test_the_first_300_bars_give_no_signal(index, found):
-    assert list(Strategy().signals(scripted()[401 - index :])) == found
+    assert Strategy().find_signals(scripted()[401 - index :]).bar.tolist() == found
 
 
 def test_no_range_and_no_volume_give_neutral_features():
@@ -95,7 +92,7 @@ def test_no_range_and_no_volume_give_neutral_features():
     bars["tick_volume"] = 0
     bars[-1] = (bars["time"][-1], 1.1, 1.1, 1.1, 1.1, 0, 0, 0)
 
-    features = Strategy().latest(bars).features
+    (features,) = Strategy().last_signal(bars).features
     assert (features[3], features[5]) == (0, 1)
 
 
@@ -108,19 +105,17 @@ def test_a_cross_with_a_zero_atr_is_no_signal():
     gap = ema(bars["close"], 25) - ema(bars["close"], 26)
 
     assert gap[404] < 0 < gap[-1]
-    assert [index for index in slow.signals(bars) if index > 404] == []
+    assert [index for index in slow.find_signals(bars).bar if index > 404] == []
 
 
 @pytest.mark.parametrize("strategy", [Strategy(), Strategy(5, 60)])
 def test_the_live_window_gives_the_signals_of_the_whole_series(strategy):
     bars = generated()
-    whole = strategy.signals(bars)
-    live = {i: signal for i in range(len(bars)) if (signal := strategy.latest(bars[: i + 1]))}
+    whole = strategy.find_signals(bars)
+    live = Signals.joined([strategy.last_signal(bars[: i + 1]) for i in range(len(bars))])
 
-    assert live.keys() == whole.keys()
-    assert np.array([s.features for s in live.values()]) == pytest.approx(
-        np.array([s.features for s in whole.values()]), abs=1e-8
-    )
+    assert live.bar_time.tolist() == whole.bar_time.tolist()
+    assert live.features == pytest.approx(whole.features, abs=1e-8)
 
 
 @settings(max_examples=25)
@@ -141,10 +136,9 @@ def test_appending_bars_never_changes_an_earlier_decision(seed, cut, kind, label
     bars, terms = generated(seed=seed), Terms(EURUSD, 100_000, 7)
 
     def decisions(series):
-        history = learn_history(Training(market), terms, series)
-        return {past.signal: (past.plan, past.opinion) for past in history}
+        past = PastSignals(MarketData(market, terms, series), all_closed=True)
+        opinions, _ = replay(market.new_filter(), past.examples)
+        tables = (table[past.signals.bar < cut] for table in (past.signals, past.plans, opinions))
+        return [vars(table) for table in tables]
 
-    earlier = {
-        s: decided for s, decided in decisions(bars).items() if s.bar_time in bars["time"][:cut]
-    }
-    assert decisions(bars[:cut]) == earlier
+    np.testing.assert_equal(decisions(bars[:cut]), decisions(bars))

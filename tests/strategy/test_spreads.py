@@ -5,13 +5,14 @@ import pandas as pd
 import pytest
 
 from bot.files import TICK
-from bot.fills.shadow import Plan, Tape
+from bot.fills.prices import Prices
 from bot.fills.spreads import SpreadTerms, spreads
 from bot.market.bars import BAR
 from bot.market.symbols import Side
 from bot.market.tick_spreads import TickSpreads, measure_spreads
 from bot.market.timeframes import DAY, HOUR, Timeframe
 from bot.sim.generated import MONDAY_2010, Edge, generate, weekday_times
+from tests.strategy.trades import follow, plan
 
 TERMS = SpreadTerms(point=1, seconds=HOUR)
 WEDNESDAY = 3 * 120 + 48  # its first bar, in the fourth week
@@ -90,18 +91,18 @@ def test_a_widening_that_the_bars_record_is_not_charged_twice():
 def test_f18_a_sell_cannot_take_its_profit_in_the_dip():
     bars = flat()
     bars["low"][::24] = 99_910  # the spread is 40 wider, and the ask never falls
-    sell = Plan(Side.SELL, to_stop=200, to_target=70, tick_size=1, digits=0)
+    sell = plan(Side.SELL, to_stop=200, to_target=70)
 
-    assert Tape(bars, spreads(bars, TERMS)).follow(sell, WEDNESDAY - 1) is None
+    assert not follow(Prices(bars, TERMS), sell, WEDNESDAY - 1).is_closed.item()
 
 
 def test_a_stop_that_the_widening_jumps_over_fills_beyond_it():
     bars = flat()
     bars["low"][::24] = 99_890
-    buy = Plan(Side.BUY, to_stop=100, to_target=500, tick_size=1, digits=0)
+    buy = plan(Side.BUY, to_stop=100, to_target=500)
 
     # The stop is at 99,910, and the fill half-way from there to the low.
-    assert Tape(bars, spreads(bars, TERMS)).follow(buy, WEDNESDAY - 1).r == -1.1
+    assert follow(Prices(bars, TERMS), buy, WEDNESDAY - 1).r.item() == -1.1
 
 
 def test_a_market_with_no_dip_is_charged_next_to_nothing_more():
