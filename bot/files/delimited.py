@@ -1,11 +1,13 @@
 """Bars or ticks from delimited text, read a block at a time so that long files stay small."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import partial
 from itertools import chain, compress
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -60,16 +62,23 @@ def _blocks(text: str) -> Iterator[list[str]]:
 def _read_lines(table: Table, blocks: Iterator[list[str]], needed: Sequence[str]) -> Table:
     head = next(blocks, [])
     layout = find_layout(table, head, needed)
-    parts, remarks, first = [], list[int](), layout.start + 1
+    # Numbers go into growing buffers, as many small arrays would leave holes in memory.
+    numbers, texts = defaultdict[str, bytearray](bytearray), defaultdict[str, list[Any]](list)
+    kept, remarks, first = bytearray(), list[int](), layout.start + 1
     for lines in chain([head[layout.start :]], blocks):
         part = Table(table.source, table.unit, np.arange(first, first + len(lines), dtype=np.int64))
         if not _read_clean(part, lines, layout):
             remarks += _read_by_cell(part, lines, layout)
-        parts.append(part)
+        for name, column in part.columns.items():
+            if name in TEXT_COLUMNS:
+                texts[name].append(column)
+            else:
+                numbers[name] += column.tobytes()
+        kept += part.lines.tobytes()
         first += len(lines)
-    table.lines = np.concatenate([part.lines for part in parts])
-    for name in layout.columns:
-        table.columns[name] = np.concatenate([part.columns.pop(name) for part in parts])
+    table.lines = np.frombuffer(kept, np.int64)
+    table.columns = {name: np.frombuffer(values) for name, values in numbers.items()}
+    table.columns |= {name: np.concatenate(parts) for name, parts in texts.items()}
     if remarks:
         table.notes.append(
             f"Lines of text among the data are left out ({len(remarks):,}, "
@@ -89,8 +98,7 @@ def _read_clean(part: Table, lines: list[str], layout: Layout) -> bool:
                 lines, fields, comments=None, delimiter=layout.separator, quotechar='"', ndmin=1
             )
             for name in layout.columns:
-                is_text = name in TEXT_COLUMNS
-                part.columns[name] = as_bytes(rows[name]) if is_text else rows[name].copy()
+                part.columns[name] = as_bytes(rows[name]) if name in TEXT_COLUMNS else rows[name]
             stamps = rows["date" if "date" in layout.columns else "time"]
             return len(rows) == len(lines) and bool(np.char.isdigit(stamps.astype("S1")).all())
     return False
