@@ -6,9 +6,11 @@ import subprocess
 
 import pytest
 from pydantic import BaseModel
+from typer.main import get_command
 
 from bot.cli import app
 from bot.config.settings import Settings
+from bot.decision.entry_guards import MARKET_GUARDS
 from tests.processes import ROOT, WINDOWS, tradesieve
 from tests.research.markets import shared
 
@@ -42,7 +44,8 @@ def source():
 
 
 def test_the_logs_page_names_every_event_and_reason(source):
-    named = re.findall(r'(?:\.info|\.warning|\.trouble|trade_event|Skip)\(\s*"(\w+)"', source)
+    calls = r"(?:\.info|\.warning|\.trouble|Skip)\(|trade_event\([\s\w.,]*"
+    named = [*re.findall(rf'(?:{calls})\s*"(\w+)"', source), *MARKET_GUARDS]
 
     assert len(named) > 40
     assert {name for name in named if f"`{name}`" not in read("docs/logs.md")} == set()
@@ -71,6 +74,15 @@ def test_the_readme_names_every_command():
     names = {command.callback.__name__ for command in app.registered_commands}
 
     assert {name for name in names if not re.search(rf"`{name}\b", read(README))} == set()
+
+
+def test_the_manual_names_every_option():
+    manual = set(re.findall(r"(?<![\w-])--?[a-z][\w-]*", " ".join(map(read, PAGES))))
+    commands = get_command(app).commands.values()
+    options = [each.opts for c in commands for each in c.params if each.opts[0].startswith("-")]
+
+    assert len(options) > 40
+    assert [spellings for spellings in options if manual.isdisjoint(spellings)] == []
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
