@@ -65,10 +65,6 @@ class Database:
         """The number of the file's schema, or 0 if it is empty."""
         return int(self.query("PRAGMA user_version")[0][0])
 
-    @property
-    def is_outdated(self) -> bool:
-        return self.version < SCHEMA_VERSION
-
     def migrate(self) -> None:
         """Create the tables, or run the steps that they lack, all in one transaction."""
         with self.transaction():
@@ -84,12 +80,9 @@ class Database:
 
     def _switch_to_upgraded_copy(self) -> None:
         """Read from a temporary copy in the newest form, and leave the file as it is."""
-        file, self._db = self._db, _connect("")
-        with closing(file):
-            try:
-                file.backup(self._db)
-            except sqlite3.Error as error:
-                raise self._failure(error) from None
+        with closing(self._db) as file, self.reading_records():
+            self._db = _connect("")
+            file.backup(self._db)
         self.migrate()
         self.query("PRAGMA query_only = ON")
 

@@ -30,16 +30,20 @@ def parts_of(path: Path) -> list[Path]:
 
 def copy_database(source: Path, target: Path, progress: Callable[[], None] | None = None) -> None:
     """Write `source` as it is at one moment, whoever is writing to it, as one checked file."""
+    draft = target.with_suffix(".tmp")
     try:
+        draft.unlink(missing_ok=True)
         with closing(sqlite3.connect(source)) as database:
             database.set_progress_handler(progress, STEPS_PER_REPORT)
-            database.execute("VACUUM INTO ?", [str(target)])
-        with closing(sqlite3.connect(target)) as copy:
+            database.execute("VACUUM INTO ?", [str(draft)])
+        with closing(sqlite3.connect(draft)) as copy:
             copy.set_progress_handler(progress, STEPS_PER_REPORT)
             copy.execute("PRAGMA application_id = 0")  # which also syncs it to the disk
             if copy.execute("PRAGMA integrity_check(1)").fetchall() != [("ok",)]:
                 raise sqlite3.DatabaseError("the copy has broken pages")
-    except sqlite3.Error as error:
+        draft.replace(target)
+    except (sqlite3.Error, OSError) as error:
+        draft.unlink(missing_ok=True)
         raise StorageError(f"Could not copy {source.name}: {error}.") from None
 
 

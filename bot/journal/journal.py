@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from bot.journal.database import Database
+from bot.journal.migrations import SCHEMA_VERSION
 from bot.journal.records import (
     HISTORY,
     LabelRecord,
@@ -23,12 +24,13 @@ from bot.market.bars import BAR, BarRow, Bars
 
 BARS_KEPT = 100_000
 TRIM_EVERY = 1000
+_ADD_REQUEST = "INSERT INTO requests (action, model) VALUES (?, ?)"
 
 
 def send_request(path: Path, action: str, model: str | None = None) -> None:
     """Leave a command for the bot, whichever release it runs."""
     with closing(Database(path)) as file:
-        file.query("INSERT INTO requests (action, model) VALUES (?, ?)", action, model)
+        file.query(_ADD_REQUEST, action, model)
 
 
 class Journal(Database):
@@ -39,7 +41,7 @@ class Journal(Database):
     def _prepare(self, durable: bool) -> None:
         self._bars_until_trim: Counter[str] = Counter()
         super()._prepare(durable)
-        if self.is_outdated:
+        if self.version < SCHEMA_VERSION:
             self._switch_to_upgraded_copy()
 
     def note(self, key: str) -> Any:
@@ -220,7 +222,7 @@ class Journal(Database):
         self.query("DELETE FROM outbox WHERE number <= ?", number)
 
     def add_request(self, action: str, model: str | None = None) -> None:
-        self.query("INSERT INTO requests (action, model) VALUES (?, ?)", action, model)
+        self.query(_ADD_REQUEST, action, model)
 
     def requests(self) -> list[tuple[int, str, str | None]]:
         return self.query("SELECT number, action, model FROM requests ORDER BY number")

@@ -9,6 +9,7 @@ from bot.journal.database import Database
 from bot.journal.files import copy_database
 from bot.journal.integrity import check_at_start
 from bot.journal.journal import Journal
+from bot.journal.migrations import SCHEMA_VERSION
 
 
 def upgrade_journal(path: Path, progress: Callable[[], None] = lambda: None) -> Path | None:
@@ -19,18 +20,14 @@ def upgrade_journal(path: Path, progress: Callable[[], None] = lambda: None) -> 
     if not path.exists():
         return None
     with closing(Database(path)) as file:
-        if not file.is_outdated:
+        if file.version == SCHEMA_VERSION:
             return None
         with closing(Journal(path)) as upgraded_copy:  # a trial, which also finds any damage
             check_at_start(upgraded_copy, progress)
         backup = path.with_suffix(f".before-upgrade-{file.version}.db")
-        draft = backup.with_suffix(".tmp")
         try:
-            draft.unlink(missing_ok=True)
-            copy_database(path, draft, progress)
-            draft.replace(backup)
-        except (StorageError, OSError) as error:
-            draft.unlink(missing_ok=True)
+            copy_database(path, backup, progress)
+        except StorageError as error:
             raise StorageError(
                 f"The journal {path} needs an upgrade, but its backup failed. {error}\n"
                 "Nothing was changed. Check the free space on its disk, and start again."

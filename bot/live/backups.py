@@ -1,7 +1,7 @@
 """Writing a backup of a home, and putting one back."""
 
 import shutil
-from contextlib import closing, nullcontext, suppress
+from contextlib import closing, suppress
 from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
@@ -55,10 +55,7 @@ def _copy(home: Home, copy: Home) -> None:
     home.copy_weights_to(copy)  # first, so that they are never ahead of the journal
     has_books = home.simulated_books.exists()
     # While the journal is held no order is sent, so the books hold none that it lacks.
-    with (
-        closing(Database(home.journal)) as file,
-        file.transaction() if has_books else nullcontext(),
-    ):
+    with closing(Database(home.journal)) as held, held.transaction(writes=has_books):
         copy_database(home.journal, copy.journal)
         if has_books:
             set_aside_foreign_log(home.simulated_books)

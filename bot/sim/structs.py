@@ -3,6 +3,12 @@
 from operator import itemgetter
 from typing import Any, ClassVar, NoReturn
 
+_TEXT_FIELDS = (
+    "symbol comment external_id name server company language path data_path commondata_path basis "
+    "currency currency_base currency_profit currency_margin category bank description exchange "
+    "formula isin page"
+)
+
 
 class Struct(tuple[Any, ...]):
     __slots__ = ()
@@ -21,10 +27,10 @@ def make(struct: Any, **values: Any) -> Any:
     return struct((struct._blank | values).values())
 
 
-def _struct(name: str, fields: str, text: str = "") -> Any:
+def _struct(name: str, fields: str) -> Any:
     names = tuple(fields.split())
     members = {field: property(itemgetter(place)) for place, field in enumerate(names)}
-    blank = {field: "" if field in text.split() else 0 for field in names}
+    blank = {field: "" if field in _TEXT_FIELDS.split() else 0 for field in names}
     about = {"__slots__": (), "__match_args__": names, "n_fields": len(names), "_blank": blank}
     return type(name, (Struct,), members | about)
 
@@ -33,7 +39,6 @@ TradePosition = _struct(
     "TradePosition",
     "ticket time time_msc time_update time_update_msc type magic identifier reason volume "
     "price_open sl tp price_current swap profit symbol comment external_id",
-    text="symbol comment external_id",
 )
 TradeOrder = _struct(
     "TradeOrder",
@@ -41,41 +46,32 @@ TradeOrder = _struct(
     "type_time type_filling state magic position_id position_by_id reason volume_initial "
     "volume_current price_open sl tp price_current price_stoplimit symbol comment "
     "external_id",
-    text="symbol comment external_id",
 )
 TradeDeal = _struct(
     "TradeDeal",
     "ticket order time time_msc type entry magic position_id reason volume price "
     "commission swap profit fee symbol comment external_id",
-    text="symbol comment external_id",
 )
 TradeRequest = _struct(
     "TradeRequest",
     "action magic order symbol volume price stoplimit sl tp deviation type type_filling "
     "type_time expiration comment position position_by",
-    text="symbol comment",
 )
 OrderSendResult = _struct(
     "OrderSendResult",
     "retcode deal order volume price bid ask comment request_id retcode_external request",
-    text="comment",
 )
 OrderCheckResult = _struct(
     "OrderCheckResult",
     "retcode balance equity profit margin margin_free margin_level comment request",
-    text="comment",
 )
-Tick = _struct(
-    "Tick",
-    "time bid ask last volume time_msc flags volume_real",
-)
+Tick = _struct("Tick", "time bid ask last volume time_msc flags volume_real")
 TerminalInfo = _struct(
     "TerminalInfo",
     "community_account community_connection connected dlls_allowed trade_allowed "
     "tradeapi_disabled email_enabled ftp_enabled notifications_enabled mqid build maxbars "
     "codepage ping_last community_balance retransmission company name language path "
     "data_path commondata_path",
-    text="company name language path data_path commondata_path",
 )
 SymbolInfo = _struct(
     "SymbolInfo",
@@ -96,8 +92,6 @@ SymbolInfo = _struct(
     "price_greeks_theta price_greeks_gamma price_greeks_vega price_greeks_rho "
     "price_greeks_omega price_sensitivity basis category currency_base currency_profit "
     "currency_margin bank description exchange formula isin name page path",
-    text="basis category currency_base currency_profit currency_margin bank description "
-    "exchange formula isin name page path",
 )
 AccountInfo = _struct(
     "AccountInfo",
@@ -106,9 +100,4 @@ AccountInfo = _struct(
     "margin_free margin_level margin_so_call margin_so_so margin_initial "
     "margin_maintenance assets liabilities commission_blocked name server currency "
     "company",
-    text="name server currency company",
-)
-BookInfo = _struct(
-    "BookInfo",
-    "type price volume volume_dbl",
 )

@@ -1,14 +1,12 @@
 """A stand-in for the `MetaTrader5` module, as strict and as awkward as the real one."""
 
 import functools
-import math
-from collections.abc import Callable, Iterable
-from itertools import islice
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from bot.market.symbols import Quote, Side
+from bot.market.symbols import Side
 from bot.sim import arguments, structs, to_structs
 from bot.sim import constants as mt5
 from bot.sim.arguments import CallError
@@ -16,22 +14,14 @@ from bot.sim.books import Books
 from bot.sim.structs import make
 from bot.sim.terminal_state import BAD_CALL, TerminalState
 
-_TICK = np.dtype(
-    {
-        "names": structs.Tick.__match_args__,
-        "formats": ["i8", "f8", "f8", "f8", "u8", "i8", "u4", "f8"],
-    }
-)
+_TICK_FORMATS = ["i8", "f8", "f8", "f8", "u8", "i8", "u4", "f8"]
+_TICK = np.dtype({"names": structs.Tick.__match_args__, "formats": _TICK_FORMATS})
 _NO_TERMINAL = (mt5.RES_E_INTERNAL_FAIL_INIT, "IPC initialize failed, MetaTrader 5 x64 not found")
 _NO_SYMBOLS = (
     mt5.RES_E_INVALID_VERSION,
     "Terminal: Incompatible versions, please install the latest version of Terminal and Python "
     "module",
 )
-
-
-def _tick_array(quotes: Iterable[Quote]) -> Any:
-    return np.array([tuple(to_structs.tick(quote)) for quote in quotes], _TICK)
 
 
 def _call(failure: Any = None, linked: bool = True) -> Callable[[Callable[..., Any]], Any]:
@@ -148,19 +138,14 @@ class SimulatedTerminal(TerminalState):
     @_call()
     def copy_rates_range(self, name: str, timeframe: int, first: Any, last: Any, /) -> Any:
         bars = self._rates(name, timeframe, self.maxbars)
-        return bars[
-            (bars["time"] >= arguments.date(first)) & (bars["time"] <= arguments.date(last))
-        ]
+        since, until = arguments.date(first), arguments.date(last)
+        return bars[(bars["time"] >= since) & (bars["time"] <= until)]
 
     @_call()
     def copy_ticks_range(self, name: str, first: Any, last: Any, flags: int, /) -> Any:
-        return _tick_array(self._ticks(name, arguments.date(first), arguments.date(last)))
-
-    @_call()
-    def copy_ticks_from(self, name: str, first: Any, count: int, flags: int, /) -> Any:
-        if count < 0:
-            raise CallError(*BAD_CALL)
-        return _tick_array(islice(self._ticks(name, arguments.date(first), math.inf), count))
+        since, until = arguments.date(first), min(arguments.date(last), self._last_contact())
+        quotes = self._feed(name).ticks(since, until)
+        return np.array([tuple(to_structs.tick(quote)) for quote in quotes], _TICK)
 
     @_call()
     def order_calc_profit(self, kind: int, name: str, lots: float, a: float, b: float, /) -> float:
@@ -201,9 +186,8 @@ class SimulatedTerminal(TerminalState):
 
     @_call()
     def positions_get(self, *args: Any, **filters: Any) -> tuple[Any, ...]:
-        return arguments.filtered(
-            self._offline.positions if self._offline else self._positions(), args, filters
-        )
+        positions = self._offline.positions if self._offline else self._positions()
+        return arguments.filtered(positions, args, filters)
 
     @_call()
     def orders_get(self, *args: Any, **filters: Any) -> tuple[Any, ...]:

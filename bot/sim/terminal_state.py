@@ -1,7 +1,6 @@
 """What a terminal knows: the broker's books and prices, late or frozen as its faults have it."""
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 from operator import attrgetter
@@ -100,9 +99,6 @@ class TerminalState:
         quote = self._offline.quotes[name] if self._offline else feed.quote(now)
         until, error = self._misstamped.get(name, (0.0, 0.0))
         return replace(quote, time=quote.time + error) if quote.time <= until else quote
-
-    def _ticks(self, name: str, since: float, until: float) -> Iterator[Quote]:
-        return self._feed(name).ticks(since, min(until, self._last_contact()))
 
     def _last_contact(self) -> float:
         return self._offline.time if self._offline else self.exchange.now

@@ -49,11 +49,9 @@ def test_f22_a_bar_appears_with_its_first_quote_under_its_usual_stamp(fed, asked
     assert (newest(), ticks()) == (TUESDAY + stamp, [TUESDAY + 3900])
 
 
-def test_ticks_from_a_date_are_the_first_so_many_that_have_come():
+def test_ticks_are_on_record_only_once_they_have_come():
     terminal = gold(H1, 3900, 3900)
     wait_until(terminal, TUESDAY + 3 * HOUR)
+    ticks = terminal.copy_ticks_range("XAUUSD", TUESDAY, TUESDAY + 9 * HOUR, -1)
 
-    def seconds(count):
-        return (terminal.copy_ticks_from("XAUUSD", TUESDAY, count, -1)["time"] - TUESDAY).tolist()
-
-    assert (seconds(1), seconds(99)) == ([3900], [3900, 7200, 10_800])
+    assert (ticks["time"] - TUESDAY).tolist() == [3900, 7200, 10_800]

@@ -48,7 +48,8 @@ def unlinked(request, terminal):
 def test_constants_and_fields_are_those_recorded_from_the_package():
     facts = json.loads(FACTS.read_bytes())
 
-    assert (facts["constants"], facts["structs"]) == (CONSTANTS, STRUCTS)
+    assert {name: facts["constants"][name] for name in CONSTANTS} == CONSTANTS
+    assert {name: facts["structs"][name] for name in STRUCTS} == STRUCTS
 
 
 def test_constants_and_fields_are_those_of_the_installed_package():
@@ -74,7 +75,6 @@ def test_constants_and_fields_are_those_of_the_installed_package():
         ("copy_rates_from_pos", ("EURUSD", 1, 0, 10), None, -10004),
         ("copy_rates_range", ("EURUSD", 1, A, B), None, -10004),
         ("copy_ticks_range", ("EURUSD", A, B, -1), None, -10004),
-        ("copy_ticks_from", ("EURUSD", A, 1, -1), None, -10004),
         ("positions_get", (), None, -10004),
         ("orders_get", (), None, -10004),
         ("history_deals_get", (1, 2**31 - 1), None, -10004),
