@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from bot.fills.fine import Steps
 
 from bot.config.market import RiskSettings
 from bot.decision.entry_guards import MARKET_GUARDS, Proposals

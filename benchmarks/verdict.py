@@ -6,7 +6,6 @@ python benchmarks/verdict.py [MARKETS_OF_EACH_KIND]
 import sys
 
 import numpy as np
-from bot.research.cases import shadow_cases
 
 from bot.config.market import Market
 from bot.decision.planning import Terms

@@ -4,7 +4,6 @@ import json
 
 import numpy as np
 import pytest
-from bot.fills.fine import Steps
 
 from bot.errors import InputError
 from bot.files import TICK, read_bars, write_ticks
