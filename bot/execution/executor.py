@@ -113,7 +113,7 @@ class Executor:
         return reply
 
     def _must_go_bare(self, entry: Entry, order: OrderRecord, bracket: Bracket) -> bool:
-        """Say whether the server refuses stops on any entry. `ExitSender` then sets them at once."""
+        """Say whether the server refuses stops on any entry. They are then set at once after."""
         if entry.stops_refused < REFUSALS_OF_STOPS and order.symbol not in self._takes_no_stops:
             return False
         quote = self._session.quote(order.symbol)

@@ -110,27 +110,29 @@ def believe_any_quotes_date(patch):
 
 
 @pytest.mark.parametrize(
-    ("fault", "caught_as"),
+    ("fault", "caught_as", "likely_seed"),
     [
-        (resend_after_a_time_out, "guarantee 1: .* filled more than once"),
-        (label_from_the_exit_deal_alone, r"guarantee 2: #\d+ made"),
-        (learn_a_label_twice_after_a_restart, "guarantee 6"),
-        (leave_a_position_without_its_stop, "guarantee 3: .* has no stop"),
-        (take_a_joined_position_for_our_own, "guarantee 4"),
-        (trade_on_any_account, "guarantee 7"),
-        (send_however_long_the_host_stalled, "guarantee 5: .* was late"),
-        (count_no_open_positions, r"limits: .* joined \d positions"),
-        (count_no_open_risk, "limits: .* open risk"),
-        (trade_past_the_daily_loss, "limits: .*% down"),
-        (leave_no_room_for_open_stops, "limits: .* could"),
-        (size_the_first_order_with_no_commission, "guarantee 3: .* risked"),
-        (take_r_from_the_fill, "R: "),
-        (age_a_signal_from_its_bars_stamp, "age: .* called late"),
-        (wait_for_a_rejected_order, "orders: .* still waited for"),
-        (believe_any_quotes_date, "limits: .*% down"),
+        (resend_after_a_time_out, "guarantee 1: .* filled more than once", 12),
+        (label_from_the_exit_deal_alone, r"guarantee 2: #\d+ made", 0),
+        (learn_a_label_twice_after_a_restart, "guarantee 6", 0),
+        (leave_a_position_without_its_stop, "guarantee 3: .* has no stop", 2),
+        (take_a_joined_position_for_our_own, "guarantee 4", 7),
+        (trade_on_any_account, "guarantee 7", 3),
+        (send_however_long_the_host_stalled, "guarantee 5: .* was late", 0),
+        (count_no_open_positions, r"limits: .* joined \d positions", 0),
+        (count_no_open_risk, "limits: .* open risk", 4),
+        (trade_past_the_daily_loss, "limits: .*% down", 5),
+        (leave_no_room_for_open_stops, "limits: .* could", 9),
+        (size_the_first_order_with_no_commission, "guarantee 3: .* risked", 0),
+        (take_r_from_the_fill, "R: ", 0),
+        (age_a_signal_from_its_bars_stamp, "age: .* called late", 14),
+        (wait_for_a_rejected_order, "orders: .* still waited for", 7),
+        (believe_any_quotes_date, "limits: .*% down", 4),
     ],
 )
-def test_the_simulation_catches(monkeypatch, fault, caught_as):
+def test_the_simulation_catches(monkeypatch, fault, caught_as, likely_seed):
+    """A change to the bot's calls changes each seed's story. Another seed is then looked for."""
     fault(monkeypatch)
+    seeds = [likely_seed, *range(40)]
 
-    assert any(re.search(f"Broken: {caught_as}", str(attempt(seed))) for seed in range(40))
+    assert any(re.search(f"Broken: {caught_as}", str(attempt(seed))) for seed in seeds)
