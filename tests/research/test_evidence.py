@@ -8,7 +8,7 @@ import pytest
 
 from bot.research.evidence import figures, study
 from bot.research.evidence.runs import POLICIES, Setup, play
-from bot.research.evidence.world import Trades, generate
+from bot.research.evidence.world import generate
 from tests.processes import tradesieve
 
 DOC = Path(__file__).parents[2] / "docs" / "evidence.md"
@@ -27,9 +27,9 @@ def test_the_true_chances_are_the_win_rates():
 
 @pytest.mark.parametrize("policy", POLICIES)
 def test_a_trade_is_scored_before_its_label_is_learned(policy, monkeypatch):
-    setup, (features, won, chances) = Setup("sgd", 450, policy=policy), generate(0)
+    setup, (features, won, chances) = Setup("sgd", 450, policy=policy), generate(0, count=450)
     plain = play((setup, 0)).probabilities
-    flipped = Trades(features, won ^ (np.arange(len(won)) >= 399), chances)
+    flipped = features, won ^ (np.arange(450) >= 399), chances
     monkeypatch.setattr("bot.research.evidence.runs.generate", lambda *_: flipped)
     assert np.flatnonzero(plain != play((setup, 0)).probabilities)[0] == 400
 

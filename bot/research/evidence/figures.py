@@ -1,16 +1,18 @@
 """Measured figures with their sampling error, and the tables that hold them."""
 
-import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from bot.evaluation.statistics import mean_of
 from bot.learning.health import WINDOW
 from bot.learning.metrics import log_loss, rolling_separation
 from bot.market.bars import Floats
+from bot.market.columns import Bools
 from bot.research.evidence.runs import LEARNERS, Run, Setup
 
 TOLERANCE = 0.02
@@ -62,20 +64,34 @@ class FigureTable:
 
 
 Runs = Mapping[str, Mapping[str, Run]]  # by variant, then by learner, stacked over seeds
+Tabulate = Callable[[Runs], list[FigureTable]]
 
 
 @dataclass(frozen=True)
 class Experiment:
     name: str
     title: str
-    about: str
     seeds: int
     variants: Mapping[str, Sequence[Setup]]
-    tabulate: Callable[[Runs], list[FigureTable]]
+    tabulate: Tabulate
+
+    @property
+    def about(self) -> str:
+        return " ".join((self.tabulate.__doc__ or "").split())
 
 
 def both(**changes: Any) -> list[Setup]:
     return [Setup(learner, **changes) for learner in LEARNERS]
+
+
+ONLINE = {"online": both()}
+
+
+def experiment(
+    name: str, title: str, seeds: int, variants: Mapping[str, Sequence[Setup]] = ONLINE
+) -> Callable[[Tabulate], Experiment]:
+    """Make an experiment of a function that tabulates runs. Users are shown its docstring."""
+    return partial(Experiment, name, title, seeds, variants)
 
 
 def row(
@@ -93,11 +109,7 @@ def row(
 
 def mean(by_seed: NDArray[Any]) -> Estimate:
     """Average over the seeds that have a value."""
-    values = by_seed[~np.isnan(by_seed)]
-    if not len(values):
-        return Estimate()
-    error = float(values.std(ddof=1)) / math.sqrt(len(values)) if len(values) > 1 else None
-    return Estimate(float(values.mean()), error)
+    return Estimate(*mean_of(by_seed[~np.isnan(by_seed)]) or ())
 
 
 def bootstrap(statistic: Statistic, *by_seed: NDArray[Any]) -> Estimate:
@@ -116,7 +128,7 @@ def pooled(run: Run, statistic: Statistic) -> Estimate:
     return bootstrap(statistic, *scored(run))
 
 
-def scored(run: Run) -> tuple[Floats, NDArray[np.bool_]]:
+def scored(run: Run) -> tuple[Floats, Bools]:
     trades = slice(_WARM_UP - 1, _SCORED_TO)
     return run.probabilities[:, trades], run.won[:, trades]
 

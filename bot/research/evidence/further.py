@@ -1,45 +1,53 @@
 """The experiments that the article does not report."""
 
 import numpy as np
-from numpy.typing import NDArray
 
 from bot.learning.health import alarms
 from bot.learning.metrics import auc, brier, calibration_error
 from bot.market.bars import Floats
+from bot.market.columns import Bools
 from bot.research.evidence.figures import (
+    ONLINE,
     Estimate,
-    Experiment,
     FigureTable,
     Runs,
     both,
+    experiment,
     mean,
     pooled,
     regret,
     row,
     separation_at,
 )
-from bot.research.evidence.published import ONLINE
 from bot.research.evidence.runs import SNAPSHOT_EVERY, Run, Setup
 from bot.research.evidence.world import SHIFT, TRADES
 
 CHECKPOINTS = (100, 800, 900, 1000, 1200, 1600)
 
 _NO_EDGE = {"no edge": both(edge=False)}
+_FROZEN = {"frozen": both(policy="frozen")}
+_BAYES_ALONE = {"online": [Setup("bayes")], "no edge": [Setup("bayes", edge=False)]}
+_REGRESSORS = {"online": both(learns_r=True), "no edge": both(learns_r=True, edge=False)}
 _INVERTED_AFTER = 400
-_DECAY = (("decay", 0.001), ("decay_floor", 0.01))
+_DECAYING = Setup("sgd", sgd_options=(("decay", 0.001), ("decay_floor", 0.01)))
 
 
 def _snapshot(run: Run, field: str, trade: int) -> Estimate:
     return mean(getattr(run, field)[:, trade // SNAPSHOT_EVERY - 1])
 
 
+@experiment("regret", "Regret", seeds=200)
 def _regret(runs: Runs) -> list[FigureTable]:
+    """Regret is the log-loss above that of the true probability, over all 1,600 trades."""
     rows = [row(f"separation at {at}", runs["online"], separation_at, at) for at in CHECKPOINTS]
     rows.append(row("regret", runs["online"], regret, digits=4))
     return [FigureTable("Through the regime shift", rows)]
 
 
+@experiment("no_edge", "A world with no edge", seeds=200, variants=_NO_EDGE)
 def _no_edge(runs: Runs) -> list[FigureTable]:
+    """36% of trades win, whatever their features."""
+
     def confident(run: Run) -> Estimate:
         return mean((run.probabilities >= 0.55).mean(axis=1))
 
@@ -51,7 +59,10 @@ def _no_edge(runs: Runs) -> list[FigureTable]:
     return [FigureTable("With no edge", rows)]
 
 
+@experiment("decay", "Learning-rate decay", seeds=200, variants={"off": both(), "on": [_DECAYING]})
 def _decay(runs: Runs) -> list[FigureTable]:
+    """The rate shrinks by 0.001 a trade, down to 0.01. Wander is a weight's standard deviation."""
+
     def wander(run: Run) -> Estimate:
         settled = run.weights[:, 600 // SNAPSHOT_EVERY : SHIFT // SNAPSHOT_EVERY]
         return mean(settled.std(axis=1).mean(axis=1))
@@ -69,7 +80,9 @@ def _decay(runs: Runs) -> list[FigureTable]:
     return tables
 
 
+@experiment("beliefs", "What bayes believes", seeds=200, variants=_BAYES_ALONE)
 def _beliefs(runs: Runs) -> list[FigureTable]:
+    """The market changes after trade 800. Recent means within the last 100 labels."""
     return [
         FigureTable(
             title,
@@ -85,8 +98,11 @@ def _beliefs(runs: Runs) -> list[FigureTable]:
     ]
 
 
+@experiment("alarm", "The health alarm", seeds=200, variants=ONLINE | _NO_EDGE | _FROZEN)
 def _alarm(runs: Runs) -> list[FigureTable]:
-    def share(given: Floats, won: NDArray[np.bool_]) -> Estimate:
+    """A frozen model meets the regime shift. An inverted one answers 1 - p after trade 400."""
+
+    def share(given: Floats, won: Bools) -> Estimate:
         return mean(alarms(given, won).any(axis=1).astype(float))
 
     def raised(run: Run, by: int) -> Estimate:
@@ -112,7 +128,9 @@ def _alarm(runs: Runs) -> list[FigureTable]:
     ]
 
 
+@experiment("r_multiple", "Learning R", seeds=20, variants=_REGRESSORS)
 def _r_multiple(runs: Runs) -> list[FigureTable]:
+    """The regressors see the same trades, with a win worth 1.67 R and a loss -1 R."""
     rows = [
         row("AUC", runs["online"], pooled, auc),
         row("Brier", runs["online"], pooled, brier),
@@ -124,53 +142,4 @@ def _r_multiple(runs: Runs) -> list[FigureTable]:
     return [FigureTable("Implied probability", rows)]
 
 
-EXPERIMENTS = (
-    Experiment(
-        "regret",
-        "Regret",
-        "Regret is the log-loss above that of the true probability, over all 1,600 trades.",
-        200,
-        ONLINE,
-        _regret,
-    ),
-    Experiment(
-        "no_edge",
-        "A world with no edge",
-        "36% of trades win, whatever their features.",
-        200,
-        _NO_EDGE,
-        _no_edge,
-    ),
-    Experiment(
-        "decay",
-        "Learning-rate decay",
-        "The rate shrinks by 0.001 a trade, down to 0.01. Wander is a weight's standard deviation.",
-        200,
-        {"off": both(), "on": [Setup("sgd", sgd_options=_DECAY)]},
-        _decay,
-    ),
-    Experiment(
-        "beliefs",
-        "What bayes believes",
-        "The market changes after trade 800. Recent means within the last 100 labels.",
-        200,
-        {"online": [Setup("bayes")], "no edge": [Setup("bayes", edge=False)]},
-        _beliefs,
-    ),
-    Experiment(
-        "alarm",
-        "The health alarm",
-        "A frozen model meets the regime shift. An inverted one answers 1 - p after trade 400.",
-        200,
-        ONLINE | _NO_EDGE | {"frozen": both(policy="frozen")},
-        _alarm,
-    ),
-    Experiment(
-        "r_multiple",
-        "Learning R",
-        "The regressors see the same trades, with a win worth 1.67 R and a loss -1 R.",
-        20,
-        {"online": both(learns_r=True), "no edge": both(learns_r=True, edge=False)},
-        _r_multiple,
-    ),
-)
+EXPERIMENTS = (_regret, _no_edge, _decay, _beliefs, _alarm, _r_multiple)

@@ -4,19 +4,19 @@ from functools import partial
 from itertools import pairwise
 
 import numpy as np
-from numpy.typing import NDArray
 
 from bot.learning.health import WINDOW
 from bot.learning.metrics import auc, brier, log_loss, reliability, rolling_mean
 from bot.market.bars import Floats
+from bot.market.columns import Bools
 from bot.research.evidence.figures import (
     Estimate,
-    Experiment,
     FigureTable,
     Runs,
     Statistic,
     bootstrap,
     both,
+    experiment,
     last_window,
     mean,
     pooled,
@@ -28,7 +28,6 @@ from bot.research.evidence.runs import POLICIES, Run, Setup
 from bot.research.evidence.world import SHIFT
 
 ARTICLE = "Online Machine Learning for Trade Signal Filtering in MQL5 (Part 1)"
-ONLINE = {"online": both()}
 
 _CURVE_TRADES = (10, 25, 50, 100, 200, 400, 800)
 _CURVE = {
@@ -48,6 +47,10 @@ _ABLATION = {
     "trend only": (("rsi", "atr_ratio", "volume_ratio"), 0.221),
     "context only": (("ema_distance", "body", "macd"), -0.004),
 }
+_WITHOUT = {
+    name: both(trades=SHIFT, hidden=hidden) if hidden else both()
+    for name, (hidden, _) in _ABLATION.items()
+}
 BIN_EDGES = (0.3, 0.4, 0.45, 0.5, 0.55, 0.6, 0.65, 0.7, 0.8)
 BIN_WON = (0.355, 0.434, 0.479, 0.510, 0.560, 0.626, 0.682, 0.739)
 BIN_PREDICTED = (0.351, 0.425, 0.475, 0.525, 0.576, 0.625, 0.675, 0.749)
@@ -59,9 +62,15 @@ _REGIME = {
     "periodic": (0.242, 0.242, -0.063, -0.062, 0.162, 0.210),
     "rolling": (0.242, 0.238, -0.011, 0.127, 0.196, 0.217),
 }
+_BY_POLICY = {policy: both(policy=policy) for policy in POLICIES}
 _SWEEPS = {
     "learning_rate": {0.01: 0.170, 0.1: 0.243, 0.3: 0.242},
     "l2": {0.0: 0.237, 0.01: 0.223, 0.05: 0.183},
+}
+_SWEPT = {"defaults": both()} | {
+    f"{option} {value:g}": [Setup("sgd", SHIFT, sgd_options=((option, value),))]
+    for option, values in _SWEEPS.items()
+    for value in values
 }
 _TRADE_RATES = {0.5: 0.461, 0.55: 0.401, 0.6: 0.336, 0.65: 0.275}
 _PRECISIONS = {0.5: 0.690, 0.55: 0.718, 0.6: 0.748, 0.65: 0.775}
@@ -78,7 +87,12 @@ def curves(run: Run) -> dict[str, Floats]:
     }
 
 
+@experiment("curve", "Learning curve", seeds=200)
 def _curve(runs: Runs) -> list[FigureTable]:
+    """Each figure is over the last 100 trades. The article shows one run; ours is a mean. Noise in
+    the results makes the best weights smaller than the true ones.
+    """
+
     def measure(run: Run, name: str, trade: int) -> Estimate:
         return mean(curves(last_window(run, trade))[name][:, -1])
 
@@ -95,7 +109,10 @@ def _curve(runs: Runs) -> list[FigureTable]:
     ]
 
 
+@experiment("spread", "Spread over seeds", seeds=200)
 def _spread(runs: Runs) -> list[FigureTable]:
+    """How much one run can differ from another."""
+
     def measure(run: Run, statistic: Statistic) -> Estimate:
         return bootstrap(statistic, separations(run)[:, SHIFT - 1])
 
@@ -111,7 +128,11 @@ def _spread(runs: Runs) -> list[FigureTable]:
     return [FigureTable("Table 1b: separation at trade 800", rows)]
 
 
+@experiment("ablation", "Feature ablation", seeds=50, variants=_WITHOUT)
 def _ablation(runs: Runs) -> list[FigureTable]:
+    """A feature left out still sways the result, but the learner sees zero. The article gives 0.212
+    to 0.222 for the four minor features, shown here as 0.217.
+    """
     rows = [
         row(name, runs[name], separation_at, SHIFT, article=figure)
         for name, (_, figure) in _ABLATION.items()
@@ -119,7 +140,9 @@ def _ablation(runs: Runs) -> list[FigureTable]:
     return [FigureTable("Table 2: separation at trade 800", rows)]
 
 
+@experiment("calibration", "Scores", seeds=20)
 def _calibration(runs: Runs) -> list[FigureTable]:
+    """A higher AUC is better; a lower Brier score or log-loss is better."""
     scores = {"AUC": (auc, 0.771), "Brier": (brier, 0.194), "log-loss": (log_loss, 0.570)}
     rows = [
         row(name, runs["online"], pooled, score, article=figure)
@@ -128,16 +151,16 @@ def _calibration(runs: Runs) -> list[FigureTable]:
     return [FigureTable("Table 3: trades 200 to 800", rows)]
 
 
-def _of_bin(
-    edges: tuple[float, float], field: str, given: Floats, won: NDArray[np.bool_]
-) -> float | None:
+def _of_bin(edges: tuple[float, float], field: str, given: Floats, won: Bools) -> float | None:
     found = reliability(given, won, edges)
     if field == "share":
         return sum(each.count for each in found) / len(won)
     return getattr(found[0], field) if found else None
 
 
+@experiment("reliability", "Reliability", seeds=20)
 def _reliability(runs: Runs) -> list[FigureTable]:
+    """Trades 200 to 800, grouped by the probability they were given."""
     tables = []
     for title, field, figures in (
         ("win rate", "won", BIN_WON),
@@ -152,7 +175,11 @@ def _reliability(runs: Runs) -> list[FigureTable]:
     return tables
 
 
+@experiment("regime", "Regime shift", seeds=30, variants=_BY_POLICY)
 def _regime(runs: Runs) -> list[FigureTable]:
+    """Two weights change sign after trade 800. Frozen stops learning at trade 400. Periodic
+    retrains on everything every 200 trades; rolling on the last 400, every 50.
+    """
     return [
         FigureTable(
             f"Table 5: separation, {policy}",
@@ -165,7 +192,9 @@ def _regime(runs: Runs) -> list[FigureTable]:
     ]
 
 
+@experiment("sweeps", "Learning rate and L2", seeds=20, variants=_SWEPT)
 def _sweeps(runs: Runs) -> list[FigureTable]:
+    """The defaults are 0.05 and 0.0005. bayes has neither setting."""
     rows = [row("defaults", runs["defaults"], separation_at, SHIFT, article=0.237)]
     for option, figures in _SWEEPS.items():
         for value, figure in figures.items():
@@ -174,16 +203,18 @@ def _sweeps(runs: Runs) -> list[FigureTable]:
     return [FigureTable("Table 6: separation at trade 800", rows)]
 
 
-def _trade_rate(threshold: float, given: Floats, won: NDArray[np.bool_]) -> float:
+def _trade_rate(threshold: float, given: Floats, won: Bools) -> float:
     return float((given >= threshold).mean())
 
 
-def _precision(threshold: float, given: Floats, won: NDArray[np.bool_]) -> float | None:
+def _precision(threshold: float, given: Floats, won: Bools) -> float | None:
     taken = won[given >= threshold]
     return float(taken.mean()) if len(taken) else None
 
 
+@experiment("thresholds", "Thresholds", seeds=20)
 def _thresholds(runs: Runs) -> list[FigureTable]:
+    """Of trades 200 to 800: the share that passes, and the share of those that wins."""
     return [
         FigureTable(
             f"Table 7: {title}",
@@ -200,79 +231,12 @@ def _thresholds(runs: Runs) -> list[FigureTable]:
 
 
 EXPERIMENTS = (
-    Experiment(
-        "curve",
-        "Learning curve",
-        "Each figure is over the last 100 trades. The article shows one run; ours is a mean. "
-        "Noise in the results makes the best weights smaller than the true ones.",
-        200,
-        ONLINE,
-        _curve,
-    ),
-    Experiment(
-        "spread",
-        "Spread over seeds",
-        "How much one run can differ from another.",
-        200,
-        ONLINE,
-        _spread,
-    ),
-    Experiment(
-        "ablation",
-        "Feature ablation",
-        "A feature left out still sways the result, but the learner sees zero. The article gives "
-        "0.212 to 0.222 for the four minor features, shown here as 0.217.",
-        50,
-        {
-            name: both(trades=SHIFT, hidden=hidden) if hidden else both()
-            for name, (hidden, _) in _ABLATION.items()
-        },
-        _ablation,
-    ),
-    Experiment(
-        "calibration",
-        "Scores",
-        "A higher AUC is better; a lower Brier score or log-loss is better.",
-        20,
-        ONLINE,
-        _calibration,
-    ),
-    Experiment(
-        "reliability",
-        "Reliability",
-        "Trades 200 to 800, grouped by the probability they were given.",
-        20,
-        ONLINE,
-        _reliability,
-    ),
-    Experiment(
-        "regime",
-        "Regime shift",
-        "Two weights change sign after trade 800. Frozen stops learning at trade 400. Periodic "
-        "retrains on everything every 200 trades; rolling on the last 400, every 50.",
-        30,
-        {policy: both(policy=policy) for policy in POLICIES},
-        _regime,
-    ),
-    Experiment(
-        "sweeps",
-        "Learning rate and L2",
-        "The defaults are 0.05 and 0.0005. bayes has neither setting.",
-        20,
-        {"defaults": both()}
-        | {
-            f"{option} {value:g}": [Setup("sgd", SHIFT, sgd_options=((option, value),))]
-            for option, values in _SWEEPS.items()
-            for value in values
-        },
-        _sweeps,
-    ),
-    Experiment(
-        "thresholds",
-        "Thresholds",
-        "Of trades 200 to 800: the share that passes, and the share of those that wins.",
-        20,
-        ONLINE,
-        _thresholds,
-    ),
+    _curve,
+    _spread,
+    _ablation,
+    _calibration,
+    _reliability,
+    _regime,
+    _sweeps,
+    _thresholds,
 )

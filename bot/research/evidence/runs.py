@@ -1,18 +1,22 @@
-"""One learner taken through one seed's trades, each scored before its label is learned."""
+"""One filter taken through one seed's trades, each scored before its label is learned."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from bot.learning.bayes import BayesLearner, HypothesisPool
+from bot.learning.bayes import BayesLearner
+from bot.learning.gate import Gate
 from bot.learning.learner import Learner
+from bot.learning.online_filter import OnlineFilter
 from bot.learning.regression import BayesRegressor, SgdRegressor
 from bot.learning.sgd import SgdLearner
 from bot.market.bars import Floats
-from bot.research.evidence.world import TRADES, Trades, generate
+from bot.market.columns import Bools
+from bot.research.evidence.world import TRADES, generate
+from bot.research.replay import Examples, replay
 from bot.strategy.features import NAMES, NEUTRAL
 
 LEARNERS = ("sgd", "bayes")
@@ -43,11 +47,34 @@ class Setup:
         return (SgdRegressor if self.learns_r else SgdLearner)(len(NAMES), **dict(self.sgd_options))
 
 
+class Retraining:
+    """A learner that only collects labels, and is trained on them afresh every so often."""
+
+    def __init__(self, setup: Setup) -> None:
+        self._setup, self._learner = setup, setup.new_learner()
+        self._past: list[tuple[Sequence[float], float]] = []
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._learner, name)
+
+    def learn(self, features: Sequence[float], label: float) -> None:
+        (every, window), passes = _RETRAINING[self._setup.policy], _PASSES[self._setup.learner]
+        self._past.append((features, label))
+        if len(self._past) % every or len(self._past) == self._setup.trades:
+            return
+        if passes == 1 and len(self._past) <= window:
+            lessons = self._past[-every:]  # starting afresh would only repeat the last retraining
+        else:
+            self._learner, lessons = self._setup.new_learner(), self._past[-window:] * passes
+        for lesson in lessons:
+            self._learner.learn(*lesson)
+
+
 class Run(NamedTuple):
     """Values by trade, then by snapshot. Stacked runs have the seed as a first axis."""
 
     probabilities: Floats
-    won: NDArray[np.bool_]
+    won: Bools
     chances: Floats
     weights: Floats
     learning_rate: Floats
@@ -60,38 +87,22 @@ def stack(runs: Sequence[Run]) -> Run:
 
 
 def play(job: tuple[Setup, int]) -> Run:
+    """Replay one seed's trades. Each label is known before the next trade."""
     setup, seed = job
-    features, won, chances = Trades._make(v[: setup.trades] for v in generate(seed, setup.edge))
-    rows = np.where([name in setup.hidden for name in NAMES], 0.0, features).tolist()
+    features, won, chances = generate(seed, setup.edge, setup.trades)
+    features = np.where([name in setup.hidden for name in NAMES], 0.0, features)
     labels = np.where(won, WIN_R, -1.0) if setup.learns_r else won.astype(float)
-    history = list(zip(rows, labels.tolist(), strict=True))
-    learner, probabilities, snapshots = setup.new_learner(), [], []
-    for count, (row, label) in enumerate(history, start=1):
-        probabilities.append(learner.predict(row))
-        if setup.policy in _RETRAINING:
-            every, _ = _RETRAINING[setup.policy]
-            if count % every == 0 and count < setup.trades:
-                learner = _retrained(setup, learner, history[:count])
-        elif setup.policy == "online" or count <= _FROZEN_AFTER:
-            learner.learn(row, label)
-        if count % SNAPSHOT_EVERY == 0:
-            snapshots.append((learner.weights, learner.learning_rate, *_beliefs(learner)))
-    by_snapshot = (np.array(values) for values in zip(*snapshots, strict=True))
-    return Run(np.array(probabilities), won, chances, *by_snapshot)
+    if setup.policy == "frozen":
+        labels[_FROZEN_AFTER:] = np.nan
+    new_learner = partial(Retraining, setup) if setup.policy in _RETRAINING else setup.new_learner
+    sieve, snapshots = OnlineFilter(new_learner, Gate(threshold=0)), []
 
+    def take_snapshot(_: int) -> None:
+        if sieve.labels % SNAPSHOT_EVERY == 0:
+            beliefs = sieve.beliefs().values() or (np.nan, np.nan)
+            snapshots.append((sieve.learner.weights, sieve.learner.learning_rate, *beliefs))
 
-def _retrained(setup: Setup, learner: Learner, past: list[tuple[list[float], float]]) -> Learner:
-    (every, window), passes = _RETRAINING[setup.policy], _PASSES[setup.learner]
-    if passes == 1 and len(past) <= window:
-        lessons = past[-every:]  # starting afresh would only repeat the last retraining first
-    else:
-        learner, lessons = setup.new_learner(), past[-window:] * passes
-    for row, label in lessons:
-        learner.learn(row, label)
-    return learner
-
-
-def _beliefs(learner: Learner) -> tuple[float, float]:
-    if isinstance(learner, HypothesisPool):
-        return learner.edge_probability, learner.change_probability
-    return np.nan, np.nan
+    times = np.arange(setup.trades)
+    examples = Examples(features, np.zeros(setup.trades), times, labels, known_time=times)
+    opinions, _ = replay(sieve, examples, on_label=take_snapshot)
+    return Run(opinions.probability, won, chances, *map(np.array, zip(*snapshots, strict=True)))

@@ -3,9 +3,9 @@
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from bot.market.bars import Floats
+from bot.market.columns import Bools
 
 TRADES = 1600
 SHIFT = 800
@@ -23,28 +23,29 @@ _NOISE = 1.3
 _NODES, _MASSES = np.polynomial.hermite_e.hermegauss(24)
 
 
-class Trades(NamedTuple):
+class SyntheticTrades(NamedTuple):
     """`chances` are the best probabilities that the features allow, with the noise averaged out."""
 
     features: Floats
-    won: NDArray[np.bool_]
+    won: Bools
     chances: Floats
 
 
-def generate(seed: int, edge: bool = True) -> Trades:
-    """Draw `TRADES` trades. With an edge, its direction changes after `SHIFT` of them."""
+def generate(seed: int, edge: bool = True, count: int = TRADES) -> SyntheticTrades:
+    """Give the first `count` of a seed's trades. An edge changes direction after `SHIFT`."""
     random = np.random.RandomState(seed)  # unlike `Generator`, the same in every numpy version
     features = random.normal(_MEANS, _DEVIATIONS, (TRADES, len(WEIGHTS)))
     noise, luck = random.normal(0, _NOISE, TRADES), random.random_sample(TRADES)
+    features, noise, luck = features[:count], noise[:count], luck[:count]
     if not edge:
-        return Trades(features, luck < NO_EDGE_WIN_RATE, np.full(TRADES, NO_EDGE_WIN_RATE))
+        return SyntheticTrades(features, luck < NO_EDGE_WIN_RATE, np.full(count, NO_EDGE_WIN_RATE))
     log_odds = np.where(
-        np.arange(TRADES) < SHIFT,
+        np.arange(count) < SHIFT,
         (features * WEIGHTS).sum(axis=1) + _BIAS,
         (features * _SHIFTED_WEIGHTS).sum(axis=1) + _SHIFTED_BIAS,
     )
     chances = np.average(_logistic(log_odds[:, None] + _NOISE * _NODES), axis=1, weights=_MASSES)
-    return Trades(features, luck < _logistic(log_odds + noise), chances)
+    return SyntheticTrades(features, luck < _logistic(log_odds + noise), chances)
 
 
 def _logistic(log_odds: Floats) -> Floats:
