@@ -27,12 +27,16 @@ def auc(probabilities: ArrayLike, labels: ArrayLike) -> float | None:
     return float(beaten.mean() / 2 / len(losers))
 
 
-def log_loss(probabilities: ArrayLike, labels: ArrayLike) -> float | None:
-    """Return the mean surprise at the labels, in nats; lower is better."""
+def surprises(probabilities: ArrayLike, labels: ArrayLike) -> Floats:
+    """Return how surprising each label was, in nats."""
     scores, won = np.asarray(probabilities), np.asarray(labels, dtype=bool)
-    if not len(won):
-        return None
-    return float(-np.log(np.maximum(np.where(won, scores, 1 - scores), _LEAST_PROBABILITY)).mean())
+    nats: Floats = -np.log(np.maximum(np.where(won, scores, 1 - scores), _LEAST_PROBABILITY))
+    return nats
+
+
+def log_loss(probabilities: ArrayLike, labels: ArrayLike) -> float | None:
+    """Return the mean surprise at the labels; lower is better."""
+    return float(surprises(probabilities, labels).mean()) if np.size(labels) else None
 
 
 def brier(probabilities: ArrayLike, labels: ArrayLike) -> float | None:

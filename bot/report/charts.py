@@ -13,6 +13,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from numpy.typing import ArrayLike
 
+from bot.fills.outcomes import Outcomes
 from bot.learning.metrics import Bin
 
 # Okabe and Ito's colours, which stay apart for colour-blind readers.
@@ -68,6 +69,14 @@ class Line:
     y: ArrayLike
     colour: str | None = None
     style: Literal["solid", "dashed", "steps", "marked", "points"] = "solid"
+
+
+def running_total(label: str, trades: Outcomes, first: Any, last: Any, colour: str) -> Line:
+    """Add up R in the order that trades closed, from time `first` to at least `last`."""
+    closed = trades[trades.is_closed]
+    closed = closed[np.lexsort((closed.r, closed.held_until))]
+    times = np.maximum.accumulate(np.array([first, *closed.held_until.tolist(), last], "M8[s]"))
+    return Line(label, times, np.cumsum([0.0, *closed.r, 0.0]), colour, "steps")
 
 
 @dataclass(frozen=True)

@@ -1,112 +1,87 @@
-"""A model's life, lived again from its journal on learners that only the report holds."""
+"""What a model believed and why, worked out again from its journal on the report's own filters."""
 
-import math
-from bisect import bisect_right
-from collections import defaultdict
-from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass
-from statistics import fmean
+from collections import deque
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+from math import inf, nan
 from typing import NamedTuple
 
 import numpy as np
 
 from bot.config.market import Market
+from bot.evaluation.statistics import Mean, mean_of
 from bot.journal.records import LabelRecord, SignalRecord, StartRecord
-from bot.learning import metrics
 from bot.learning.learner import Learner
+from bot.learning.metrics import auc, log_loss, surprises
 from bot.live.models.model import filter_at
 from bot.market.bars import Bars, Floats
-from bot.report.snapshot import Record
-from bot.report.verdict import Mean, mean_of
+from bot.report.signals import SignalResults
+from bot.report.snapshot import ModelJournal
+from bot.research.replay import Examples, replay
 from bot.strategy.indicators import ema
 
 
-@dataclass(frozen=True)
-class Life:
-    """`known` and `drivers` lack any signal whose logged probability could not be reproduced."""
+class ModelHistory:
+    """Takes a filter through a model's starts and labels, to find what scored each signal.
 
-    learner: Learner  # as it is today
-    weights: Floats  # a row after each label
-    known: dict[str, int]  # by signal: how many steps the model had taken when it scored it
-    drivers: dict[str, dict[str, float]]  # by signal: each feature's effect on its probability
+    `scored_at` and `drivers` lack any signal whose logged probability could not be reproduced.
+    """
 
+    def __init__(self, model: ModelJournal, explain: Collection[str] = ()) -> None:
+        self.filter = filter_at(model.starts[0])  # ends as it is today
+        self.weights: list[list[float]] = []  # after each label
+        self.scored_at: dict[str, tuple[int, int]] = {}  # the start, and the labels learned in all
+        self.drivers: dict[str, dict[str, float]] = {}  # of the signals in `explain`
+        self._signals = {signal.id: signal for signal in model.signals}
+        self._start, self._learned = model.starts[0].number, list[tuple[float, float]]()
+        steps: list[StartRecord | LabelRecord] = [*model.starts[1:], *model.labels]
+        steps.sort(key=lambda step: step.start if isinstance(step, LabelRecord) else step.number)
+        self._steps = deque(steps)
+        times, total = np.append(model.bars["time"], inf), np.zeros(len(model.market.neutral))
+        for earlier, signal in enumerate(model.signals):
+            if self._reach(signal, decided=times[times.searchsorted(signal.bar_time, "right")]):
+                self.scored_at[signal.id] = self._start, len(self._learned)
+                if signal.id in explain:
+                    usual = (total / earlier).tolist() if earlier else model.market.neutral
+                    self.drivers[signal.id] = _effects(self.filter.learner, signal, usual)
+            total += [*signal.features.values()]
+        while self._step_before(inf):
+            pass
 
-class _Replay:
-    """Takes a model's starts and labels in order. Feature `hidden` is held at its neutral value."""
-
-    def __init__(self, record: Record, hidden: int | None = None) -> None:
-        self._record, self._times, self.taken = record, record.bars["time"], 0
-        self.features = {signal.id: [*signal.features.values()] for signal in record.signals}
-        if hidden is not None:
-            rows, feature = self.features.values(), record.market.strategy.features[hidden]
-            held = (
-                fmean(row[hidden] for row in rows) if feature.scaled and rows else feature.neutral
-            )
-            for row in rows:
-                row[hidden] = held
-        by_start = defaultdict(list)
-        for label in record.labels:
-            by_start[label.start].append(label)
-        self._steps: list[StartRecord | LabelRecord] = []
-        for start in record.starts:
-            self._steps += [start, *by_start[start.number]]
-        self.weights: list[list[float]] = []
-        self.step()
-
-    def step(self) -> None:
-        step = self._steps[self.taken]
-        if isinstance(step, StartRecord):
-            self.learner = filter_at(step).learner
-        else:
-            self.learner.learn(self.features[step.signal], step.label)
-            self.weights.append(self.learner.weights)
-        self.taken += 1
-
-    def may_step_before(self, moment: float) -> bool:
-        if self.taken == len(self._steps):
-            return False
-        step = self._steps[self.taken]
-        return isinstance(step, StartRecord) or step.exit_time < moment
-
-    def reach(self, signal: SignalRecord) -> bool:
+    def _reach(self, signal: SignalRecord, decided: float) -> bool:
         """Step on to the state that scored `signal`, and say whether it was found.
 
         A label can arrive late and a reset has no time, so the logged probability marks the place.
         """
-        next_bar = bisect_right(self._times, signal.bar_time)
-        decided = self._times[next_bar] if next_bar < len(self._times) else math.inf
-        features = self.features[signal.id]
-        while abs(self.learner.predict(features) - signal.probability) > 1e-10:
-            if not self.may_step_before(decided):
+        features = [*signal.features.values()]
+        while abs(self.filter.learner.predict(features) - signal.probability) > 1e-10:
+            if not self._step_before(decided):
                 return False
-            self.step()
+        return True
+
+    def _step_before(self, moment: float) -> bool:
+        """Take the next start, or the next label if it was known before `moment`."""
+        step = self._steps[0] if self._steps else None
+        if isinstance(step, StartRecord):
+            recent = self._learned[max(len(self._learned) - step.labels, 0) :]
+            self.filter, self._start = filter_at(step, recent), step.number
+        elif step and step.exit_time < moment:
+            signal = self._signals[step.signal]
+            self.filter.learn([*signal.features.values()], step.label, signal.probability)
+            self._learned.append((signal.probability, step.label))
+            self.weights.append(self.filter.learner.weights)
+        else:
+            return False
+        self._steps.popleft()
         return True
 
 
-def retrace(record: Record, explain: Collection[str]) -> Life:
-    """Replay a model, and find what drove its opinion of the signals named in `explain`."""
-    replay, known, drivers = _Replay(record), {}, {}
-    neutral = record.market.neutral
-    total = np.zeros(len(neutral))
-    for earlier, signal in enumerate(record.signals):
-        if replay.reach(signal):
-            known[signal.id] = replay.taken
-            if signal.id in explain:
-                usual = (total / earlier).tolist() if earlier else neutral
-                drivers[signal.id] = dict(_effects(replay.learner, signal, usual))
-        total += replay.features[signal.id]
-    while replay.may_step_before(math.inf):
-        replay.step()
-    return Life(replay.learner, np.reshape(replay.weights, (-1, len(neutral))), known, drivers)
-
-
-def _effects(
-    learner: Learner, signal: SignalRecord, usual: Sequence[float]
-) -> Iterator[tuple[str, float]]:
+def _effects(learner: Learner, signal: SignalRecord, usual: Sequence[float]) -> dict[str, float]:
     """Give, for each feature, how much lower the probability would be at its usual value."""
-    for index, name in enumerate(signal.features):
-        changed = {**signal.features, name: usual[index]}
-        yield name, signal.probability - learner.predict([*changed.values()])
+    return {
+        name: signal.probability - learner.predict([*(signal.features | {name: value}).values()])
+        for name, value in zip(signal.features, usual, strict=True)
+    }
 
 
 class Ablation(NamedTuple):
@@ -116,27 +91,44 @@ class Ablation(NamedTuple):
     cost: Mean | None  # the rise in log-loss without the feature
 
 
-def ablate(record: Record, life: Life) -> list[Ablation]:
+def ablate(model: ModelJournal, history: ModelHistory, results: SignalResults) -> list[Ablation]:
     """Score the model as logged, then as it would have been without each feature in turn."""
-    labels = {label.signal: label for label in record.labels}
-    signals = [s for s in record.signals if s.id in labels and s.id in life.known]
-    won, logged = [labels[s.id].label > 0 for s in signals], [s.probability for s in signals]
-    spans = [record.span(s, labels[s.id].exit_time) for s in signals]
-    rows = [Ablation(None, metrics.auc(logged, won), metrics.log_loss(logged, won), None)]
-    for index, name in enumerate(record.market.feature_names):
-        replay, given = _Replay(record, hidden=index), []
-        for signal in signals:
-            while replay.taken < life.known[signal.id]:
-                replay.step()
-            given.append(replay.learner.predict(replay.features[signal.id]))
-        cost = mean_of((_surprises(given, won) - _surprises(logged, won)).tolist(), spans)
-        rows.append(Ablation(name, metrics.auc(given, won), metrics.log_loss(given, won), cost))
+    place = {label.signal: number for number, label in enumerate(model.labels)}
+    signals = [signal for signal in model.signals if signal.id in place]
+    labels = [model.labels[place[signal.id]] for signal in signals]
+    # Time is counted in labels learned, which puts each signal where the journal had it.
+    scored_in, scored_at = np.transpose([history.scored_at.get(s.id, (0, 0)) for s in signals])
+    examples = Examples.of(
+        features=[[*signal.features.values()] for signal in signals],
+        break_even=0.0,
+        entry_time=scored_at,
+        label=[label.label for label in labels],
+        known_time=[place[signal.id] for signal in signals],
+    )
+    learned_in, found = np.array([label.start for label in labels]), scored_in > 0
+
+    def without(column: int, held: float) -> Floats:
+        features, given = examples.features.copy(), np.zeros(len(signals))
+        features[:, column] = held
+        for start in model.starts:
+            sieve = filter_at(start)
+            sieve.reset_on_alarm = False  # the resets that it had are among its starts
+            scores, learns = scored_in == start.number, learned_in == start.number
+            label = np.where(learns, examples.label, nan)
+            mine = replace(examples, features=features, label=label)[scores | learns]
+            given[scores] = replay(sieve, mine)[0].probability[scores[scores | learns]]
+        return given
+
+    won, logged = examples.label[found] > 0, np.array([s.probability for s in signals])[found]
+    trades = results.real[[row.index for row in results.rows if row.label]]
+    trades = replace(trades, held_until=np.array([label.exit_time for label in labels]))[found]
+    means = np.mean([[*signal.features.values()] for signal in model.signals], axis=0)
+    rows = [Ablation(None, auc(logged, won), log_loss(logged, won), None)]
+    for column, feature in enumerate(model.market.strategy.features):
+        given = without(column, held=means[column] if feature.scaled else feature.neutral)[found]
+        cost = mean_of(surprises(given, won) - surprises(logged, won), trades)
+        rows.append(Ablation(feature.name, auc(given, won), log_loss(given, won), cost))
     return rows
-
-
-def _surprises(given: list[float], won: list[bool]) -> Floats:
-    surprises: Floats = -np.log(np.maximum(np.where(won, given, np.subtract(1, given)), 1e-15))
-    return surprises
 
 
 def hindsight(
@@ -146,15 +138,13 @@ def hindsight(
 
     A user's code is never run here: with any, a bar has the score of the last of `signals`.
     """
-    strategy, scores = market.strategy, np.full(len(bars), np.nan)
+    strategy, scores = market.strategy, np.full(len(bars), nan)
     if strategy.functions:
-        given = [math.nan, *(learner.predict([*s.features.values()]) for s in signals)]
+        given = [nan, *(learner.predict([*s.features.values()]) for s in signals)]
         last = np.searchsorted([signal.bar_time for signal in signals], bars["time"], "right")
         return np.array(given)[last]
-    if len(bars) <= strategy.warm_up:
-        return scores
     close = bars["close"]
     sides = np.where(ema(close, strategy.fast) < ema(close, strategy.slow), -1, 1)
-    found = strategy.signals_at(bars, np.arange(len(bars)), sides)
-    scores[list(found)] = [learner.predict(signal.features) for signal in found.values()]
+    found = strategy.describe(bars, np.arange(len(bars)), sides)
+    scores[found.bar] = [*map(learner.predict, found.features.tolist())]
     return scores

@@ -1,6 +1,7 @@
 """Fill in a template, and save the page."""
 
 import os
+from math import isnan
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +18,7 @@ _TEMPLATES = Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-_TEMPLATES.filters["figure"] = lambda value, spec: "-" if value is None else format(value, spec)
+_TEMPLATES.filters["figure"] = lambda x, spec: "-" if x is None or isnan(x) else format(x, spec)
 _TEMPLATES.filters["minute"] = lambda server_time: iso(server_time)[:16].replace("T", " ")
 
 

@@ -1,21 +1,29 @@
-"""Each signal with all that came of it: its position, its label and its shadow trade."""
+"""Each signal in the journal, with what its position and its shadow trade came to."""
 
-from bisect import bisect_right
-from dataclasses import dataclass
+from collections import defaultdict
+from dataclasses import dataclass, replace
 from enum import StrEnum
 from functools import cache
+from math import nan
 from typing import NamedTuple
 
-from bot.config.market import Market
-from bot.decision.market_guards import market_refusal
-from bot.fills.shadow import Tape
-from bot.fills.spreads import SpreadTerms, is_raw_spread, spreads
-from bot.journal.records import HISTORY, LabelRecord, OrderRecord, OrderState, SignalRecord
-from bot.market.symbols import Quote, SymbolSpec
-from bot.report.snapshot import Record
+import numpy as np
 
-# Reasons that would keep any account from a trade, whatever the gate made of it.
-_FORBIDDING = ("side_not_allowed", "outside_trading_hours", "spread_too_wide", "stops_too_close")
+from bot.decision.entry_guards import MARKET_GUARDS, Proposals, market_refusals
+from bot.fills.outcomes import Outcomes, shadow_trades
+from bot.fills.prices import Prices
+from bot.fills.spreads import SpreadTerms, is_raw_spread
+from bot.journal.records import (
+    HISTORY,
+    LabelRecord,
+    OrderRecord,
+    OrderState,
+    SignalRecord,
+    as_plans,
+)
+from bot.market.columns import Bools
+from bot.market.symbols import SymbolSpec
+from bot.report.snapshot import ModelJournal
 
 
 class Fate(StrEnum):
@@ -29,59 +37,18 @@ class Fate(StrEnum):
 _BY_REASON = {HISTORY: Fate.HISTORY, "warming_up": Fate.COLD, "below_threshold": Fate.REFUSED}
 
 
-class Shadow(NamedTuple):
-    entry: float
-    r: float | None  # None while it is open
-    r_if_target: float | None = None  # if its last bar reached both levels
-
-
 @dataclass(frozen=True)
-class Case:
+class SignalRow:
+    index: int  # into each column of the results
     signal: SignalRecord
     label: LabelRecord | None
     order: OrderRecord | None  # the last attempt
-    shadow: Shadow | None  # if its bars are still kept
-    is_forbidden: bool = False  # by a guard, so that the gate had no say in it
 
     @property
     def fate(self) -> Fate:
         if self.order and self.order.position_id is not None:
             return Fate.TAKEN
         return _BY_REASON.get(self.signal.reason, Fate.SKIPPED)
-
-    @property
-    def is_judged(self) -> bool:
-        """Whether the gate passed or refused it on its merits, with the bot running."""
-        return self.fate not in (Fate.HISTORY, Fate.COLD) and not self.is_forbidden
-
-    @property
-    def real_r(self) -> float | None:
-        return self.order.r if self.order else None
-
-    @property
-    def shadow_r(self) -> float | None:
-        if self.label and self.label.source == "shadow":
-            return self.label.r
-        return self.shadow.r if self.shadow else None
-
-    @property
-    def like_r(self) -> float | None:
-        """The result to compare signals by: the shadow trade's, which traded ones have too."""
-        if self.ended is None:
-            return None
-        return self.real_r if self.shadow_r is None else self.shadow_r
-
-    @property
-    def r_if_target(self) -> float | None:
-        """`like_r`, with a bar that reached both stop and target read the other way."""
-        other = self.shadow.r_if_target if self.shadow else None
-        return self.like_r if other is None or self.like_r is None else other
-
-    @property
-    def ended(self) -> int | None:
-        if self.order and self.order.exit_time is not None:
-            return self.order.exit_time
-        return self.label.exit_time if self.label else None
 
     @property
     def ending(self) -> str:
@@ -95,39 +62,74 @@ class Case:
         return self.order.exit_reason or "open"
 
 
-def cases_of(record: Record) -> list[Case]:
-    """Return a case for each signal, oldest first."""
-    labels = {label.signal: label for label in record.labels}
-    orders = {order.signal: order for order in record.orders}
-    is_raw = any(is_raw_spread(*s.plan.seen) for s in record.signals if s.plan.seen)
+class SignalResults(NamedTuple):
+    """Each has a row for every signal, oldest first. A result that is not known is NaN."""
+
+    rows: list[SignalRow]
+    real: Outcomes
+    shadow: Outcomes
+    is_forbidden: Bools  # by a guard of the market, so that the gate had no say
+
+    @property
+    def comparable(self) -> Outcomes:
+        """The shadow trades of signals that have ended, or the position where bars are gone."""
+        r = np.where(self.shadow.is_closed, self.shadow.r, self.real.r)
+        return replace(self.shadow, r=np.where(self.real.exit_time > 0, r, nan))
+
+
+def signal_results(model: ModelJournal) -> SignalResults:
+    labels = {label.signal: label for label in model.labels}
+    orders = {order.signal: order for order in model.orders}
+    rows = [
+        SignalRow(n, s, labels.get(s.id), orders.get(s.id)) for n, s in enumerate(model.signals)
+    ]
+    began = [signal.bar_time + model.market.timeframe.seconds for signal in model.signals]
+    ended = [(r.order and r.order.exit_time) or (r.label.exit_time if r.label else 0) for r in rows]
+    times = {"entry_time": began, "exit_time": ended, "held_until": ended}
+    real = Outcomes.of(
+        **times,
+        r=np.array([row.order and row.order.r for row in rows], float),
+        entry_price=np.array([row.order and row.order.filled_price for row in rows], float),
+    )
+    shadow = Outcomes.of(**times, r=nan)
+    is_forbidden = np.array([signal.reason in MARKET_GUARDS for signal in model.signals], bool)
+    results = SignalResults(rows, real, shadow, is_forbidden)
+    _follow_on_bars(model, results)
+    for row in rows:
+        if row.label and row.label.source == "shadow":
+            shadow.r[row.index] = row.label.r
+    return results
+
+
+def _follow_on_bars(model: ModelJournal, results: SignalResults) -> None:
+    """Fill in the shadow trades whose bars are still kept, and ask the guards about each.
+
+    The service asks the guards only about a signal that passes the gate.
+    """
+    is_raw = any(is_raw_spread(*s.plan.seen) for s in model.signals if s.plan.seen)
 
     @cache
-    def tape(digits: int, spread_points: float | None) -> Tape:
-        seconds = record.market.timeframe.seconds
-        terms = SpreadTerms(10.0**-digits, seconds, spread_points, is_raw=is_raw)
-        return Tape(record.bars, spreads(record.bars, terms))
+    def prices_at(digits: int, spread_points: float | None) -> Prices:
+        seconds = model.market.timeframe.seconds
+        return Prices(model.bars, SpreadTerms(10.0**-digits, seconds, spread_points, is_raw=is_raw))
 
-    cases = []
-    for signal in record.signals:
-        label, order = labels.get(signal.id), orders.get(signal.id)
-        market = record.settings[label.start] if label else record.market
-        shadow, is_forbidden = None, signal.reason in _FORBIDDING
-        if signal.reason != HISTORY:
-            bars = tape(signal.plan.digits, market.costs.spread_points)
-            index = bisect_right(bars.time, signal.bar_time)
-            if 0 < index < len(bars.time) and bars.time[index - 1] == signal.bar_time:
-                quote = bars.entry_quote(signal.plan, index)
-                outcome = bars.follow(signal.plan, index)
-                results = (outcome.r, outcome.r_if_target) if outcome else (None, None)
-                shadow = Shadow(quote.opening(signal.side), *results)
-                is_forbidden |= not order and _forbids(market, record.spec, signal, quote)
-        cases.append(Case(signal, label, order, shadow, is_forbidden))
-    return cases
-
-
-def _forbids(market: Market, spec: SymbolSpec | None, signal: SignalRecord, quote: Quote) -> bool:
-    """The service asks the guards only about a signal that passes the gate, so ask them here."""
-    plan = signal.plan
-    spec = spec or SymbolSpec(market.symbol, plan.digits, plan.tick_size, contract_size=1.0)
-    bracket = plan.bracket(quote.opening(plan.side))
-    return market_refusal(market.risk, spec, quote, bracket, signal.atr) is not None
+    by_terms, has_next_bar = defaultdict(list), set(model.bars["time"][:-1].tolist())
+    for row in results.rows:
+        if row.signal.reason != HISTORY and row.signal.bar_time in has_next_bar:
+            start = row.label.start if row.label else model.starts[-1].number
+            by_terms[start, row.signal.plan.digits, row.signal.plan.tick_size].append(row)
+    markets = {start.number: start.market for start in model.starts}
+    for (start, digits, tick_size), rows in by_terms.items():
+        market, at = markets[start], [row.index for row in rows]
+        prices = prices_at(digits, market.costs.spread_points)
+        plans = as_plans(row.signal.plan for row in rows)
+        entry_bar = prices.time.searchsorted([row.signal.bar_time for row in rows], "right")
+        found, shadow = shadow_trades(prices, plans, entry_bar), results.shadow
+        shadow.r[at], shadow.r_if_target[at] = found.r, found.r_if_target
+        shadow.widening_r[at] = found.widening_r * found.is_closed
+        quotes, brackets = prices.entry_quotes(plans, entry_bar), prices.enter(plans, entry_bar)
+        shadow.entry_price[at] = brackets.entry  # as quoted, so that all slippage shows against it
+        spec = model.spec or SymbolSpec(market.symbol, digits, tick_size, contract_size=1.0)
+        atr = np.array([row.signal.atr for row in rows])
+        for refused in market_refusals(Proposals(market.risk, spec, quotes, brackets, atr)):
+            results.is_forbidden[at[refused]] |= rows[refused].order is None

@@ -4,7 +4,6 @@ from collections import defaultdict
 from collections.abc import Collection
 from contextlib import closing
 from dataclasses import dataclass
-from functools import cached_property
 
 from pydantic import TypeAdapter
 
@@ -19,8 +18,8 @@ from bot.ops.home import Home, HomeKind
 
 
 @dataclass(frozen=True)
-class Record:
-    """One model's whole life. It `is_current` unless another has taken over its market."""
+class ModelJournal:
+    """One model's part of the journal. It `is_current` unless another has taken over its market."""
 
     starts: list[StartRecord]
     signals: list[SignalRecord]
@@ -32,33 +31,30 @@ class Record:
     spec: SymbolSpec | None = None  # as the bot last saw it
     is_priced: bool = True  # if not, its trades are still to be worked out at the right costs
 
-    @cached_property
-    def settings(self) -> dict[int, Market]:
-        """The settings that held from each start on."""
-        return {start.number: Market.model_validate(start.settings) for start in self.starts}
-
     @property
     def market(self) -> Market:
-        return self.settings[self.starts[-1].number]
+        return self.starts[-1].market
 
-    def span(self, signal: SignalRecord, exit_time: int) -> tuple[int, int]:
-        """Return when a signal's trade was open: from the close of its bar."""
-        return signal.bar_time + self.market.timeframe.seconds, exit_time
+    @property
+    def scored(self) -> tuple[list[float], list[bool]]:
+        """For each label in turn: the probability that its signal was given, and whether it won."""
+        given = {signal.id: signal.probability for signal in self.signals}
+        return [given[one.signal] for one in self.labels], [one.label > 0 for one in self.labels]
 
 
 @dataclass(frozen=True)
 class Snapshot:
     simulated: bool
     synthetic: bool
-    records: list[Record]  # the current ones first
+    models: list[ModelJournal]  # the current ones first
 
     @property
     def progress(self) -> list[object]:
         """What differs between two snapshots of a journal if their pages would."""
-        return [(r.last_bar, r.starts, r.labels, r.orders, r.is_current) for r in self.records]
+        return [(m.last_bar, m.starts, m.labels, m.orders, m.is_current) for m in self.models]
 
 
-class _Reader(Journal):
+class _ReadOnlyJournal(Journal):
     def _prepare(self, durable: bool) -> None:
         self.query("PRAGMA query_only = ON")
         super()._prepare(durable)
@@ -72,9 +68,9 @@ def read_snapshot(home: Home, configured: Collection[str] = ()) -> Snapshot:
             "Start one with 'tradesieve run', or name a folder: tradesieve report demo-output"
         )
     try:
-        with closing(_Reader(home.journal)) as journal, journal.transaction(writes=False):
+        with closing(_ReadOnlyJournal(home.journal)) as journal, journal.transaction(writes=False):
             simulated, synthetic = (bool(journal.note(key)) for key in ("simulated", "synthetic"))
-            return Snapshot(simulated, synthetic, _records(journal, configured))
+            return Snapshot(simulated, synthetic, _models(journal, configured))
     except StorageError as error:
         if home.kind is HomeKind.DEMO and "is locked" in str(error):
             message = f"A demo is running in {home.path}. It writes report.html when it ends."
@@ -82,14 +78,14 @@ def read_snapshot(home: Home, configured: Collection[str] = ()) -> Snapshot:
         raise
 
 
-def _records(journal: Journal, configured: Collection[str]) -> list[Record]:
+def _models(journal: Journal, configured: Collection[str]) -> list[ModelJournal]:
     by_market = defaultdict(list)
     for model in journal.select(ModelRecord, "models ORDER BY rowid"):
         starts = journal.starts(model.id)
-        by_market[Market.model_validate(starts[-1].settings).name].append((model, starts))
-    records = []
+        by_market[starts[-1].market.name].append((model, starts))
+    found = []
     for name, models in by_market.items():
-        bars, symbol = journal.bars(name), models[0][1][0].settings["symbol"]
+        bars, symbol = journal.bars(name), models[0][1][0].market.symbol
         spec = TypeAdapter[SymbolSpec | None](SymbolSpec | None).validate_python(
             journal.note(f"spec {symbol}")
         )
@@ -98,5 +94,7 @@ def _records(journal: Journal, configured: Collection[str]) -> list[Record]:
         for place, (model, starts) in enumerate(reversed(models)):
             rows = journal.signals(model.id), journal.labels(model.id), journal.orders(model.id)
             priced = is_priced(journal, model.id)
-            records.append(Record(starts, *rows, bars, model.last_bar, place == 0, spec, priced))
-    return sorted(records, key=lambda record: not record.is_current)
+            found.append(
+                ModelJournal(starts, *rows, bars, model.last_bar, place == 0, spec, priced)
+            )
+    return sorted(found, key=lambda model: not model.is_current)

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 from bot.market.bars import Bars, Floats
 from bot.market.symbols import Side
 from bot.report.charts import BLUE, GREEN, GREY, PINK, RED, WIDE, Chart, finish, new_axes
-from bot.report.signals import Case, Fate
+from bot.report.signals import Fate, SignalRow
 
 _COLUMNS = 1000  # more bars than this are drawn as a range and a mean for each column
 _SHADES = {Fate.HISTORY: "#e4e7ec", Fate.COLD: "#d9ecf8"}
@@ -35,12 +35,12 @@ def dates(times: ArrayLike) -> NDArray[np.datetime64]:
     return np.asarray(times, np.int64).astype("datetime64[s]")
 
 
-def stretches(cases: Sequence[Case], first_bar: int, last_bar: int) -> list[Stretch]:
+def stretches(rows: Sequence[SignalRow], first_bar: int, last_bar: int) -> list[Stretch]:
     """Find the times of pre-training and of each cold start, as far as the signals show them."""
-    found, since = [], min([first_bar, *(case.signal.bar_time for case in cases[:1])])
-    for fate, group in groupby(cases, key=lambda case: case.fate):
+    found, since = [], min([first_bar, *(row.signal.bar_time for row in rows[:1])])
+    for fate, group in groupby(rows, key=lambda row: row.fate):
         *_, last = group
-        still_cold = fate is Fate.COLD and last is cases[-1]
+        still_cold = fate is Fate.COLD and last is rows[-1]
         until = last_bar if still_cold else last.signal.bar_time
         if fate in _SHADES:
             found.append(Stretch(fate, since, until))
@@ -62,18 +62,18 @@ def shade(axes: Axes, spans: Sequence[Stretch], keyed: bool = True) -> None:
 
 
 def timeline_chart(
-    title: str, bars: Bars, cases: Sequence[Case], spans: Sequence[Stretch], hindsight: Floats
+    title: str, bars: Bars, rows: Sequence[SignalRow], spans: Sequence[Stretch], hindsight: Floats
 ) -> Chart:
     times = bars["time"]
-    cases = [case for case in cases if times[0] <= case.signal.bar_time <= times[-1]]
-    size = 6.5 if len(cases) < 100 else 4.5 if len(cases) < 600 else 3.2
+    rows = [row for row in rows if times[0] <= row.signal.bar_time <= times[-1]]
+    size = 6.5 if len(rows) < 100 else 4.5 if len(rows) < 600 else 3.2
     with new_axes((WIDE[0], 6.4)) as price:
         grid = price.figure.add_gridspec(3, 1, height_ratios=(5, 3, 2.4))
         price.set_subplotspec(grid[0])
         then = price.figure.add_subplot(grid[1], sharex=price)
         now = price.figure.add_subplot(grid[2], sharex=price, sharey=then)
         _series(price, times, bars["close"], "#475467")
-        _signals(price, then, bars, cases, size)
+        _signals(price, then, bars, rows, size)
         _series(now, times, hindsight, PINK)
         price.set_title("Closing price: ▲ buy, ▼ sell", loc="left")
         then.set_title("Probability as it was at the time", loc="left")
@@ -97,12 +97,12 @@ def _series(axes: Axes, times: NDArray[Any], values: Floats, colour: str) -> Non
     axes.plot(dates(times[starts]), means, color=colour, linewidth=0.7)
 
 
-def _signals(price: Axes, then: Axes, bars: Bars, cases: Sequence[Case], size: float) -> None:
-    signals = [case.signal for case in cases]
+def _signals(price: Axes, then: Axes, bars: Bars, rows: Sequence[SignalRow], size: float) -> None:
+    signals = [row.signal for row in rows]
     times = np.array([signal.bar_time for signal in signals], np.int64)
     closes = bars["close"][bars["time"].searchsorted(times)]
     given = np.array([signal.probability for signal in signals])
-    sides, fates = np.array([s.side for s in signals]), np.array([c.fate for c in cases], str)
+    sides, fates = np.array([s.side for s in signals]), np.array([c.fate for c in rows], str)
     for fate, colour in _COLOURS.items():
         if not (mine := fates == fate).any():
             continue

@@ -5,8 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from bot.fills.outcomes import Outcomes
-from bot.report.charts import BLUE, GREY, Chart, Line, line_chart
+from bot.report.charts import BLUE, GREY, Chart, Line, line_chart, running_total
 from bot.report.page import render
 from bot.research.walkforward import text as wording
 from bot.research.walkforward.fold_checks import CHECKS
@@ -49,8 +48,8 @@ def _market(study: Study) -> dict[str, Any]:
 
 def _charts(study: Study) -> list[Chart]:
     runs = (("unfiltered", study.unfiltered, GREY), ("filtered", study.filtered, BLUE))
-    span = [study.result["from"], study.result["to"]]
-    totals = [Line(name, *_running_total(trades, span), ink, "steps") for name, trades, ink in runs]
+    first, last = study.result["from"], study.result["to"]
+    totals = [running_total(name, trades, first, last, ink) for name, trades, ink in runs]
     folds = study.result["folds"]
     starts = np.array([fold["forward"] for fold in folds], "M8[D]")
     by_fold = [
@@ -61,9 +60,3 @@ def _charts(study: Study) -> list[Chart]:
         line_chart("Forward trades, added up", totals, y_label="R after costs", levels=[0]),
         line_chart("Each fold's result", by_fold, y_label="R after costs", levels=[0]),
     ]
-
-
-def _running_total(trades: Outcomes, span: list[str]) -> tuple[Any, Any]:
-    ended = sorted(zip(trades.held_until.tolist(), trades.r.tolist(), strict=True))
-    times = np.array([span[0], *(time for time, _ in ended), span[1]], "M8[s]")
-    return np.maximum.accumulate(times), np.cumsum([0.0, *(r for _, r in ended), 0.0])

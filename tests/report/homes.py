@@ -2,13 +2,13 @@
 
 from bot.report.activity import Report
 from bot.report.snapshot import read_snapshot
-from tests.world import feed, generated
+from tests.world import QUICK_CROSS, feed, generated
 
-GATED = {"gate": {"min_labels": 5}, "model": {"pretrain_bars": 0}}
+GATED = {"signal": QUICK_CROSS, "gate": {"min_labels": 5}, "model": {"pretrain_bars": 0}}
 
 
-def lived(make_world, bars=600, before=400, **settings):
-    """A running bot that has been through `bars` generated bars."""
+def lived(make_world, bars, before=400, **settings):
+    """A running bot that has been through `bars` generated bars, with a signal every five or so."""
     world = make_world(feed(generated(1500, before)), **(GATED | settings)).start()
     world.next_bar(bars)
     return world

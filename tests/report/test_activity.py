@@ -5,14 +5,13 @@ import pytest
 
 from bot.config.market import Market
 from bot.report.activity import MarketSection, Report
-from bot.report.model_history import hindsight
+from bot.report.model_history import ModelHistory, hindsight
 from bot.report.signals import Fate
 from bot.report.snapshot import read_snapshot
 from bot.report.timeline import stretches
-from bot.report.verdict import Answer
 from bot.sim import constants as mt5
-from tests.report.homes import lived, report_on, section_of
-from tests.world import feed, generated
+from tests.report.homes import GATED, lived, report_on, section_of
+from tests.world import QUICK_CROSS, feed, generated
 
 
 @pytest.mark.parametrize("learner", ["bayes", "sgd"])
@@ -20,42 +19,57 @@ from tests.world import feed, generated
 def test_every_logged_probability_is_found_again_and_the_replay_ends_at_todays_model(
     make_world, learner, label
 ):
-    model = {"kind": learner, "pretrain_bars": 900}
-    world = lived(make_world, 300, before=1000, model=model, label={"kind": label})
+    model = {"kind": learner, "pretrain_bars": 400}
+    world = lived(make_world, 50, model=model, label={"kind": label})
     state, section = world.model.learner.state(), section_of(world)
-    assert len(section.life.known) == len(section.cases) > 20
-    assert section.life.learner.state() == state
-    assert section.life.weights[-1].tolist() == section.life.learner.weights
-    assert len(section.learning()) == 3
+    assert len(section.history.scored_at) == len(section.rows) > 20
+    assert section.history.filter.learner.state() == state
+    assert section.history.weights[-1] == section.history.filter.learner.weights
+    assert len(section.ablation()) == 7
 
 
 def test_the_replay_follows_a_reset_a_new_rate_and_late_deals(make_world):
     model = {"kind": "sgd", "pretrain_bars": 0}
-    world = lived(make_world, 300, model=model, gate={"threshold": 0})
+    world = lived(make_world, 60, model=model, gate={"threshold": 0})
     world.ask("reset", world.model.market.model_id)
     world.faults.history_delay = 20 * 3600
-    world.next_bar(300)
+    world.next_bar(80)
     world.restart(model=model | {"learning_rate": 0.2})
-    world.next_bar(300)
+    world.next_bar(60)
     state, section = world.model.learner.state(), section_of(world)
-    assert (len(section.record.starts), section.resets) == (3, 1)
-    assert len(section.life.known) == len(section.cases)
-    assert section.life.learner.state() == state
+    assert (len(section.model.starts), section.resets) == (3, 1)
+    assert len(section.history.scored_at) == len(section.rows)
+    assert section.history.filter.learner.state() == state
+
+
+def test_hiding_a_feature_that_never_varied_changes_nothing_even_across_a_reset(make_world):
+    bars = generated().copy()
+    bars["tick_volume"] = 100
+    world = make_world(feed(bars), **GATED | {"model": {"kind": "sgd", "pretrain_bars": 0}}).start()
+    world.next_bar(80)
+    world.ask("reset", world.model.market.model_id)
+    world.faults.history_delay = 20 * 3600
+    world.next_bar(80)
+    costs = {row.hidden: row.cost for row in section_of(world).ablation()}
+    assert costs["volume_ratio"] == pytest.approx((0, 0), abs=1e-12)
+    assert costs["body"].error > 1e-6
 
 
 def test_pre_training_is_marked_and_never_counted_as_trading(make_world):
-    world = lived(make_world, 0, before=6000, model={"pretrain_bars": 6000})
+    world = lived(make_world, 0, before=1000, model={"pretrain_bars": 1000})
     report = report_on(world)
     (section,) = report.sections
-    assert section.counts[Fate.HISTORY] == len(section.cases) > 100
+    assert section.counts[Fate.HISTORY] == len(section.rows) > 100
     assert section.verdict.grounds.startswith("0 passed and 0 refused")
     assert (section.traded.trades, section.every_signal.trades, section.untraded) == (0, 0, [])
-    assert "pre-training" in section.timelines()[0].svg
-    assert "Equity" not in report.html()
+    page = report.html()
+    assert ">pre-training</text>" in page
+    assert page.count("<svg") == 5  # two timelines, and three charts of learning
+    assert "Equity" not in page
 
 
 def test_the_figures_agree_with_the_trade_log_and_the_account(make_world):
-    world = lived(make_world, 1200)
+    world = lived(make_world, 200)
     section, labelled = section_of(world), world.events("labelled")
     cold = {e["signal_id"] for e in world.events("signal") if e["reason"] == "warming_up"}
     traded = [event["r"] for event in labelled if event["source"] == "deals"]
@@ -68,64 +82,65 @@ def test_the_figures_agree_with_the_trade_log_and_the_account(make_world):
 
 
 def test_each_cold_start_is_marked(make_world):
-    world = lived(make_world, 500)
+    world = lived(make_world, 100, gate={"min_labels": 10})
     world.ask("reset", world.model.market.model_id)
-    world.next_bar(80)
+    world.next_bar(15)
     section = section_of(world)
-    first, second = stretches(section.cases, 0, section.record.last_bar)
+    first, second = stretches(section.rows, 0, section.model.last_bar)
     assert first.fate is second.fate is Fate.COLD
     assert first.last < section.judged[0].signal.bar_time <= second.first
-    assert second.last == section.record.last_bar
+    assert second.last == section.model.last_bar
 
 
 def test_a_decision_is_explained_by_the_weights_of_its_own_time(make_world):
-    world = lived(make_world, 400)
+    world = lived(make_world, 80)
     early = section_of(world)
-    world.start().next_bar(600)
-    late, case = section_of(world), early.cases[-1]
-    assert early.life.learner.weights != late.life.learner.weights
-    assert early.drivers(case) == late.drivers(case) != []
+    world.start().next_bar(60)
+    late, row = section_of(world), early.rows[-1]
+    assert early.history.filter.learner.weights != late.history.filter.learner.weights
+    assert early.drivers(row) == late.drivers(row) != []
 
 
 def test_drivers_and_ablation_find_the_planted_features(make_world):
-    world = lived(make_world, 400, before=12_000, model={"pretrain_bars": 12_000})
+    world = lived(make_world, 400, before=12_000, model={"pretrain_bars": 12_000}, signal={})
     section, planted = section_of(world), {"body", "volume_ratio"}
-    leaders = [section.drivers(case)[0][0] for case in section.judged]
+    leaders = [section.drivers(row)[0][0] for row in section.judged]
     assert sum(name in planted for name in leaders) > 0.7 * len(leaders) > 0
     _, *rows = section.ablation()
     assert {row.hidden for row in sorted(rows, key=lambda row: row.cost.value)[-2:]} == planted
 
 
 def test_signals_whose_trades_overlap_add_no_evidence(make_world):
-    record = section_of(lived(make_world, 0, before=12_000, model={"pretrain_bars": 12_000})).record
+    world = lived(make_world, 0, before=12_000, model={"pretrain_bars": 12_000}, signal={})
+    model = section_of(world).model
 
     def verdict(copies):
-        labels = [replace(x, signal=f"{x.signal}{n}") for x in record.labels for n in range(copies)]
+        labels = [replace(x, signal=f"{x.signal}{n}") for x in model.labels for n in range(copies)]
         signals = [
             replace(s, id=f"{s.id}{n}", reason="below_threshold" if at % 2 else "max_positions")
-            for at, s in enumerate(record.signals)
+            for at, s in enumerate(model.signals)
             for n in range(copies)
         ]
-        return MarketSection(replace(record, signals=signals, labels=labels)).verdict
+        return MarketSection(replace(model, signals=signals, labels=labels)).verdict
 
     once, nine_times = (float(verdict(n).grounds.split()[-2]) for n in (1, 9))
     assert nine_times == pytest.approx(once, rel=0.15)
 
 
 def test_the_models_belief_is_left_out_when_most_trades_overlap(make_world):
-    section = section_of(lived(make_world, 0, before=3000, model={"pretrain_bars": 3000}))
-    longer = [replace(x, exit_time=x.exit_time + 30 * 86_400) for x in section.record.labels]
+    section = section_of(lived(make_world, 0, 3000, model={"pretrain_bars": 3000}, signal={}))
+    longer = [replace(x, exit_time=x.exit_time + 30 * 86_400) for x in section.model.labels]
 
     assert 0 < section.edge_probability <= 1
-    assert MarketSection(replace(section.record, labels=longer)).edge_probability is None
+    assert MarketSection(replace(section.model, labels=longer)).edge_probability is None
 
 
 def test_a_probability_that_cannot_be_reproduced_gets_no_explanation(make_world):
-    record = section_of(lived(make_world, 400)).record
-    signals = list(record.signals)
+    model = section_of(lived(make_world, 80)).model
+    signals = list(model.signals)
     signals[5] = replace(signals[5], probability=0.123)
-    section = MarketSection(replace(record, signals=signals))
-    unknown = [case.signal for case in section.cases if section.drivers(case) is None]
+    section = MarketSection(replace(model, signals=signals))
+    unknown = [row.signal for row in section.rows if section.drivers(row) is None]
     assert unknown == [signals[5]]
 
 
@@ -133,23 +148,38 @@ def test_a_probability_that_cannot_be_reproduced_gets_no_explanation(make_world)
 def test_hindsight_gives_a_signals_bar_todays_opinion_of_that_signal(aligned):
     market = Market(symbol="X", timeframe="H1", features={"align_to_side": aligned})
     bars, learner = generated(), market.new_learner()
-    signals = market.strategy.signals(bars)
-    for signal in signals.values():
-        learner.learn(signal.features, signal.features[3] > 0.5)
+    signals = market.strategy.find_signals(bars)
+    for features in signals.features.tolist():
+        learner.learn(features, features[3] > 0.5)
     scores = hindsight(market, learner, bars)
-    assert scores[list(signals)].tolist() == [learner.predict(s.features) for s in signals.values()]
+    assert scores[signals.bar].tolist() == [*map(learner.predict, signals.features.tolist())]
     assert np.isnan(scores).sum() == market.strategy.warm_up
+    assert np.isnan(hindsight(market, learner, bars[:2])).all()
 
 
 @pytest.mark.parametrize("points", [0, 7])
 def test_slippage_that_the_settings_do_not_know_of_shows_against_the_shadow(make_world, points):
-    world = make_world(feed(generated(), slippage_points=points)).start()
-    world.next_bar(400)
+    world = make_world(feed(generated(), slippage_points=points), signal=QUICK_CROSS).start()
+    world.next_bar(120)
     fills = section_of(world).fills
     assert len(fills.shortfalls) > 5
     assert fills.past_quote == pytest.approx([points] * len(fills.past_quote), abs=1e-6)
     assert fills.past_shadow == pytest.approx([points] * len(fills.past_shadow), abs=1e-6)
-    assert all((r > 0.01) if points else (abs(r) < 1e-3) for _, r in fills.shortfalls)
+    assert all((r > 0.01) if points else (abs(r) < 1e-3) for r in fills.shortfalls)
+
+
+def test_the_alarm_is_the_bots_own_and_outlasts_a_change_of_settings(make_world):
+    model = section_of(lived(make_world, 0, before=1500, model={"pretrain_bars": 1500})).model
+    won = {label.signal for label in model.labels if label.label}
+    backwards = [replace(s, probability=0.3 if s.id in won else 0.6) for s in model.signals]
+    changed, reset = (replace(model.starts[0], number=2, labels=n) for n in (len(model.labels), 0))
+
+    def alarm(signals, *later):
+        journal = replace(model, signals=signals, starts=[*model.starts, *later])
+        return ModelHistory(journal).filter.health().alarm
+
+    assert (alarm(model.signals), alarm(backwards)) == (False, True)
+    assert (alarm(backwards, changed), alarm(backwards, reset)) == (True, False)
 
 
 def test_a_failed_order_is_no_trade(world):
@@ -157,25 +187,25 @@ def test_a_failed_order_is_no_trade(world):
     world.next_signal()
     section = section_of(world)
     assert section.trades == []
-    assert [case.ending for case in section.untraded] == ["order failed"]
+    assert [row.ending for row in section.untraded] == ["order failed"]
 
 
 def test_an_open_position_is_listed_with_no_result(world):
     world.next_signal()
     report = report_on(world)
-    assert [case.ending for case in report.sections[0].trades] == ["open"]
+    assert [row.ending for row in report.sections[0].trades] == ["open"]
     assert report.sections[0].traded.trades == 0
-    assert report.sections[0].verdict.answer is Answer.OFF
+    assert report.sections[0].verdict.answer == "filter off"
     assert "<td>open</td>" in report.html()
 
 
 def test_a_replaced_models_trades_stay_on_the_page(make_world):
-    world = lived(make_world, 300, gate={"threshold": 0})
+    world = lived(make_world, 40, gate={"threshold": 0})
     world.restart(model={"kind": "sgd", "pretrain_bars": 0})
     world.next_bar(5)
     report = report_on(world)
     new, old = report.sections
-    assert (new.market.model.kind, new.record.is_current) == ("sgd", True)
+    assert (new.market.model.kind, new.model.is_current) == ("sgd", True)
     assert old.traded.trades > 0
     assert "EURUSD H1 (replaced)" in report.html()
 

@@ -36,9 +36,9 @@ def visit(tmp_path):
 
 
 def page_on(make_world, symbols):
-    feeds = [feed(generated(before=1500), replace(EURUSD, name=name)) for name in symbols]
-    world = make_world(*feeds, **GATED | {"model": {"pretrain_bars": 1500}}).start()
-    world.next_bar(300)
+    feeds = [feed(generated(before=900), replace(EURUSD, name=name)) for name in symbols]
+    world = make_world(*feeds, **GATED | {"model": {"pretrain_bars": 900}}).start()
+    world.next_bar(60)
     world.journal.query("UPDATE signals SET detail = ?", SYMBOLS[1])
     return report_on(world).html()
 

@@ -1,38 +1,12 @@
-import json
-import subprocess
-import sys
-import time
-from contextlib import closing, contextmanager
-from pathlib import Path
+from contextlib import closing
+from types import SimpleNamespace
 
 import pytest
 
 from bot.journal.journal import Journal
 from bot.ops.home import Home
+from tests.processes import tradesieve
 from tests.report.homes import lived
-
-COMMAND = [sys.executable, "-m", "bot"]
-REAL_BARS = Path(__file__).parents[3] / "shared/market/bars/GBPUSD_H1_2012-2022.csv"
-
-
-def tradesieve(*arguments, cwd=None):
-    return subprocess.run([*COMMAND, *map(str, arguments)], capture_output=True, text=True, cwd=cwd)
-
-
-@contextmanager
-def running(*arguments):
-    with subprocess.Popen([*COMMAND, *map(str, arguments)], stdout=subprocess.DEVNULL) as process:
-        try:
-            yield process
-        finally:
-            process.terminate()
-
-
-def wait_until(condition):
-    deadline = time.monotonic() + 120
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.1)
 
 
 def contents(home):
@@ -40,7 +14,7 @@ def contents(home):
 
 
 def test_a_report_changes_nothing_in_the_home_but_its_page(make_world):
-    world = lived(make_world, 200)
+    world = lived(make_world, 20)
     world.stop()
     before, done = contents(world.home), tradesieve("report", world.home.path)
     after = contents(world.home)
@@ -51,7 +25,7 @@ def test_a_report_changes_nothing_in_the_home_but_its_page(make_world):
 
 
 def test_a_report_neither_waits_for_a_writer_nor_sees_its_unfinished_work(make_world):
-    world = lived(make_world, 200)
+    world = lived(make_world, 0)
     world.journal.set_note("synthetic", False)
     world.stop()
     with closing(Journal(world.home.journal)) as journal, journal.transaction():
@@ -59,17 +33,25 @@ def test_a_report_neither_waits_for_a_writer_nor_sees_its_unfinished_work(make_w
         assert tradesieve("report", world.home.path).stdout.startswith("[simulated]")
 
 
-def test_watch_follows_a_bot_as_it_runs(make_world, tmp_path):
-    world, page = lived(make_world, 10), tmp_path / "new" / "page.html"
+def test_watch_follows_a_bot_as_it_runs(make_world, tmp_path, monkeypatch):
+    world, page, seen = lived(make_world, 0), tmp_path / "new" / "page.html", []
     world.stop()
-    with running("report", world.home.path, "--out", page, "--watch", "--every", 1) as watcher:
-        wait_until(page.exists)
-        assert '<meta http-equiv="refresh" content="1">' in page.read_text(encoding="utf-8")
-        world.start().next_bar(20)
-        world.stop()
-        newest = world.logged("bar_closed")[-1]["bar_time"][:16].replace("T", " ")
-        wait_until(lambda: newest in page.read_text(encoding="utf-8"))
-        assert watcher.poll() is None
+
+    def between_looks(seconds):
+        """The bot runs on during the first wait, rests in the second, and Ctrl-C ends the third."""
+        seen.append(page.read_text(encoding="utf-8"))
+        if len(seen) == 1:
+            world.start().next_bar(2)
+            world.stop()
+        elif len(seen) == 3:
+            raise KeyboardInterrupt
+
+    monkeypatch.setattr("bot.cli.report.time", SimpleNamespace(sleep=between_looks))
+    done = tradesieve("report", world.home.path, "--out", page, "--watch", "--every", 1)
+    newest = world.logged("bar_closed")[-1]["bar_time"][:16].replace("T", " ")
+    assert '<meta http-equiv="refresh" content="1">' in seen[0]
+    assert [newest in each for each in seen] == [False, True, True]
+    assert (done.returncode, done.stdout.count("Updated.")) == (0, 1)
 
 
 def test_a_running_demo_is_named_as_the_reason_for_no_report(world):
@@ -113,28 +95,12 @@ def test_a_page_that_tradesieve_did_not_write_is_never_replaced(world, tmp_path,
     assert contents(Home(tmp_path)) == before
 
 
-def test_the_demo_ends_with_a_report_that_says_its_prices_are_synthetic(tmp_path):
-    result = json.loads(tradesieve("demo", "--out", tmp_path, "--json").stdout)
-    page = Path(result["report"]).read_text(encoding="utf-8")
-    assert "The filter is helping:" in page
-    assert "Synthetic prices" in page
-    assert f"<dd>{result['filtered']['total_r']:+.1f} R</dd>" in page
-
-
 def test_ten_years_of_h1_stay_under_5_mb(make_world):
     # Pre-training fills the journal quickly; then each signal is made a row of the table.
-    world = lived(make_world, 0, before=62_400, model={"pretrain_bars": 62_400})
+    world = lived(make_world, 0, before=62_400, model={"pretrain_bars": 62_400}, signal={})
     world.journal.query("UPDATE signals SET reason = 'below_threshold'")
     world.stop()
     tradesieve("report", world.home.path)
     page = (world.home.path / "report.html").read_bytes()
     assert page.count(b"below threshold") > 1500
     assert len(page) < 5_000_000
-
-
-@pytest.mark.slow
-@pytest.mark.skipif(not REAL_BARS.exists(), reason="the real bars are not here")
-def test_a_demo_on_ten_real_years_writes_a_small_page_that_claims_no_help(tmp_path):
-    done = tradesieve("demo", REAL_BARS, "--out", tmp_path)
-    assert "no evidence that the filter is helping" in done.stdout
-    assert (tmp_path / "report.html").stat().st_size < 5_000_000

@@ -1,5 +1,6 @@
 """A market's model: always equal to its starting state plus its journalled labels."""
 
+from collections.abc import Iterable
 from typing import Any
 
 from bot.config.market import Market
@@ -64,10 +65,10 @@ class Model:
         )
 
 
-def filter_at(start: StartRecord) -> OnlineFilter:
-    """Return the filter as it was at one of its starts."""
+def filter_at(start: StartRecord, recent: Iterable[tuple[float, float]] = ()) -> OnlineFilter:
+    """Return the filter as it was at one of its starts. Only its alarm needs `recent`."""
     sieve = start.market.new_filter()
-    sieve.restore(start.learner, start.labels)
+    sieve.restore(start.learner, start.labels, recent)
     return sieve
 
 
