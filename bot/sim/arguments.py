@@ -1,7 +1,9 @@
 """The checks that the MetaTrader5 package makes on arguments before it asks the terminal."""
 
+from bisect import bisect_left, bisect_right
 from datetime import datetime
 from fnmatch import fnmatchcase
+from operator import attrgetter
 from typing import Any
 
 from bot.sim import constants as mt5
@@ -58,6 +60,13 @@ def filtered(items: list[Any], args: tuple[Any, ...], filters: dict[str, Any]) -
             return tuple(item for item in items if getattr(item, name) == filters[name])
     group = filters.get("group")
     return tuple(item for item in items if group is None or in_group(item.symbol, group))
+
+
+def between(items: list[Any], time: str, dates: tuple[Any, ...], group: str | None) -> list[Any]:
+    """Return the deals or orders of a group between two dates. They are in order of `time`."""
+    (since, until), key = map(date, dates), attrgetter(time)
+    items = items[bisect_left(items, since, key=key) : bisect_right(items, until, key=key)]
+    return items if group is None else [i for i in items if in_group(i.symbol, group)]
 
 
 def in_group(name: str, group: str) -> bool:

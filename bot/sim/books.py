@@ -1,5 +1,6 @@
 """One account at the simulated broker: its positions, its deals and its money."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
@@ -20,6 +21,7 @@ class Venue(Protocol):
     last_ticket: int
 
     def next_ticket(self) -> int: ...
+    def later(self, seconds: float, action: Callable[[], object]) -> None: ...
 
 
 @dataclass
@@ -88,6 +90,7 @@ class Books:
     balance: float = 0.0  # the sum of the deals
     positions: dict[int, Holding] = field(default_factory=dict)
     deals: list[Any] = field(default_factory=list)
+    working_orders: dict[int, Any] = field(default_factory=dict)  # placed, and not yet settled
     unfilled_orders: list[Any] = field(default_factory=list)  # accepted, then ended with no deal
     _by_position: dict[int, list[Any]] = field(default_factory=dict)
 
@@ -138,7 +141,7 @@ class Books:
         """Charge the night's swap, and remove the stops that last only a day."""
         for held in list(self.positions.values()):
             feed = self.exchange.feeds[held.symbol]
-            listing, mode = feed.listing, swap.terms(feed.listing).swap_mode
+            listing, mode = feed.listing, swap.terms(feed.listing)["swap_mode"]
             if listing.order_gtc_mode == mt5.SYMBOL_ORDERS_DAILY:
                 held.stop = held.target = 0.0
             if mode not in swap.REOPENING:

@@ -1,11 +1,14 @@
 """The simulated server's checks on a trade request, and its execution."""
 
 import math
+from functools import partial
 from typing import Any
 
 from bot.market.symbols import Side
 from bot.sim import constants as mt5
+from bot.sim import to_structs
 from bot.sim.books import Books, Fill, Holding
+from bot.sim.faults import Mishap
 from bot.sim.feed import Feed, Listing
 
 _SIDES = {mt5.ORDER_TYPE_BUY: Side.BUY, mt5.ORDER_TYPE_SELL: Side.SELL}
@@ -110,8 +113,35 @@ def _fillings(listing: Listing) -> set[int]:
     return allowed
 
 
-def execute(books: Books, request: Any, order: int, share: float) -> Fill | None:
-    """Carry out a request that passed `refusal`, filling `share` of its volume."""
+def place(books: Books, request: Any, mishap: Mishap) -> dict[str, Any]:
+    """Give a request that passed `refusal` its fate, and return the fields of the reply."""
+    exchange, held = books.exchange, books.by_ticket(request.position)
+    order = exchange.next_ticket()
+    unfilled = partial(to_structs.unfilled_order, request, order, exchange.now)
+
+    def settle() -> Fill | None:
+        books.working_orders.pop(order, None)
+        if mishap.ends or (mishap.fills and mishap.after and refusal(books, request)):
+            done = {"time_done": int(exchange.now), "time_done_msc": int(exchange.now * 1000)}
+            done["position_id"] = held.id if held else 0
+            books.unfilled_orders.append(unfilled(mishap.ends or mt5.ORDER_STATE_REJECTED, **done))
+        elif mishap.fills:
+            return _execute(books, request, order, mishap.fills)
+        return None
+
+    reply: dict[str, Any] = {"order": order} if mishap.after or mishap.ends else {}
+    if mishap.after:
+        exchange.later(mishap.after, settle)
+        if mishap.retcode == mt5.TRADE_RETCODE_PLACED:
+            books.working_orders[order] = unfilled(mt5.ORDER_STATE_PLACED)
+    elif fill := settle():
+        deal = books.deals[-1].ticket
+        reply = {"order": order, "deal": deal, "volume": fill.lots, "price": fill.price}
+    return {"retcode": mishap.retcode} | ({} if mishap.bare else reply)
+
+
+def _execute(books: Books, request: Any, order: int, share: float) -> Fill | None:
+    """Carry out a request, filling `share` of its volume."""
     listing = books.exchange.feeds[request.symbol].listing
     held = books.by_ticket(request.position)
     if held is not None and request.action == mt5.TRADE_ACTION_SLTP:

@@ -20,7 +20,7 @@ class Exchange:
         self.host_clock_error = 0.0  # seconds by which the host's clock is ahead
         self.last_ticket = 1000
         self.accounts: list[Books] = []
-        self._due: list[tuple[float, int, Callable[[], None]]] = []
+        self._due: list[tuple[float, int, Callable[[], object]]] = []
         for feed in self.feeds.values():
             feed.seek(now)
 
@@ -41,7 +41,7 @@ class Exchange:
             books.transfer(balance)
         return books
 
-    def later(self, seconds: float, action: Callable[[], None]) -> None:
+    def later(self, seconds: float, action: Callable[[], object]) -> None:
         heapq.heappush(self._due, (self.now + seconds, self.next_ticket(), action))
 
     def next_bar(self) -> bool:

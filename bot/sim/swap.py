@@ -2,7 +2,7 @@
 
 import re
 from functools import cache
-from typing import NamedTuple
+from typing import Any
 
 from bot.market.currencies import is_currency_pair
 from bot.market.symbols import Side, SwapUnit
@@ -24,32 +24,25 @@ _MODES = {
 }
 
 
-class SwapTerms(NamedTuple):
-    """The fields of `symbol_info` that say what a swap rate is counted in."""
+def terms(listing: Listing) -> dict[str, Any]:
+    """Return the fields of `symbol_info` that say what a swap rate is counted in.
 
-    swap_mode: int
-    trade_calc_mode: int
-    currency_base: str
-    currency_profit: str
-    currency_margin: str
-
-
-def terms(listing: Listing) -> SwapTerms:
-    """Return the terms that the listing gives, and for the rest those that its spec implies."""
-    spec = listing.spec
+    Those that the listing leaves out follow from its spec.
+    """
+    spec, mode, calculation = listing.spec, listing.swap_mode, listing.trade_calc_mode
     pair = _pair_in(spec.name)
     profit = listing.currency_profit or pair[3:] or ACCOUNT_CURRENCY
     base, margin = listing.currency_base or pair[:3] or profit, profit
     if spec.swap_unit is SwapUnit.OTHER_CURRENCY:
         margin = next(other for other in ("CHF", "SGD", "NOK") if other not in (base, profit))
-    calculation = mt5.SYMBOL_CALC_MODE_FOREX if pair else mt5.SYMBOL_CALC_MODE_CFD
-    return SwapTerms(
-        _MODES[spec.swap_unit] if listing.swap_mode is None else listing.swap_mode,
-        calculation if listing.trade_calc_mode is None else listing.trade_calc_mode,
-        base,
-        profit,
-        listing.currency_margin or margin,
-    )
+    usual = mt5.SYMBOL_CALC_MODE_FOREX if pair else mt5.SYMBOL_CALC_MODE_CFD
+    return {
+        "swap_mode": _MODES[spec.swap_unit] if mode is None else mode,
+        "trade_calc_mode": usual if calculation is None else calculation,
+        "currency_base": base,
+        "currency_profit": profit,
+        "currency_margin": listing.currency_margin or margin,
+    }
 
 
 @cache
@@ -74,13 +67,13 @@ def charged_rate(listing: Listing, side: Side, midnight: float) -> float:
 def money_per_lot(listing: Listing, rate: float, opened: float, current: float) -> float:
     """Return what `rate` credits one lot in account currency, given its open and current price."""
     given = terms(listing)
-    match given.swap_mode:
+    match given["swap_mode"]:
         case mt5.SYMBOL_SWAP_MODE_POINTS:
             return rate * listing.spec.point * listing.lot_value
         case mt5.SYMBOL_SWAP_MODE_CURRENCY_SYMBOL:
-            return rate * _exchange_rate(listing, given.currency_base, current)
+            return rate * _exchange_rate(listing, given["currency_base"], current)
         case mt5.SYMBOL_SWAP_MODE_CURRENCY_MARGIN:
-            return rate * _exchange_rate(listing, given.currency_margin, current)
+            return rate * _exchange_rate(listing, given["currency_margin"], current)
         case mt5.SYMBOL_SWAP_MODE_CURRENCY_DEPOSIT:
             return rate
         case mt5.SYMBOL_SWAP_MODE_INTEREST_CURRENT:
@@ -92,8 +85,8 @@ def money_per_lot(listing: Listing, rate: float, opened: float, current: float) 
 
 def _exchange_rate(listing: Listing, currency: str, price: float) -> float:
     given = terms(listing)
-    if currency == given.currency_profit:
+    if currency == given["currency_profit"]:
         return listing.profit_rate
-    if currency == given.currency_base and given.trade_calc_mode in _FOREX:
+    if currency == given["currency_base"] and given["trade_calc_mode"] in _FOREX:
         return price * listing.profit_rate
     return 1.0 if currency == ACCOUNT_CURRENCY else listing.other_currency_rate

@@ -2,18 +2,26 @@
 
 import functools
 from collections.abc import Callable
-from typing import Any
+from dataclasses import dataclass, replace
+from operator import attrgetter
+from typing import Any, cast
 
 import numpy as np
 
-from bot.market.symbols import Side
-from bot.sim import arguments, structs, to_structs
+from bot.market.symbols import Quote, Side
+from bot.market.timeframes import DAY, Timeframe
+from bot.sim import arguments, dealer, structs, to_structs
 from bot.sim import constants as mt5
 from bot.sim.arguments import CallError
 from bot.sim.books import Books
+from bot.sim.exchange import Exchange
+from bot.sim.faults import Faults, Mishap
+from bot.sim.feed import Feed
 from bot.sim.structs import make
-from bot.sim.terminal_state import BAD_CALL, TerminalState
 
+_BAD_CALL = (mt5.RES_E_INVALID_PARAMS, "Terminal: Invalid params")
+_NO_LINK = (mt5.RES_E_INTERNAL_FAIL_CONNECT, "No IPC connection")
+_TIMEFRAMES = {getattr(mt5, f"TIMEFRAME_{timeframe}"): timeframe for timeframe in Timeframe}
 _TICK_FORMATS = ["i8", "f8", "f8", "f8", "u8", "i8", "u4", "f8"]
 _TICK = np.dtype({"names": structs.Tick.__match_args__, "formats": _TICK_FORMATS})
 _NO_TERMINAL = (mt5.RES_E_INTERNAL_FAIL_INIT, "IPC initialize failed, MetaTrader 5 x64 not found")
@@ -50,16 +58,61 @@ def _call(failure: Any = None, linked: bool = True) -> Callable[[Callable[..., A
     return decorate
 
 
-class SimulatedTerminal(TerminalState):
-    def __init__(self, books: Books, maxbars: int = 100_000) -> None:
-        super().__init__(books)
-        self.maxbars = maxbars
+@dataclass
+class _LastSeen:
+    """What a terminal goes on showing once it has lost the broker."""
+
+    time: float
+    account: Any
+    positions: list[Any]
+    quotes: dict[str, Quote]
+    last_bars: dict[str, int]
+
+
+class SimulatedTerminal:
+    """It shows the broker's books and prices, late or frozen as its `faults` have it."""
+
+    def __init__(self, books: Books) -> None:
+        self.books, self.exchange, self.faults = books, cast(Exchange, books.exchange), Faults()
+        self.maxbars, self._linked = 100_000, False
         self.on_send: Callable[[Any, Any], None] = lambda request, result: None
         self._error: tuple[Any, ...] = (0, "")
+        self._selected: dict[str, float] = {}  # since when
+        self._misstamped: dict[str, tuple[float, float]] = {}  # until when, and by how much
+        self._offline: _LastSeen | None = None
+        self._stale_bars: tuple[float, dict[str, int]] = (0.0, {})
 
     def __getattr__(self, name: str) -> Any:
         """Give the package's constants and types, each looked up only once."""
         return vars(self).setdefault(name, getattr(mt5 if name.isupper() else structs, name))
+
+    # What can happen to it
+
+    def lose_broker(self) -> None:
+        now, feeds = self.exchange.now, self.exchange.feeds
+        self._offline = self._offline or _LastSeen(
+            now,
+            to_structs.account(self.books),
+            self._positions(),
+            {name: feed.quote(now) for name, feed in feeds.items()},
+            {name: feed.index for name, feed in feeds.items()},
+        )
+
+    def regain_broker(self, bars_after: float = 0.0) -> None:
+        """Reconnect. The bars missed meanwhile arrive `bars_after` seconds later."""
+        if self._offline:
+            self._stale_bars = (self.exchange.now + bars_after, self._offline.last_bars)
+        self._offline = None
+
+    def misstamp_quote(self, name: str, by: float = DAY, lasts: float = 0.0) -> None:
+        """Put a wrong time on the current quote, and on those of the next `lasts` seconds."""
+        self._misstamped[name] = (self.exchange.now + lasts, by)
+
+    def restart(self) -> None:
+        self._linked = False
+        self._selected.clear()
+
+    # The package's calls
 
     def last_error(self) -> tuple[Any, ...]:
         return self._error
@@ -131,7 +184,7 @@ class SimulatedTerminal(TerminalState):
     @_call()
     def copy_rates_from_pos(self, name: str, timeframe: int, start: int, count: int, /) -> Any:
         if start < 0 or count < 1 or start + count >= self.maxbars:
-            raise CallError(*BAD_CALL)
+            raise CallError(*_BAD_CALL)
         bars = self._rates(name, timeframe, start + count)
         return bars[: max(len(bars) - start, 0)]
 
@@ -177,7 +230,8 @@ class SimulatedTerminal(TerminalState):
         self._need_link()
         reply = {"retcode": self._refusal(request)}
         if not reply["retcode"]:
-            reply = self._execute(request)
+            mishap = self.faults.mishaps.popleft() if self.faults.mishaps else Mishap()
+            reply = dealer.place(self.books, request, mishap)
         result = make(structs.OrderSendResult, request=request, **reply)
         self.on_send(request, result)
         if result.retcode is None:
@@ -191,12 +245,92 @@ class SimulatedTerminal(TerminalState):
 
     @_call()
     def orders_get(self, *args: Any, **filters: Any) -> tuple[Any, ...]:
-        return arguments.filtered(list(self._working.values()), args, filters)
+        return arguments.filtered(list(self.books.working_orders.values()), args, filters)
 
     @_call()
     def history_deals_get(self, *dates: Any, **filters: Any) -> tuple[Any, ...]:
-        return self._history(dates, filters)
+        return self._deals(dates, filters)
 
     @_call()
     def history_orders_get(self, *dates: Any, **filters: Any) -> tuple[Any, ...]:
-        return self._order_history(dates, filters)
+        deals, orders = self._deals(dates, filters), self.books.unfilled_orders
+        if dates:
+            orders = arguments.between(orders, "time_done", dates, filters.get("group"))
+        elif "position" in filters:
+            orders = [order for order in orders if order.position_id == filters["position"]]
+        else:
+            orders = [order for order in orders if order.ticket == filters["ticket"]]
+        known = self._last_contact() - self.faults.history_delay
+        orders = [order for order in orders if order.time_done <= known]
+        filled = {deal.order: to_structs.filled_order(deal) for deal in deals if deal.order}
+        return tuple(sorted([*filled.values(), *orders], key=attrgetter("time_done", "ticket")))
+
+    # What it knows
+
+    def _need_link(self, error: tuple[int, str] = _NO_LINK) -> None:
+        self._linked &= self.faults.running
+        if not self._linked:
+            raise CallError(*error)
+
+    def _log_in(self, login: int) -> None:
+        books = next((books for books in self.exchange.accounts if books.login == login), None)
+        if books is None:
+            raise CallError(mt5.RES_E_AUTH_FAILED, "Terminal: Authorization failed")
+        self.books = books
+
+    def _feed(self, name: str) -> Feed:
+        if name not in self.exchange.feeds:
+            raise CallError(mt5.RES_E_NOT_FOUND, "Terminal: Not found")
+        return self.exchange.feeds[name]
+
+    def _quote(self, name: str) -> Quote:
+        feed = self._feed(name)
+        now, delay = self.exchange.now, self.faults.first_quote_delay
+        if not feed.listing.has_quotes or now < self._selected.get(name, now) + delay:
+            return Quote(0, 0.0, 0.0)
+        quote = self._offline.quotes[name] if self._offline else feed.quote(now)
+        until, error = self._misstamped.get(name, (0.0, 0.0))
+        return replace(quote, time=quote.time + error) if quote.time <= until else quote
+
+    def _last_contact(self) -> float:
+        return self._offline.time if self._offline else self.exchange.now
+
+    def _symbol(self, name: str) -> Any:
+        listing = self._feed(name).listing
+        return to_structs.symbol(listing, self._quote(name), name in self._selected)
+
+    def _rates(self, name: str, timeframe: int, count: int) -> Any:
+        feed, (stale_until, stale_bars) = self._feed(name), self._stale_bars
+        index = stale_bars[name] if self.exchange.now < stale_until else feed.index
+        if self._offline:
+            index = self._offline.last_bars[name]
+        count = min(count, self.faults.bars_downloaded or count)
+        asked = _TIMEFRAMES.get(timeframe)
+        if asked is None or (bars := feed.rates(asked, count, index)) is None:
+            raise CallError(*_BAD_CALL)
+        return bars
+
+    def _positions(self) -> list[Any]:
+        listed = self.exchange.now - self.faults.position_delay
+        held = self.books.positions.values()
+        return [to_structs.position(self.books, each) for each in held if each.time <= listed]
+
+    def _deals(self, dates: tuple[Any, ...], filters: dict[str, Any]) -> tuple[Any, ...]:
+        deals = self.books.deals
+        if len(dates) == 2:
+            deals = arguments.between(deals, "time", dates, filters.get("group"))
+        elif "position" in filters and not dates:
+            deals = self.books.deals_of(filters["position"])
+        elif "ticket" in filters and not dates:
+            deals = [deal for deal in deals if deal.order == filters["ticket"]][:1]
+        else:
+            raise CallError(mt5.RES_E_INVALID_PARAMS, "Invalid arguments")
+        known = self._last_contact() - self.faults.history_delay
+        return tuple(deal for deal in deals if deal.time <= known)
+
+    def _refusal(self, request: Any) -> int:
+        if not self.faults.algo_trading:
+            return mt5.TRADE_RETCODE_CLIENT_DISABLES_AT
+        if self._offline:
+            return mt5.TRADE_RETCODE_CONNECTION
+        return dealer.refusal(self.books, request)

@@ -48,7 +48,6 @@ def account(books: Books) -> Any:
         margin_free=round(equity - margin, 2),
         margin_level=100 * equity / margin if margin else 0.0,
         margin_so_so=books.stop_out_percent,
-        company="Simulated broker",
     )
 
 
@@ -81,7 +80,7 @@ def symbol(listing: Listing, quote: Quote, selected: bool) -> Any:
         swap_long=spec.swap_long,
         swap_short=spec.swap_short,
         swap_rollover3days=spec.triple_swap_day,
-        **swap.terms(listing)._asdict(),
+        **swap.terms(listing),
     )
 
 
