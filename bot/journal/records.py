@@ -11,7 +11,6 @@ from pydantic import PlainSerializer, PlainValidator
 
 from bot.config.market import Market
 from bot.fills.plans import Plans
-from bot.fills.shadow import Barrier, Plan
 from bot.journal.stored_settings import from_stored, to_stored
 from bot.market.symbols import Side
 
@@ -35,13 +34,33 @@ class StartRecord:
     market: Annotated[Market, PlainValidator(from_stored), PlainSerializer(to_stored)]
     learner: dict[str, Any]
 
-    @property
-    def settings(self) -> dict[str, Any]:
-        return self.market.model_dump(mode="json")
+
+@dataclass(frozen=True, slots=True)
+class BarrierRecord:
+    """The stop, target and time limit of the `triple_barrier` label."""
+
+    to_stop: float
+    to_target: float
+    bars: int
 
 
-PlanRecord = Plan
-BarrierRecord = Barrier
+@dataclass(frozen=True, slots=True)
+class PlanRecord:
+    """A row of `Plans`. Distances and costs are price moves."""
+
+    side: Side
+    to_stop: float
+    to_target: float
+    tick_size: float
+    digits: int
+    commission: float
+    slippage: float
+    swap: float
+    triple_swap_day: int
+    barrier: BarrierRecord | None
+    nights: float = 0.0  # version 0.1.0 stored neither this nor `seen`
+    seen: tuple[float, float] | None = None  # the bid and ask at which a running bot could enter
+
 
 # The fields of a stored plan that are columns of `Plans` under the same name.
 _SAME: dict[str, Any] = dict.fromkeys(("digits", "triple_swap_day"), np.int64) | dict.fromkeys(
