@@ -2,7 +2,6 @@
 
 from bisect import bisect_left, bisect_right
 from datetime import datetime
-from fnmatch import fnmatchcase
 from operator import attrgetter
 from typing import Any
 
@@ -51,27 +50,7 @@ def check_login(given: dict[str, Any]) -> None:
             raise invalid(name)
 
 
-def filtered(items: list[Any], args: tuple[Any, ...], filters: dict[str, Any]) -> tuple[Any, ...]:
-    """Apply the first known filter only, and ignore unknown ones, as the package does."""
-    if args:
-        raise CallError(mt5.RES_E_INVALID_PARAMS, "Unnamed arguments not allowed")
-    for name in ("ticket", "symbol"):
-        if name in filters:
-            return tuple(item for item in items if getattr(item, name) == filters[name])
-    group = filters.get("group")
-    return tuple(item for item in items if group is None or in_group(item.symbol, group))
-
-
-def between(items: list[Any], time: str, dates: tuple[Any, ...], group: str | None) -> list[Any]:
-    """Return the deals or orders of a group between two dates. They are in order of `time`."""
+def between(items: list[Any], time: str, dates: tuple[Any, ...]) -> list[Any]:
+    """Return the deals or orders between two dates. They are in order of `time`."""
     (since, until), key = map(date, dates), attrgetter(time)
-    items = items[bisect_left(items, since, key=key) : bisect_right(items, until, key=key)]
-    return items if group is None else [i for i in items if in_group(i.symbol, group)]
-
-
-def in_group(name: str, group: str) -> bool:
-    included = False
-    for mask in group.split(","):
-        if fnmatchcase(name, mask.strip().removeprefix("!")):
-            included = not mask.strip().startswith("!")
-    return included
+    return items[bisect_left(items, since, key=key) : bisect_right(items, until, key=key)]

@@ -1,4 +1,7 @@
-"""A stand-in for the `MetaTrader5` module, as strict and as awkward as the real one."""
+"""A stand-in for the `MetaTrader5` module, as strict and as awkward as the real one.
+
+It has the calls and arguments that the bot uses. Any other raises.
+"""
 
 import functools
 from collections.abc import Callable
@@ -156,11 +159,9 @@ class SimulatedTerminal:
         return self._offline.account if self._offline else to_structs.account(self.books)
 
     @_call(linked=False)
-    def symbols_get(self, group: str = "*") -> tuple[Any, ...]:
+    def symbols_get(self) -> tuple[Any, ...]:
         self._need_link(_NO_SYMBOLS)
-        return tuple(
-            self._symbol(name) for name in self.exchange.feeds if arguments.in_group(name, group)
-        )
+        return tuple(map(self._symbol, self.exchange.feeds))
 
     @_call(False)
     def symbol_select(self, name: str, enable: bool = True, /) -> bool:
@@ -239,23 +240,22 @@ class SimulatedTerminal:
         return result
 
     @_call()
-    def positions_get(self, *args: Any, **filters: Any) -> tuple[Any, ...]:
-        positions = self._offline.positions if self._offline else self._positions()
-        return arguments.filtered(positions, args, filters)
+    def positions_get(self) -> tuple[Any, ...]:
+        return tuple(self._offline.positions if self._offline else self._positions())
 
     @_call()
-    def orders_get(self, *args: Any, **filters: Any) -> tuple[Any, ...]:
-        return arguments.filtered(list(self.books.working_orders.values()), args, filters)
+    def orders_get(self) -> tuple[Any, ...]:
+        return tuple(self.books.working_orders.values())
 
     @_call()
     def history_deals_get(self, *dates: Any, **filters: Any) -> tuple[Any, ...]:
-        return self._deals(dates, filters)
+        return self._deals(dates, **filters)
 
     @_call()
     def history_orders_get(self, *dates: Any, **filters: Any) -> tuple[Any, ...]:
-        deals, orders = self._deals(dates, filters), self.books.unfilled_orders
+        deals, orders = self._deals(dates, **filters), self.books.unfilled_orders
         if dates:
-            orders = arguments.between(orders, "time_done", dates, filters.get("group"))
+            orders = arguments.between(orders, "time_done", dates)
         elif "position" in filters:
             orders = [order for order in orders if order.position_id == filters["position"]]
         else:
@@ -315,14 +315,14 @@ class SimulatedTerminal:
         held = self.books.positions.values()
         return [to_structs.position(self.books, each) for each in held if each.time <= listed]
 
-    def _deals(self, dates: tuple[Any, ...], filters: dict[str, Any]) -> tuple[Any, ...]:
+    def _deals(self, dates: Any, position: int | None = None, ticket: int | None = None) -> Any:
         deals = self.books.deals
         if len(dates) == 2:
-            deals = arguments.between(deals, "time", dates, filters.get("group"))
-        elif "position" in filters and not dates:
-            deals = self.books.deals_of(filters["position"])
-        elif "ticket" in filters and not dates:
-            deals = [deal for deal in deals if deal.order == filters["ticket"]][:1]
+            deals = arguments.between(deals, "time", dates)
+        elif position is not None and not dates:
+            deals = self.books.deals_of(position)
+        elif ticket is not None and not dates:
+            deals = [deal for deal in deals if deal.order == ticket][:1]
         else:
             raise CallError(mt5.RES_E_INVALID_PARAMS, "Invalid arguments")
         known = self._last_contact() - self.faults.history_delay
