@@ -31,7 +31,7 @@ class Throttle:
         self._trades: deque[str] = deque(maxlen=TRADES_PER_MESSAGE)
         self._trade_count = 0
         self._news: dict[tuple[str, str], str] = {}
-        self._told: defaultdict[tuple[str, str], deque[float]] = defaultdict(deque)
+        self._told: defaultdict[tuple[str, str], list[float]] = defaultdict(list)
         self._next_message = -float("inf")
 
     def add(self, event: Event) -> None:
@@ -48,7 +48,7 @@ class Throttle:
             return None
         due = [key for key in self._news if last or self._may_repeat(key, now)]
         for key in due:
-            self._told[key].append(now)
+            self._told[key] = [*self._told[key], now][-REPEATS:]
         lines = [*(self._news.pop(key) for key in due), *self._trades]
         if not lines:
             return None
@@ -60,6 +60,4 @@ class Throttle:
 
     def _may_repeat(self, key: tuple[str, str], now: float) -> bool:
         told = self._told[key]
-        while told and now - told[0] >= REPEAT_SECONDS:
-            told.popleft()
-        return len(told) < REPEATS
+        return len(told) < REPEATS or now - told[0] >= REPEAT_SECONDS

@@ -3,7 +3,6 @@
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
 
@@ -21,33 +20,16 @@ class HomeKind(StrEnum):
     DEMO = "demo"
 
 
-class HomeInUseError(BotError):
-    pass
-
-
-@dataclass(frozen=True)
 class Home:
-    path: Path
-
-    @property
-    def journal(self) -> Path:
-        return self.path / "state" / "journal.db"
-
-    @property
-    def simulated_books(self) -> Path:
-        return self.path / "state" / "simulated-broker.db"
-
-    @property
-    def trade_log(self) -> Path:
-        return self.path / "logs" / "trades.jsonl"
-
-    @property
-    def bot_log(self) -> Path:
-        return self.path / "logs" / "bot.jsonl"
-
-    @property
-    def hang_log(self) -> Path:
-        return self.path / "logs" / "hangs.txt"
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.journal = path / "state" / "journal.db"
+        self.simulated_books = path / "state" / "simulated-broker.db"
+        self.trade_log = path / "logs" / "trades.jsonl"
+        self.bot_log = path / "logs" / "bot.jsonl"
+        self.hang_log = path / "logs" / "hangs.txt"
+        self._marker = path / "NOT-LIVE.txt"
+        self._lock = path / "state" / "bot.lock"
 
     def weights(self, model: str) -> Path:
         return self.path / "weights" / f"{model}.json"
@@ -55,14 +37,6 @@ class Home:
     @property
     def weights_files(self) -> list[Path]:
         return list(self.path.glob("weights/*.json"))
-
-    @property
-    def _marker(self) -> Path:
-        return self.path / "NOT-LIVE.txt"
-
-    @property
-    def _lock(self) -> Path:
-        return self.path / "state" / "bot.lock"
 
     @property
     def kind(self) -> HomeKind | None:
@@ -106,7 +80,7 @@ class Home:
         try:
             locked = FileLock(self._lock, thread_local=False).acquire(_LOCK_WAIT_SECONDS)
         except Timeout:
-            raise HomeInUseError(
+            raise BotError(
                 f"Another tradesieve is already running on {self.path}.\n"
                 "Stop it first, or give this one its own home and service.magic."
             ) from None
