@@ -248,7 +248,7 @@ class SimulatedTerminal:
         return tuple(self.books.working_orders.values())
 
     @_call()
-    def history_deals_get(self, *dates: Any, **filters: Any) -> tuple[Any, ...]:
+    def history_deals_get(self, *dates: Any, **filters: Any) -> Any:
         return self._deals(dates, **filters)
 
     @_call()
