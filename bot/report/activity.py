@@ -9,9 +9,9 @@ import numpy as np
 from bot.evaluation.statistics import trade_statistics
 from bot.learning.metrics import score_model
 from bot.market.symbols import Side
-from bot.report.charts import Chart
-from bot.report.fills import compare_fills
-from bot.report.learning_charts import equity_chart, learning_charts, resets
+from bot.report.charts import GREEN, GREY, WIDE, Chart, line_chart, running_total
+from bot.report.fills import FillGaps
+from bot.report.learning_charts import learning_charts, resets
 from bot.report.model_history import Ablation, ModelHistory, ablate, hindsight
 from bot.report.page import render
 from bot.report.signals import Fate, SignalRow, signal_results
@@ -32,7 +32,7 @@ class MarketSection:
     def __init__(self, model: ModelJournal, models: int = 1) -> None:
         self.model, self.market, self._models = model, model.market, models
         self.results = results = signal_results(model)
-        self.rows, self._comparable = results.rows, results.comparable
+        self.rows = results.rows
         self.counts = Counter(row.fate for row in self.rows)
         self.trades = [row for row in self.rows if row.fate is Fate.TAKEN]
         self.untraded = [row for row in self.rows if row.fate not in (Fate.TAKEN, Fate.HISTORY)]
@@ -40,20 +40,21 @@ class MarketSection:
         # The gate passed or refused these on their merits, with the bot running.
         self.judged = [row for row in gated if not results.is_forbidden[row.index]]
         self.forbidden = len(gated) - len(self.judged)
+        self._judged_trades = results.comparable[[row.index for row in self.judged]]
         self.traded = trade_statistics(results.real)
-        self.every_signal = trade_statistics(self._comparable[_indices(self.judged)])
+        self.every_signal = trade_statistics(self._judged_trades)
         self.score = score_model(*model.scored)
-        self.fills = compare_fills(results)
+        self.fills = FillGaps(results)
         self.resets = resets(model)
 
     @cached_property
     def verdict(self) -> Conclusion:
         if self.market.gate.threshold == 0:
             return FILTER_OFF
-        is_closed = self._comparable.is_closed
-        rows = [row for row in self.judged if row.signal.threshold and is_closed[row.index]]
-        passed = np.array([row.fate is not Fate.REFUSED for row in rows], bool)
-        return conclude(self._comparable[_indices(rows)], passed, self._models)
+        gate_was_on = np.array([row.signal.threshold for row in self.judged], bool)
+        passed = np.array([row.fate is not Fate.REFUSED for row in self.judged], bool)
+        counted = gate_was_on & self._judged_trades.is_closed
+        return conclude(self._judged_trades[counted], passed[counted], self._models)
 
     @property
     def profits(self) -> list[float]:
@@ -74,7 +75,7 @@ class MarketSection:
         """The model's belief in an edge. It is left out, as too sure, if most trades overlap."""
         sides, overlapping = np.array([row.signal.side for row in self.rows]), 0
         for side in Side:
-            trades = self._comparable[sides == side]
+            trades = self.results.real[sides == side]
             open_until = np.maximum.accumulate(trades.held_until)
             overlapping += int((trades.entry_time[1:] < open_until[:-1]).sum())
         belief = self.history.filter.beliefs().get("edge_probability")
@@ -106,18 +107,20 @@ class MarketSection:
         ]
 
     def equity(self) -> Chart:
-        at, first = _indices(self.judged), self.judged[0].signal.bar_time
-        return equity_chart(self._comparable[at], self.results.real[at], first, self.model.last_bar)
+        span = self.judged[0].signal.bar_time, self.model.last_bar
+        real = self.results.real[[row.index for row in self.judged]]
+        lines = [
+            running_total("every signal, as shadow trades", self._judged_trades, *span, GREY),
+            running_total("the bot's trades", real, *span, GREEN),
+        ]
+        title = "Equity in R: filtered, and taking every signal"
+        return line_chart(title, lines, y_label="total R", levels=[0], size=(WIDE[0], 2.8))
 
     def learning(self) -> list[Chart]:
         return learning_charts(self.model, self.history.weights, self.rows, self._stretches)
 
     def ablation(self) -> list[Ablation]:
         return ablate(self.model, self.history, self.results)
-
-
-def _indices(rows: list[SignalRow]) -> list[int]:
-    return [row.index for row in rows]
 
 
 class Report:

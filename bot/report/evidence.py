@@ -1,7 +1,5 @@
 """The page of the synthetic experiments."""
 
-from collections.abc import Callable
-
 import numpy as np
 
 from bot.learning.metrics import reliability
@@ -9,7 +7,7 @@ from bot.market.bars import Floats
 from bot.report.charts import COLOURS, GREEN, RED, Chart, Line, line_chart, reliability_chart
 from bot.report.page import render
 from bot.research.evidence.figures import Runs, scored, separations
-from bot.research.evidence.published import ARTICLE, curves
+from bot.research.evidence.published import ARTICLE, CURVES
 from bot.research.evidence.runs import LEARNERS, SNAPSHOT_EVERY
 from bot.research.evidence.study import CAVEAT, Findings, agreement
 from bot.research.evidence.world import SHIFT, WEIGHTS
@@ -17,15 +15,14 @@ from bot.strategy.features import NAMES
 
 
 def evidence_page(findings: Findings) -> str:
+    charts = {name: draw(findings[name].runs) for name, draw in _CHARTS.items() if name in findings}
     return render(
         "evidence.html",
         article=ARTICLE,
         caveat=CAVEAT,
         agreement=agreement(findings),
         findings=findings,
-        charts={
-            name: draw(findings[name].runs) for name, draw in _CHARTS.items() if name in findings
-        },
+        charts=charts,
     )
 
 
@@ -37,9 +34,8 @@ def _mean_line(label: str, by_seed: Floats, colour: str | None = None, every: in
 def _curve(runs: Runs) -> list[Chart]:
     probabilities, weights = [], []
     for learner, run in runs["online"].items():
-        measures = curves(run)
         lines = [
-            _mean_line(name, measures[f"mean probability of {name}"][:, :SHIFT], colour)
+            _mean_line(name, CURVES[f"mean probability of {name}"](run)[:, :SHIFT], colour)
             for name, colour in (("winners", GREEN), ("losers", RED))
         ]
         title = f"{learner}: probability given to winners and to losers"
@@ -94,9 +90,4 @@ def _beliefs(runs: Runs) -> list[Chart]:
     ]
 
 
-_CHARTS: dict[str, Callable[[Runs], list[Chart]]] = {
-    "curve": _curve,
-    "reliability": _reliability,
-    "regime": _regime,
-    "beliefs": _beliefs,
-}
+_CHARTS = {"curve": _curve, "reliability": _reliability, "regime": _regime, "beliefs": _beliefs}

@@ -1,4 +1,4 @@
-"""Charts of what a model has made and learned."""
+"""Charts of what a model has learned."""
 
 from collections.abc import Sequence
 from itertools import pairwise
@@ -6,35 +6,14 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import ArrayLike
 
-from bot.fills.outcomes import Outcomes
 from bot.learning.health import WINDOW
 from bot.learning.metrics import Bin, reliability, rolling_separation
-from bot.report.charts import (
-    BLUE,
-    GREEN,
-    GREY,
-    WIDE,
-    Chart,
-    finish,
-    line_chart,
-    new_axes,
-    reliability_chart,
-    running_total,
-)
+from bot.report.charts import BLUE, GREY, Chart, finish, new_axes, reliability_chart
 from bot.report.signals import Fate, SignalRow
 from bot.report.snapshot import ModelJournal
 from bot.report.timeline import Stretch, dates, shade
 
 FEWEST_SCORED = 20  # labels behind any point of separation or reliability
-
-
-def equity_chart(every: Outcomes, traded: Outcomes, first_bar: int, last_bar: int) -> Chart:
-    lines = [
-        running_total("every signal, as shadow trades", every, first_bar, last_bar, GREY),
-        running_total("the bot's trades", traded, first_bar, last_bar, GREEN),
-    ]
-    title = "Equity in R: filtered, and taking every signal"
-    return line_chart(title, lines, y_label="total R", levels=[0], size=(WIDE[0], 2.8))
 
 
 def learning_charts(

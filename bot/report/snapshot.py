@@ -86,9 +86,8 @@ def _models(journal: Journal, configured: Collection[str]) -> list[ModelJournal]
     found = []
     for name, models in by_market.items():
         bars, symbol = journal.bars(name), models[0][1][0].market.symbol
-        spec = TypeAdapter[SymbolSpec | None](SymbolSpec | None).validate_python(
-            journal.note(f"spec {symbol}")
-        )
+        noted = journal.note(f"spec {symbol}")
+        spec = noted and TypeAdapter(SymbolSpec).validate_python(noted)
         # A replaced model keeps pace with its successor until its last label is in.
         models.sort(key=lambda each: (each[0].last_bar, each[0].id in configured))
         for place, (model, starts) in enumerate(reversed(models)):

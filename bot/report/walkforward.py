@@ -1,13 +1,12 @@
 """The page of a verdict on one or more markets."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
 from bot.report.charts import BLUE, GREY, Chart, Line, line_chart, running_total
 from bot.report.page import render
-from bot.research.walkforward import text as wording
+from bot.research.walkforward import text
 from bot.research.walkforward.fold_checks import CHECKS
 from bot.research.walkforward.run import Study
 
@@ -21,29 +20,10 @@ def study_page(
         title=title,
         method=method,
         unit=unit,
-        overview=wording.overview([study.result for study in studies]),
-        markets=[_market(study) for study in studies],
+        markets=[(study.result, _charts(study) if study.unfiltered else []) for study in studies],
         checks=CHECKS.values(),
+        text=text,
     )
-
-
-def _market(study: Study) -> dict[str, Any]:
-    result = study.result
-    return {
-        "result": result,
-        "headline": wording.headline(result),
-        "findings": wording.findings(result),
-        "tiles": {
-            "p-value": wording.p_text(result["p_value"]),
-            "Signals kept": f"{result['kept']:,} of {result['signals']:,}",
-            "Filtered, R a trade": wording.shown(result["filtered"]["mean_r"], "+.3f"),
-            "Unfiltered, R a trade": wording.shown(result["unfiltered"]["mean_r"], "+.3f"),
-            "AUC (0.5 is chance)": wording.shown(result["model"]["auc"], ".3f"),
-        },
-        "charts": _charts(study) if study.unfiltered else [],
-        "tables": wording.tables(result),
-        "folds": wording.fold_table(result),
-    }
 
 
 def _charts(study: Study) -> list[Chart]:

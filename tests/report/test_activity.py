@@ -163,8 +163,9 @@ def test_slippage_that_the_settings_do_not_know_of_shows_against_the_shadow(make
     world.next_bar(120)
     fills = section_of(world).fills
     assert len(fills.shortfalls) > 5
-    assert fills.past_quote == pytest.approx([points] * len(fills.past_quote), abs=1e-6)
-    assert fills.past_shadow == pytest.approx([points] * len(fills.past_shadow), abs=1e-6)
+    for against in ("quote", "shadow's"):
+        gaps, _ = fills.measures[f"Entry against the {against}, points"]
+        assert gaps == pytest.approx(points, abs=1e-6)
     assert all((r > 0.01) if points else (abs(r) < 1e-3) for r in fills.shortfalls)
 
 

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from bot.evaluation.statistics import mean_of
 from bot.learning.health import WINDOW
-from bot.learning.metrics import log_loss, rolling_separation
+from bot.learning.metrics import rolling_separation, surprises
 from bot.market.bars import Floats
 from bot.market.columns import Bools
 from bot.research.evidence.runs import LEARNERS, Run, Setup
@@ -133,24 +133,15 @@ def scored(run: Run) -> tuple[Floats, Bools]:
     return run.probabilities[:, trades], run.won[:, trades]
 
 
-def last_window(run: Run, trade: int) -> Run:
-    trades = slice(max(trade - WINDOW, 0), trade)
-    return run._replace(probabilities=run.probabilities[:, trades], won=run.won[:, trades])
-
-
 def separations(run: Run) -> Floats:
     return rolling_separation(run.probabilities, run.won, WINDOW)
 
 
 def separation_at(run: Run, trade: int) -> Estimate:
-    return mean(separations(last_window(run, trade))[:, -1])
+    return mean(separations(run)[:, trade - 1])
 
 
 def regret(run: Run) -> Estimate:
     """Return the log-loss above that of the true chances, over all trades."""
-    losses = [
-        [log_loss(given, won), log_loss(chances, won)]
-        for given, chances, won in zip(run.probabilities, run.chances, run.won, strict=True)
-    ]
-    ours, best = np.array(losses).T
-    return mean(ours - best)
+    excess = surprises(run.probabilities, run.won) - surprises(run.chances, run.won)
+    return mean(excess.mean(axis=1))

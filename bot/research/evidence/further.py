@@ -1,11 +1,7 @@
 """The experiments that the article does not report."""
 
-import numpy as np
-
 from bot.learning.health import alarms
 from bot.learning.metrics import auc, brier, calibration_error
-from bot.market.bars import Floats
-from bot.market.columns import Bools
 from bot.research.evidence.figures import (
     ONLINE,
     Estimate,
@@ -102,16 +98,12 @@ def _beliefs(runs: Runs) -> list[FigureTable]:
 def _alarm(runs: Runs) -> list[FigureTable]:
     """A frozen model meets the regime shift. An inverted one answers 1 - p after trade 400."""
 
-    def share(given: Floats, won: Bools) -> Estimate:
-        return mean(alarms(given, won).any(axis=1).astype(float))
-
     def raised(run: Run, by: int) -> Estimate:
-        return share(run.probabilities[:, :by], run.won[:, :by])
+        return mean(alarms(run.probabilities[:, :by], run.won[:, :by]).any(axis=1).astype(float))
 
     def inverted(run: Run, within: int) -> Estimate:
-        given = np.where(
-            np.arange(TRADES) < _INVERTED_AFTER, run.probabilities, 1 - run.probabilities
-        )
+        given = run.probabilities.copy()
+        given[:, _INVERTED_AFTER:] = 1 - given[:, _INVERTED_AFTER:]
         return raised(run._replace(probabilities=given), _INVERTED_AFTER + within)
 
     false = [

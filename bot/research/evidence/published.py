@@ -1,5 +1,6 @@
 """The experiments that the article reports, with its figures."""
 
+from collections.abc import Callable
 from functools import partial
 from itertools import pairwise
 
@@ -17,7 +18,6 @@ from bot.research.evidence.figures import (
     bootstrap,
     both,
     experiment,
-    last_window,
     mean,
     pooled,
     row,
@@ -76,15 +76,13 @@ _TRADE_RATES = {0.5: 0.461, 0.55: 0.401, 0.6: 0.336, 0.65: 0.275}
 _PRECISIONS = {0.5: 0.690, 0.55: 0.718, 0.6: 0.748, 0.65: 0.775}
 
 
-def curves(run: Run) -> dict[str, Floats]:
-    """Return Table 1's measures after every trade of every seed."""
-    given, won = run.probabilities, run.won
-    return {
-        "mean probability of winners": rolling_mean(given, won, WINDOW),
-        "mean probability of losers": rolling_mean(given, ~won, WINDOW),
-        "separation": separations(run),
-        "precision at 0.55": rolling_mean(won, given >= 0.55, WINDOW),
-    }
+# Table 1's measures, after every trade of every seed.
+CURVES: dict[str, Callable[[Run], Floats]] = {
+    "mean probability of winners": lambda run: rolling_mean(run.probabilities, run.won, WINDOW),
+    "mean probability of losers": lambda run: rolling_mean(run.probabilities, ~run.won, WINDOW),
+    "separation": separations,
+    "precision at 0.55": lambda run: rolling_mean(run.won, run.probabilities >= 0.55, WINDOW),
+}
 
 
 @experiment("curve", "Learning curve", seeds=200)
@@ -94,7 +92,7 @@ def _curve(runs: Runs) -> list[FigureTable]:
     """
 
     def measure(run: Run, name: str, trade: int) -> Estimate:
-        return mean(curves(last_window(run, trade))[name][:, -1])
+        return mean(CURVES[name](run)[:, trade - 1])
 
     return [
         FigureTable(
