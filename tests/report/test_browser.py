@@ -4,8 +4,8 @@ from dataclasses import replace
 import pytest
 
 from bot.report.page import write_page
-from tests.report.homes import GATED, report_on
-from tests.world import EURUSD, feed, generated
+from tests.report.homes import report_on
+from tests.world import EURUSD, QUICK_CROSS, feed, generated
 
 BROWSERS = ("chromium", "chromium-browser", "google-chrome")
 CHROMIUM = next(filter(None, map(shutil.which, BROWSERS)), None)
@@ -35,10 +35,10 @@ def visit(tmp_path):
         browser.close()
 
 
-def page_on(make_world, symbols):
-    feeds = [feed(generated(before=900), replace(EURUSD, name=name)) for name in symbols]
-    world = make_world(*feeds, **GATED | {"model": {"pretrain_bars": 900}}).start()
-    world.next_bar(60)
+def page_on(make_world, symbols, before=900, bars=60):
+    feeds = [feed(generated(before=before), replace(EURUSD, name=name)) for name in symbols]
+    world = make_world(*feeds, signal=QUICK_CROSS).start()
+    world.next_bar(bars)
     world.journal.query("UPDATE signals SET detail = ?", SYMBOLS[1])
     return report_on(world).html()
 
@@ -56,7 +56,7 @@ def test_the_page_opens_with_no_error_and_no_request_on_a_desk_and_a_phone(make_
 
 
 def test_symbols_and_comments_with_markup_or_a_formula_stay_text(make_world, visit):
-    tab, noise = visit(page_on(make_world, SYMBOLS))
+    tab, noise = visit(page_on(make_world, SYMBOLS, before=330, bars=20))
     assert tab.locator("h2").all_inner_texts() == [f"{symbol} H1" for symbol in SYMBOLS]
     assert tab.locator("td[title]").first.get_attribute("title") == SYMBOLS[1]
     assert tab.locator("script, img").count() == 0

@@ -1,12 +1,15 @@
 import json
 import math
+import os
 import re
+from dataclasses import replace
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 import pytest
 
-from bot.research.evidence import figures, study
+from bot.research.evidence import figures, published, study
 from bot.research.evidence.runs import POLICIES, Setup, play
 from bot.research.evidence.world import generate
 from tests.processes import tradesieve
@@ -15,7 +18,9 @@ DOC = Path(__file__).parents[2] / "docs" / "evidence.md"
 
 
 def evidence(*arguments, cwd=None):
-    return tradesieve("evidence", *arguments, cwd=cwd)
+    """Run the command on one core. The slow tests use a pool."""
+    with patch.dict(os.environ, LOKY_MAX_CPU_COUNT="1"):
+        return tradesieve("evidence", *arguments, cwd=cwd)
 
 
 def test_the_true_chances_are_the_win_rates():
@@ -106,7 +111,14 @@ def test_the_help_and_the_manual_name_every_experiment():
 
 @pytest.fixture(scope="module")
 def full_run():
-    return study.run_experiments(study.choose([]))
+    """The article's experiments on its own learner, and those that the manual quotes on both."""
+
+    def with_sgd_alone(experiment):
+        variants = {name: setups[:1] for name, setups in experiment.variants.items()}
+        return replace(experiment, variants=variants)
+
+    quoted = study.choose(["regret", "no_edge", "alarm"])
+    return study.run_experiments([*map(with_sgd_alone, published.EXPERIMENTS), *quoted])
 
 
 @pytest.mark.slow
