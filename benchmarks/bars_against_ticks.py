@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bot.config.market import RiskSettings
-from bot.decision.entry_guards import MARKET_GUARDS, Proposals
+from bot.decision.guards import MARKET_GUARDS, Proposals
 from bot.evaluation.statistics import variance_of_sum
 from bot.files import read_ticks
 from bot.fills.outcomes import shadow_trades

@@ -10,7 +10,7 @@ from typer.main import get_command
 
 from bot.cli import app
 from bot.config.settings import Settings
-from bot.decision.entry_guards import MARKET_GUARDS
+from bot.decision.guards import MARKET_GUARDS
 from tests.processes import ROOT, WINDOWS, tradesieve
 from tests.research.markets import shared
 

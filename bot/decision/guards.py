@@ -1,88 +1,105 @@
 """The checks between a signal that passed the gate and its order. Each gives its reason."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
 
 from bot.config.market import RiskSettings
-from bot.decision.planning import Terms
-from bot.fills.bracket import Bracket
+from bot.fills.bracket import Brackets
 from bot.learning.gate import Skip
-from bot.market.account import Account
-from bot.market.symbols import Quote
-from bot.market.timeframes import iso
+from bot.market.bars import Floats
+from bot.market.columns import Bools
+from bot.market.symbols import Quotes, Side, SymbolSpec
+from bot.market.timeframes import DAY, iso
+
+_POINT_SLACK = 1e-6  # rounding error
 
 
-@dataclass(frozen=True, slots=True)
-class Situation:
-    """All that is known as an order is about to be sent. Money is in account currency."""
+class Proposals(NamedTuple):
+    """Orders that are about to be sent in one market. A quote's time is the moment of sending."""
 
     risk: RiskSettings
-    terms: Terms
-    account: Account
-    quote: Quote
-    bracket: Bracket
-    atr: float
-    now: float
-    age: float  # seconds since the bar after the signal could first be traded
-    margin_per_lot: float
-    positions: int  # the bot's, in this market
-    open_risk: float = 0.0  # lost if every stop on the account is hit
-    open_risk_percent: float | None = None
-    slippage: float = 0.0  # a price move, paid on entry and again at the stop
-    commission_allowance: float = 0.0  # per lot, for what the terms may not know of yet
+    spec: SymbolSpec
+    quotes: Quotes
+    brackets: Brackets
+    atr: Floats
 
 
-def age_guard(age: float, risk: RiskSettings) -> Skip | None:
+# A guard of the market marks the rows that it refuses, and can say why for any of them.
+Refused = tuple[Bools, Callable[[int], str]]
+
+
+def _side_not_allowed(p: Proposals) -> Refused:
+    side = p.brackets.side
+    refused = np.where(side > 0, *(each not in p.spec.sides for each in Side))
+    return refused, lambda row: f"the broker takes no new {Side(side[row]).word} here"
+
+
+def _outside_trading_hours(p: Proposals) -> Refused:
+    minute = p.quotes.time.astype(np.int64) % DAY // 60
+    refused = np.full(len(minute), bool(p.risk.trading_hours))
+    for hours in p.risk.trading_hours:
+        start, end = (60 * int(time[:2]) + int(time[3:]) for time in hours.split("-"))
+        refused &= (minute - start) % 1440 > (end - start - 1) % 1440
+    return refused, lambda row: f"it is {iso(p.quotes.time[row])[11:16]} on the server"
+
+
+def _crossed_quote(p: Proposals) -> Refused:
+    return p.quotes.ask < p.quotes.bid, lambda _: "the bid is above the ask, as it is in an auction"
+
+
+def _spread_too_wide(p: Proposals) -> Refused:
+    spread, limit = ((p.quotes.ask - p.quotes.bid) / p.atr).round(9), p.risk.max_spread_atr
+    return spread > limit, lambda row: f"{spread[row]:.2f} ATR; the limit is {limit:g}"
+
+
+def _stops_too_close(p: Proposals) -> Refused:
+    price, levels = p.quotes.closing(p.brackets.side), (p.brackets.stop, p.brackets.target)
+    low, high = np.minimum(*levels), np.maximum(*levels)
+    least = ((p.spec.stops_level or 1) - _POINT_SLACK) * p.spec.point
+    refused = (low <= 0) | (price - low < least) | (high - price < least)
+    return refused, lambda _: f"the broker wants them {p.spec.stops_level} points from the price"
+
+
+# Of several reasons the first is given. A full market comes between these two groups.
+_MARKET_IS_SHUT = {
+    "side_not_allowed": _side_not_allowed,
+    "outside_trading_hours": _outside_trading_hours,
+}
+MARKET_GUARDS = _MARKET_IS_SHUT | {
+    "crossed_quote": _crossed_quote,
+    "spread_too_wide": _spread_too_wide,
+    "stops_too_close": _stops_too_close,
+}
+
+
+def market_refusals(proposals: Proposals) -> dict[int, Skip]:
+    """Return, by row, what would keep any account from a trade, such as the hour or the spread."""
+    found: dict[int, Skip] = {}
+    for reason, guard in MARKET_GUARDS.items():
+        refused, detail = guard(proposals)
+        rows = np.flatnonzero(refused).tolist()
+        found |= {row: Skip(reason, detail(row)) for row in rows if row not in found}
+    return found
+
+
+def entry_refusal(of_market: Skip | None, positions: int, risk: RiskSettings) -> Skip | None:
+    """Join the market's refusal of one order with the limit on the `positions` open there."""
+    if positions < risk.max_positions or (of_market and of_market.reason in _MARKET_IS_SHUT):
+        return of_market
+    return Skip("max_positions", f"{positions} already open in this market")
+
+
+def age_refusal(age: float, risk: RiskSettings) -> Skip | None:
+    """`age` is the seconds since the bar after the signal could first be traded."""
     if age > risk.max_signal_age_seconds:
         return Skip("late", f"{age:.0f} s old; the limit is {risk.max_signal_age_seconds:g} s")
     return None
 
 
-def permission_guard(s: Situation) -> Skip | None:
-    if s.account.cannot_trade:
-        return Skip("trading_disabled", s.account.cannot_trade)
-    if s.bracket.side not in s.terms.spec.sides:
-        return Skip("side_not_allowed", f"the broker takes no new {s.bracket.side.word} here")
+def open_risk_refusal(at_risk: float, capital: float, limit: float | None) -> Skip | None:
+    """`at_risk` is lost if every stop on the account is hit, the new order's included."""
+    if limit is not None and (percent := round(100 * at_risk / capital, 9)) > limit:
+        return Skip("open_risk_limit", f"{percent:.2f}% would be at risk; the limit is {limit:g}%")
     return None
-
-
-def hours_guard(s: Situation) -> Skip | None:
-    if not s.risk.trading_hours:
-        return None
-    time = iso(s.now)[11:16]
-    for start, end in (hours.split("-") for hours in s.risk.trading_hours):
-        if start <= time < end if start < end else not end <= time < start:
-            return None
-    return Skip("outside_trading_hours", f"it is {time} on the server")
-
-
-def positions_guard(s: Situation) -> Skip | None:
-    if s.positions >= s.risk.max_positions:
-        return Skip("max_positions", f"{s.positions} already open in this market")
-    return None
-
-
-def spread_guard(s: Situation) -> Skip | None:
-    if s.quote.ask < s.quote.bid:
-        return Skip("crossed_quote", "the bid is above the ask, as it is in an auction")
-    spread = round((s.quote.ask - s.quote.bid) / s.atr, 9)
-    if spread > s.risk.max_spread_atr:
-        return Skip("spread_too_wide", f"{spread:.2f} ATR; the limit is {s.risk.max_spread_atr:g}")
-    return None
-
-
-def stops_guard(s: Situation) -> Skip | None:
-    if not s.bracket.is_allowed(s.quote, s.terms.spec):
-        level = s.terms.spec.stops_level
-        return Skip("stops_too_close", f"the broker wants them {level} points from the price")
-    return None
-
-
-GUARDS: tuple[Callable[[Situation], Skip | None], ...] = (
-    lambda s: age_guard(s.age, s.risk),
-    permission_guard,
-    hours_guard,
-    positions_guard,
-    spread_guard,
-    stops_guard,
-)

@@ -1,23 +1,18 @@
-"""From a signal and a market's settings to the plan of its trade, and the gate's view of it."""
+"""From a signal and a market's settings to the plan of its trade."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
 from bot.config.market import Market
-from bot.decision.labels import break_even
 from bot.errors import InputError
 from bot.fills.plans import Plans
-from bot.fills.shadow import Barrier, Plan
 from bot.fills.spreads import SpreadTerms
 from bot.fills.swap import expected_nights, full_week, nightly_swap
-from bot.learning.gate import Gate
-from bot.learning.learner import Learner, Regressor
-from bot.learning.online_filter import Opinion as Opinion
 from bot.market.bars import Floats, Number
 from bot.market.symbols import Side, SwapUnit, SymbolSpec
 from bot.market.tick_spreads import TickSpreads
-from bot.strategy.signals import Signal, Signals
+from bot.strategy.signals import Signals
 
 # The most that a cost can be, as a share of the position's value. More is a mistake of units.
 _MOST_SWAP = 0.01
@@ -111,45 +106,3 @@ def plan_trades(
         barrier_target=barrier_target,
         barrier_bars=market.label.max_bars if market.label.kind == "triple_barrier" else 0,
     )
-
-
-def plan_trade(
-    market: Market, terms: Terms, signal: Signal, price: float, weekly_bars: float | None = None
-) -> Plan:
-    """Plan the trade for `signal`. `price` is its bar's close, `weekly_bars` a week's bars."""
-    spec, costs, risk = terms.spec, market.costs, market.risk
-    swap, nights = swap_cost(market, terms, signal.side, price), 0.0
-    if swap:
-        weekly_bars = weekly_bars or full_week(market.timeframe.seconds)
-        nights = expected_nights(risk.stop_atr, risk.target_atr, weekly_bars, spec.triple_swap_day)
-
-    def distances(stop_atr: float, target_atr: float) -> tuple[float, float]:
-        return max(stop_atr * signal.atr, spec.tick_size), max(
-            target_atr * signal.atr, spec.tick_size
-        )
-
-    barrier = None
-    if market.label.kind == "triple_barrier":
-        barrier = Barrier(*distances(*market.label_bracket), market.label.max_bars)
-    return Plan(
-        signal.side,
-        *distances(risk.stop_atr, risk.target_atr),
-        tick_size=spec.tick_size,
-        digits=spec.digits,
-        commission=terms.commission_per_lot / terms.lot_value,
-        slippage=costs.slippage_points * spec.point,
-        swap=swap,
-        triple_swap_day=spec.triple_swap_day,
-        barrier=barrier,
-        nights=nights,
-    )
-
-
-def consult(market: Market, learner: Learner, labels: int, signal: Signal, plan: Plan) -> Opinion:
-    """Score a signal with a learner that has seen `labels` labels, and put it to the gate."""
-    gate = Gate(market.gate.threshold, market.gate.margin, market.gate.min_labels)
-    probability, expected_r = learner.predict(signal.features), None
-    if market.label.kind == "r_multiple" and isinstance(learner, Regressor):
-        expected_r = learner.expected_r(signal.features)
-    threshold = gate.threshold_for(break_even(market, plan))
-    return Opinion(probability, expected_r, threshold, gate.refusal(probability, threshold, labels))

@@ -7,7 +7,7 @@ import numpy as np
 
 from bot.broker.adapter import Broker
 from bot.config.market import RiskSettings
-from bot.decision.entry_guards import Proposals, entry_refusal, market_refusals, open_risk_refusal
+from bot.decision.guards import Proposals, entry_refusal, market_refusals, open_risk_refusal
 from bot.decision.planning import Terms
 from bot.decision.sizing import loss_per_lot, size_order
 from bot.fills.bracket import Brackets, place_brackets

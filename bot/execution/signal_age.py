@@ -1,7 +1,7 @@
 """When a symbol could first be traded in a bar, which is when a signal starts to age."""
 
 from bot.config.market import Market
-from bot.decision.entry_guards import age_refusal
+from bot.decision.guards import age_refusal
 from bot.errors import NoPriceError
 from bot.execution.session import Session
 from bot.learning.gate import Skip

@@ -1,4 +1,4 @@
-"""Scores for predictions and for trades. A score that the data cannot give is None."""
+"""Scores for a model's predictions. A score that the data cannot give is None."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -133,36 +133,3 @@ def score_model(probabilities: ArrayLike, labels: ArrayLike) -> ModelScore:
         log_loss(probabilities, labels),
         log_loss(base_rate, labels),
     )
-
-
-@dataclass(frozen=True)
-class TradeScore:
-    trades: int
-    win_rate: float | None
-    profit_factor: float | None
-    total_r: float
-    mean_r: float | None
-
-
-def score_trades(results: Sequence[float]) -> TradeScore:
-    """Sum up trades from their results in R.
-
-    >>> score_trades([2.0, -1.0, -1.0, 1.0])
-    TradeScore(trades=4, win_rate=0.5, profit_factor=1.5, total_r=1.0, mean_r=0.25)
-    """
-    if not results:
-        return TradeScore(0, None, None, 0.0, None)
-    wins = [r for r in results if r > 0]
-    count, total, lost = len(results), sum(results), -sum(r for r in results if r < 0)
-    profit_factor = sum(wins) / lost if lost else None
-    return TradeScore(count, len(wins) / count, profit_factor, total, total / count)
-
-
-def max_drawdown_percent(equity: ArrayLike) -> float:
-    """Return the deepest fall from an earlier peak.
-
-    >>> max_drawdown_percent([100, 120, 90, 130])
-    25.0
-    """
-    values = np.asarray(equity, dtype=np.float64)
-    return float(100 * np.max(1 - values / np.maximum.accumulate(values)))

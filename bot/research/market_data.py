@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bot.config.market import Market
-from bot.decision.entry_guards import Proposals, market_refusals
+from bot.decision.guards import Proposals, market_refusals
 from bot.decision.labels import break_even_rates, with_labels
 from bot.decision.planning import Terms, plan_trades, spread_terms
 from bot.fills.bracket import Brackets

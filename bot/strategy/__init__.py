@@ -1,1 +1,1 @@
-"""From bars to signals, features, brackets, outcomes and lots. No I/O."""
+"""From bars to signals and their features, by the built-in cross or a user's functions."""

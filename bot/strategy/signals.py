@@ -2,14 +2,12 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from bot.market.bars import Bars, Floats, Times
 from bot.market.columns import Columns, Indices, Sides
-from bot.market.symbols import Side
 from bot.strategy.extras import Extra
 from bot.strategy.features import (
     ATR_PERIOD,
@@ -24,13 +22,6 @@ from bot.strategy.features import (
 from bot.strategy.functions import Function, FunctionError, NoValueError
 
 
-class Signal(NamedTuple):
-    bar_time: int
-    side: Side
-    atr: float
-    features: tuple[float, ...]
-
-
 @dataclass(frozen=True, eq=False)
 class Signals(Columns):
     """`bar` is an index into the bars that were searched. `features` has a row for each signal."""
@@ -40,12 +31,6 @@ class Signals(Columns):
     side: Sides
     atr: Floats
     features: Floats
-
-
-def _as_objects(s: Signals) -> dict[int, Signal]:
-    features = map(tuple, s.features.tolist())
-    found = map(Signal, s.bar_time.tolist(), map(Side, s.side.tolist()), s.atr.tolist(), features)
-    return dict(zip(s.bar.tolist(), found, strict=True))
 
 
 def crosses(fast: Floats, slow: Floats) -> Sides:
@@ -133,12 +118,6 @@ class Strategy:
         recent = bars[-self.window :]
         return self.find_signals(recent, len(recent) - 1, strict=True)
 
-    def signals(self, bars: Bars, start: int = 0, strict: bool = False) -> dict[int, Signal]:
-        return _as_objects(self.find_signals(bars, start, strict))
-
-    def signals_at(self, bars: Bars, at: ArrayLike, sides: ArrayLike) -> dict[int, Signal]:
-        return _as_objects(self.describe(bars, at, sides))
-
     def _rows(
         self, series: Indicators, at: Indices, sides: Sides, ranges: Floats, strict: bool
     ) -> Floats:
@@ -151,14 +130,6 @@ class Strategy:
                 _refuse_nan(extra.function, values)
             rows = np.column_stack([rows, values])
         return align_to_side(rows, sides, self.features) if self.align_to_side else rows
-
-    def latest(self, bars: Bars) -> Signal | None:
-        """Return the signal on the last of `bars`, if any, reading only the last `window` bars.
-
-        Raises `FunctionError` if a function fails or has no value for that bar.
-        """
-        recent = bars[-self.window :]
-        return self.signals(recent, len(recent) - 1, strict=True).get(len(recent) - 1)
 
     def has_values(self, bars: Bars) -> bool:
         """Say whether every function gives a value for the last of `bars`, signal or not."""

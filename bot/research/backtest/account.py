@@ -6,7 +6,7 @@ from math import floor, isnan
 
 import numpy as np
 
-from bot.decision.entry_guards import entry_refusal
+from bot.decision.guards import entry_refusal
 from bot.decision.labels import barrier_labels, label_from_r
 from bot.decision.sizing import loss_per_lot, size_order
 from bot.fills.outcomes import Outcomes, r_multiple

@@ -1,1 +1,0 @@
-from bot.research.market_data import MarketData as MarketData
