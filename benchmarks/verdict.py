@@ -39,7 +39,7 @@ def judged(task):
     """Return both protocols' verdicts, and each signal's planted score and result."""
     job = ten_years(*task)
     market, cases = job.data.market, shadow_cases(job.data)
-    walks = (walk(market, cases, job.folds, fresh).judged(cases) for fresh in (False, True))
+    walks = (walk(market, cases, job.folds, fresh)[0].judged(cases) for fresh in (False, True))
     verdicts = [judge(trades, opinions.kept, most_open=1) for trades, opinions in walks]
     scores = [Edge().score(features, 0) for features in cases.examples.features]
     return verdicts, np.column_stack([scores, cases.outcomes.r])

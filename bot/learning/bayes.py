@@ -16,6 +16,7 @@ RECENT_LABELS = 100
 _NO_EDGE_BIAS_VARIANCE = 0.03
 _SOME_EDGE_VARIANCE = 0.5
 LEAST_LIKELIHOOD = 1e-12  # so that one wild feature cannot rule out every hypothesis
+_ONES = np.ones((POOL, POOL))  # multiplying by it sums each row
 
 
 class HypothesisPool:
@@ -32,12 +33,26 @@ class HypothesisPool:
         self._origin = np.array([*neutral, 0.0])
         self._first_mean = np.array([0.0] * len(neutral) + [bias])
         no_edge = np.diag([0.0] * len(neutral) + [_NO_EDGE_BIAS_VARIANCE])
-        self._first_covariances = np.array([no_edge, np.eye(size) * _SOME_EDGE_VARIANCE]) * scale**2
-        self._labels = 0
-        self._shares = np.zeros(POOL)  # a place not yet used has no share
-        self._born = np.zeros(POOL)  # the count of labels when each hypothesis entered
+        self._pair = np.array([no_edge, np.eye(size) * _SOME_EDGE_VARIANCE]) * scale**2
+        self._start(sees=np.ones((1, size)))
+
+    def add_blind_copies(self) -> None:
+        """Start again beside a copy of the pool for each feature, which is blind to that feature.
+
+        They learn in step at little extra cost, and are only for `predict_each` to answer with.
+        """
+        size = len(self._origin)
+        self._start(sees=1 - np.eye(size, k=-1))
+
+    def _start(self, sees: Floats) -> None:
+        """`sees` has a row for each copy, with 0 for a feature that it may give no weight."""
+        size, places = len(self._origin), len(sees) * POOL
+        self._first_covariances = (self._pair * sees[:, None, None]).reshape(-1, size, size)
+        self._labels, self._first_places = 0, np.arange(0, places, POOL)[:, None]
+        self._shares = np.zeros((len(sees), POOL))  # a place not yet used has no share
+        self._born = np.zeros(places)  # the count of labels when each hypothesis entered
         # Covariances and means lie in one block, so that one product or step serves them all.
-        self._moments = np.zeros((size, size + 1, POOL))
+        self._moments = np.zeros((size, size + 1, places))
         self._admit_pair(1.0)
 
     @property
@@ -56,24 +71,24 @@ class HypothesisPool:
     def learning_rate(self) -> float:
         """The mean posterior variance, which plays the part of a gradient step's rate."""
         variances = np.einsum("hii->h", self._covariances) / len(self._origin)
-        return float((self._shares * variances).sum())
+        return self._mix(variances)[0]
 
     @property
     def weights(self) -> list[float]:
-        weights: list[float] = np.einsum("h,hi->i", self._shares, self._means)[:-1].tolist()
+        weights: list[float] = self._shares[0].dot(self._means)[:-1].tolist()
         return weights
 
     @property
     def edge_probability(self) -> float:
         """The belief that the features bear on the result at all. It says nothing of profit."""
         some_edge = self._covariances[:, :-1, :-1].any(axis=(1, 2))
-        return min(float(self._shares[some_edge].sum()), 1.0)
+        return min(float(self._shares[0, some_edge].sum()), 1.0)
 
     @property
     def change_probability(self) -> float:
         """The belief that the market changed within the last `RECENT_LABELS` labels."""
         recent = (self._ages <= RECENT_LABELS) & (self._ages < self._labels)
-        return min(float(self._shares[recent].sum()), 1.0)
+        return min(float(self._shares[0, recent].sum()), 1.0)
 
     def _project(self, features: Sequence[float]) -> tuple[Floats, Floats]:
         """Return each hypothesis's column of covariances with its score, and that score's variance.
@@ -82,13 +97,13 @@ class HypothesisPool:
         """
         size = len(self._origin)
         x = np.array([*usable_features(features, size - 1), 1.0]) - self._origin
-        columns = x.dot(self._moments.reshape(size, -1)).reshape(-1, POOL)
+        columns = x.dot(self._moments.reshape(size, -1)).reshape(size + 1, -1)
         return columns, x.dot(columns[:-1])
 
     def _update(self, likelihood: Floats, columns: Floats, step: Floats, narrowing: Floats) -> None:
         """Reweigh the hypotheses, then move and narrow each along its column."""
-        self._shares *= likelihood
-        self._shares /= sum(self._shares.tolist())
+        self._shares *= likelihood.reshape(-1, POOL)
+        self._shares /= self._shares.dot(_ONES)
         change = columns * narrowing
         np.negative(step, out=change[-1])
         self._moments -= columns[:-1, None] * change
@@ -96,12 +111,18 @@ class HypothesisPool:
         if self._labels % RENEW_EVERY == 0:
             self._admit_pair(1 - (1 - CHANGE_PER_LABEL) ** RENEW_EVERY)
 
+    def _mix(self, values: Floats) -> list[float]:
+        """Average a value of each hypothesis by its share, within each copy of the pool."""
+        means: list[float] = (self._shares * values.reshape(-1, POOL)).dot(_ONES[0]).tolist()
+        return means
+
     def _admit_pair(self, share: float) -> None:
-        weakest = self._shares.argsort(kind="stable")[:2]
-        self._shares[weakest] = 0.0
+        shares = self._shares.ravel()
+        weakest = (self._shares.argsort(kind="stable")[:, :2] + self._first_places).ravel()
+        shares[weakest] = 0.0
         if share < 1:
-            self._shares *= (1 - share) / self._shares.sum()
-        self._shares[weakest] = share / 2
+            self._shares *= (1 - share) / self._shares.dot(_ONES)
+        shares[weakest] = share / 2
         self._means[weakest] = self._first_mean
         self._covariances[weakest] = self._first_covariances
         self._born[weakest] = self._labels
@@ -109,7 +130,7 @@ class HypothesisPool:
     def state(self) -> dict[str, Any]:
         return {
             "labels": self._labels,
-            "shares": self._shares.tolist(),
+            "shares": self._shares[0].tolist(),
             "ages": self._ages.astype(int).tolist(),
             "means": self._means.tolist(),
             "covariances": self._covariances.tolist(),
@@ -117,7 +138,7 @@ class HypothesisPool:
 
     def restore(self, state: Mapping[str, Any]) -> None:
         labels = int(saved_array(state, "labels", (), largest=math.inf))
-        shares = saved_array(state, "shares", self._shares.shape)
+        shares = saved_array(state, "shares", (POOL,))
         ages = saved_array(state, "ages", self._ages.shape, largest=math.inf)
         means = saved_array(state, "means", self._means.shape)
         covariances = saved_array(state, "covariances", self._covariances.shape)
@@ -127,7 +148,7 @@ class HypothesisPool:
             raise ValueError("'ages' do not fit 'labels'")
         if np.linalg.eigvalsh(covariances).min() < -1e-9:
             raise ValueError("'covariances' hold a negative variance")
-        self._shares, self._labels, self._born = shares, labels, labels - ages
+        self._shares[0], self._labels, self._born = shares, labels, labels - ages
         self._means[:], self._covariances[:] = means, covariances
 
 
@@ -147,9 +168,12 @@ class BayesLearner(HypothesisPool):
         self._asked: dict[tuple[float, ...], tuple[Floats, Floats, Floats]] = {}
 
     def predict(self, features: Sequence[float]) -> float:
+        return self.predict_each(features)[0]
+
+    def predict_each(self, features: Sequence[float]) -> list[float]:
         opinions = self._opinions(features)
         self._asked = {tuple(features): opinions}
-        return max(0.0, min(0.5 + 0.5 * float(self._shares.dot(opinions[0])), 1.0))
+        return [max(0.0, min(0.5 + 0.5 * lean, 1.0)) for lean in self._mix(opinions[0])]
 
     def learn(self, features: Sequence[float], label: float) -> None:
         check_label(label)

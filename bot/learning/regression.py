@@ -72,10 +72,14 @@ class BayesRegressor(HypothesisPool):
         self._noise_variance = (1 - base_rate) / base_rate
 
     def expected_r(self, features: Sequence[float]) -> float:
-        return float(self._shares.dot(self._project(features)[0][-1]))
+        return self._mix(self._project(features)[0][-1])[0]
 
     def predict(self, features: Sequence[float]) -> float:
-        return implied_probability(self.expected_r(features), self._base_rate)
+        return self.predict_each(features)[0]
+
+    def predict_each(self, features: Sequence[float]) -> list[float]:
+        expected = self._mix(self._project(features)[0][-1])
+        return [implied_probability(r, self._base_rate) for r in expected]
 
     def learn(self, features: Sequence[float], label: float) -> None:
         columns, variance = self._project(features)

@@ -83,7 +83,7 @@ def midnight_and_noon(folder, name, spread_points, hour=0, side=1):
     }
     job = Job(history(file.bars, file.spec, **rules), Protocol())
     cases = shadow_cases(job.data)
-    trades, opinions = walk(job.data.market, cases, job.folds, fresh=False).judged(cases)
+    trades, opinions = walk(job.data.market, cases, job.folds, fresh=False)[0].judged(cases)
     return cases.outcomes, judge(trades, opinions.kept, most_open=1)
 
 

@@ -42,7 +42,7 @@ def test_by_default_it_judges_the_trades_that_the_backtest_makes(label):
     forward = table[table.entry_time >= iso(job.folds[0].forward)]
     made, judged = forward[forward.taken], walk_forward(job).filtered
     cases = shadow_cases(past)
-    outcomes, opinions = walk(past.market, cases, job.folds, fresh=False).judged(cases)
+    outcomes, opinions = walk(past.market, cases, job.folds, fresh=False)[0].judged(cases)
     scores = dict(zip(outcomes.entry_time, opinions.probability, strict=True))
 
     assert len(made) > 50
@@ -52,7 +52,7 @@ def test_by_default_it_judges_the_trades_that_the_backtest_makes(label):
 
 
 def decisions(job, cases, folds, fresh):
-    outcomes, opinions = walk(job.data.market, cases, folds, fresh).judged(cases)
+    outcomes, opinions = walk(job.data.market, cases, folds, fresh)[0].judged(cases)
     return list(zip(outcomes.entry_time, opinions.probability, opinions.threshold, strict=True))
 
 
@@ -77,7 +77,7 @@ def test_a_fresh_fold_knows_nothing_from_before_its_training_block():
     recent = cases[cases.outcomes.entry_time >= fold.train]
     assert decisions(job, cases, [fold], True) == decisions(job, recent, [fold], True) != []
     assert decisions(job, cases, [fold], False) != decisions(job, recent, [fold], False)
-    assert len(set(walk(job.data.market, cases, job.folds, True).offsets)) > 1
+    assert len(set(walk(job.data.market, cases, job.folds, True)[0].offsets)) > 1
 
 
 def test_ablation_points_at_the_features_that_carry_the_edge():

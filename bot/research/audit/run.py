@@ -56,8 +56,8 @@ def audit(
     judged = outcomes.entry_time[cases.allowed]
     month = judged[0].astype("M8[s]").astype("M8[M]").astype("M8[s]").astype(np.int64)
     folds = Protocol(train=0, validate=0).folds(int(month), int(judged[-1]))
-    forward = walk(market, cases, folds, fresh=False)
-    found, opinions = study(market, cases, folds, forward, tried=tried), forward.opinions
+    forward, *_ = forwards = walk(market, cases, folds, fresh=False)
+    found, opinions = study(market, cases, folds, forwards, tried), forward.opinions
     if guessed := sum(trade.guessed for trade in closed):
         # An entry given an older position's exit is credited with a move that its features saw.
         found.result["verdict"] = "not_ready"

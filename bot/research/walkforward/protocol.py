@@ -1,6 +1,6 @@
 """Rolling blocks of calendar months, and the two ways to score each forward block."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -9,7 +9,8 @@ import numpy as np
 from bot.config.market import Market
 from bot.fills.outcomes import Outcomes
 from bot.market.columns import Bools, Columns, Indices
-from bot.research.replay import Examples, Opinions, replay
+from bot.research.ablation import ablations
+from bot.research.replay import Examples, Opinions
 
 # What `fresh` may add to the configured threshold; of equals, the first wins.
 OFFSETS = (0.0, 0.025, -0.025, 0.05, -0.05, 0.075, 0.1, 0.15)
@@ -75,35 +76,41 @@ class Forward(NamedTuple):
     rows: Indices
     opinions: Opinions
     is_judged: Bools  # it is in a forward block, no guard forbade it, and the model had warmed up
-    offsets: list[float]
+    offsets: Sequence[float]
 
     def judged(self, cases: Cases) -> tuple[Outcomes, Opinions]:
         return cases.outcomes[self.rows[self.is_judged]], self.opinions[self.is_judged]
 
 
-def walk(market: Market, cases: Cases, folds: Sequence[Fold], fresh: bool) -> Forward:
-    """Score every case with one model, or with `fresh` each forward block with its own."""
+def walk(market: Market, cases: Cases, folds: Sequence[Fold], fresh: bool) -> list[Forward]:
+    """Score every case with one model, or with `fresh` each forward block with its own.
+
+    After the model as set comes one without each feature in turn.
+    """
     if fresh:
         gate = market.gate.model_copy(update={"min_labels": 0})
         found = [_afresh(market.model_copy(update={"gate": gate}), cases, fold) for fold in folds]
-        blocks, scores, offsets = map(list, zip(*found, strict=True))
-        rows, opinions = np.concatenate(blocks), Opinions.joined(scores)
+        walks = [[*zip(*by_fold, strict=True)] for by_fold in zip(*found, strict=True)]
     else:
-        rows, offsets = np.arange(len(cases)), [0.0] * len(folds)
-        opinions, _ = replay(market.new_filter(), cases.examples)
-    is_forward = np.isin(rows, cases.between(folds[0].forward, folds[-1].end))
-    return Forward(rows, opinions, is_forward & cases.allowed[rows] & ~opinions.warming_up, offsets)
+        rows, unmoved = np.arange(len(cases)), (0.0,) * len(folds)
+        walks = [[(rows,), (each,), unmoved] for each in ablations(market, cases.examples)]
+    forwards, in_a_block = [], cases.between(folds[0].forward, folds[-1].end)
+    for blocks, scores, offsets in walks:
+        rows, opinions = np.concatenate(blocks), Opinions.joined(scores)
+        is_judged = np.isin(rows, in_a_block) & cases.allowed[rows] & ~opinions.warming_up
+        forwards.append(Forward(rows, opinions, is_judged, offsets))
+    return forwards
 
 
-def _afresh(market: Market, cases: Cases, fold: Fold) -> tuple[Indices, Opinions, float]:
+def _afresh(market: Market, cases: Cases, fold: Fold) -> Iterator[tuple[Indices, Opinions, float]]:
     rows = cases.between(fold.train, fold.end)
-    opinions, _ = replay(market.new_filter(), cases.examples[rows])
     outcomes = cases.outcomes[rows]
     is_known = (outcomes.entry_time >= fold.validate) & (outcomes.held_until < fold.forward)
-    validation = is_known & cases.allowed[rows]
-    offset = max(OFFSETS, key=lambda x: outcomes.r[validation & raised(opinions, x).kept].sum())
+    r = outcomes.r * (is_known & cases.allowed[rows])
     is_forward = outcomes.entry_time >= fold.forward
-    return rows[is_forward], raised(opinions[is_forward], offset), offset
+    for opinions in ablations(market, cases.examples[rows]):
+        offset = OFFSETS[np.argmax([(r * raised(opinions, x).kept).sum() for x in OFFSETS])]
+        yield rows[is_forward], raised(opinions[is_forward], offset), offset
 
 
 def raised(opinions: Opinions, offset: float) -> Opinions:

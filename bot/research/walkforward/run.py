@@ -1,7 +1,7 @@
 """A walk-forward study: the verdict on the pooled forward trades, and all that goes with it."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -45,32 +45,29 @@ def shadow_cases(data: MarketData) -> Cases:
 
 def walk_forward(job: Job) -> Study:
     cases, market, folds = shadow_cases(job.data), job.data.market, job.folds
-    forward = walk(market, cases, folds, job.protocol.fresh)
-    return study(market, cases, folds, forward, job.protocol.fresh, job.tried, job.data.most_open)
+    forwards = walk(market, cases, folds, job.protocol.fresh)
+    return study(market, cases, folds, forwards, job.tried, job.data.most_open)
 
 
 def study(
     market: Market,
     cases: Cases,
     folds: Sequence[Fold],
-    forward: Forward,
-    fresh: bool = False,
+    forwards: Sequence[Forward],
     tried: int = 1,
     most_open: int | None = None,
 ) -> Study:
-    """Judge the `forward` blocks of a walk over at least one fold."""
-    judged, opinions = forward.judged(cases)
+    """Judge what `walk` gave, over at least one fold."""
+    judged, opinions = forwards[0].judged(cases)
     filtered, unfiltered = (
         judged[within_limit(judged, wanted, most_open)]
         for wanted in (opinions.kept, np.full(len(judged), True))
     )
-    rows = fold_rows(folds, forward.offsets, judged, filtered, unfiltered)
-    ablation = [_ablated(None, cases, forward, most_open)]
-    for column, feature in enumerate(market.strategy.features):
-        features = cases.examples.features.copy()
-        features[:, column] = feature.neutral
-        blind = replace(cases, examples=replace(cases.examples, features=features))
-        ablation.append(_ablated(feature.name, cases, walk(market, blind, folds, fresh), most_open))
+    rows = fold_rows(folds, forwards[0].offsets, judged, filtered, unfiltered)
+    ablation = [
+        {"without": name, **sensitivity.scores(*forward.judged(cases), most_open)}
+        for name, forward in zip([None, *market.feature_names], forwards, strict=True)
+    ]
     result = {
         "symbol": market.symbol,
         "timeframe": market.timeframe,
@@ -86,11 +83,3 @@ def study(
         "reliability": sensitivity.reliability(judged, opinions),
     }
     return Study(result, filtered, unfiltered)
-
-
-def _ablated(
-    name: str | None, cases: Cases, forward: Forward, most_open: int | None
-) -> dict[str, Any]:
-    judged, opinions = forward.judged(cases)
-    trades = sensitivity.kept_statistics(judged, opinions, most_open)
-    return {"without": name, **sensitivity.model_scores(judged, opinions), **trades}

@@ -42,5 +42,9 @@ def model_scores(judged: Outcomes, opinions: Opinions) -> dict[str, Any]:
     return asdict(metrics.score_model(opinions.probability, judged.label > 0))
 
 
+def scores(judged: Outcomes, opinions: Opinions, most_open: int | None) -> dict[str, Any]:
+    return model_scores(judged, opinions) | kept_statistics(judged, opinions, most_open)
+
+
 def reliability(judged: Outcomes, opinions: Opinions) -> list[dict[str, Any]]:
     return [*map(asdict, metrics.reliability(opinions.probability, judged.label > 0, _EDGES))]
