@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bot.decision.entry_guards import MARKET_GUARDS, Proposals, market_refusals
+from bot.decision.guards import MARKET_GUARDS, Proposals, market_refusals
 from bot.fills.outcomes import Outcomes, shadow_trades
 from bot.fills.prices import Prices
 from bot.fills.spreads import SpreadTerms, is_raw_spread
