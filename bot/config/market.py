@@ -189,6 +189,7 @@ class Market(Rules):
         model, learns_r = self.model, self.label.kind == "r_multiple"
         if model.kind == "bayes":
             return (BayesRegressor if learns_r else BayesLearner)(neutral, self.base_rate)
-        size = len(neutral)
-        rates = (model.learning_rate, model.l2, model.decay, model.decay_floor)
-        return SgdRegressor(size, *rates, self.base_rate) if learns_r else SgdLearner(size, *rates)
+        size, rates = len(neutral), {name: getattr(model, name) for name in model.only_for}
+        if learns_r:
+            return SgdRegressor(size, self.base_rate, **rates)
+        return SgdLearner(size, **rates)

@@ -32,17 +32,10 @@ class SgdRegressor(SgdLearner):
     the probability as far as it does in `SgdLearner`.
     """
 
-    def __init__(
-        self,
-        size: int,
-        learning_rate: float = 0.05,
-        l2: float = 0.0005,
-        decay: float = 0.0,
-        decay_floor: float = 0.01,
-        base_rate: float = 0.375,
-    ) -> None:
+    def __init__(self, size: int, base_rate: float = 0.375, **rates: float) -> None:
+        super().__init__(size, **rates)
         slope = base_rate * (1 - base_rate)
-        super().__init__(size, learning_rate * slope, l2, decay, decay_floor * slope)
+        self._first_rate, self._floor = self._first_rate * slope, self._floor * slope
         self._base_rate = base_rate
 
     def expected_r(self, features: Sequence[float]) -> float:

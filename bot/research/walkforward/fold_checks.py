@@ -16,7 +16,7 @@ CHECKS = {
     "win_rate": "win rate higher",
     "profit_factor": "profit factor no lower",
     "drawdown": "drawdown at most 10% deeper",
-    "adjacent": "all four, here and in a fold next to it",
+    "adjacent": "all four, in two folds in a row",
 }
 _MOST_CUT = 0.8
 _DEEPER = 1.1

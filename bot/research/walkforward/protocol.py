@@ -36,14 +36,12 @@ class Protocol:
 
     @property
     def description(self) -> str:
-        model = (
-            "Each fold has a new model and a threshold chosen on its validation block, "
-            "which is not how 'run' trades."
-            if self.fresh
-            else "The model keeps every past label and the threshold is as set, as in 'run'."
-        )
+        model = "As in 'run', one model learns throughout, with your threshold."
+        if self.fresh:
+            model = "Unlike in 'run', each has a new model, and a threshold chosen in validation."
         return (
-            f"Months: train {self.train}, validate {self.validate}, forward {self.forward}. {model}"
+            f"Each fold has {self.train} months of training, {self.validate} of validation and "
+            f"{self.forward} forward. {model}"
         )
 
     def folds(self, first: int, last: int) -> list[Fold]:

@@ -44,7 +44,7 @@ def findings(result: Result) -> list[str]:
         lines.append(
             f"It kept {result['kept']:,} of {result['signals']:,} signals; they did "
             f"{abs(result['lift']):.3f} R {'worse' if result['lift'] < 0 else 'better'} than the "
-            f"average signal (95%: {low:+.3f} to {high:+.3f}), "
+            f"average signal (95% interval: {low:+.3f} to {high:+.3f}), "
             f"p {p_text(result['p_value'])}{tried if result['tried'] > 1 else ''}."
         )
     if result["mean_r_interval"]:
@@ -52,7 +52,7 @@ def findings(result: Result) -> list[str]:
         doubt = " A true loss is not ruled out." if low <= 0 < result["filtered"]["mean_r"] else ""
         lines.append(
             f"A trade made {result['filtered']['mean_r']:+.3f} R after costs "
-            f"(95%: {low:+.3f} to {high:+.3f}).{doubt}"
+            f"(95% interval: {low:+.3f} to {high:+.3f}).{doubt}"
         )
     if result["undecided_share"]:
         lines.append(undecided_text(result["undecided_share"]))
