@@ -122,6 +122,10 @@ class Market(Rules):
     def name(self) -> str:
         return f"{self.symbol} {self.timeframe}"
 
+    @property
+    def log_fields(self) -> dict[str, str]:
+        return {"symbol": self.symbol, "timeframe": self.timeframe}
+
     @cached_property
     def strategy(self) -> Strategy:
         signal, features = self.signal, self.features

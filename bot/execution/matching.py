@@ -37,21 +37,15 @@ def opened_as(order: OrderRecord, position: Position) -> OrderRecord:
     )
 
 
-def _total(fills: Sequence[Deal]) -> tuple[float, float]:
-    """Return the lots filled and their mean price."""
-    lots = sum(deal.lots for deal in fills)
-    return round(lots, 8), round(sum(deal.price * deal.lots for deal in fills) / lots, 10)
-
-
 def opened_by(order: OrderRecord, fills: Sequence[Deal]) -> OrderRecord:
-    lots, price = _total(fills)
+    lots = sum(deal.lots for deal in fills)
     return replace(
         order,
         state=OrderState.OPEN,
         ticket=fills[0].order,
         position_id=fills[0].position_id,
-        filled_lots=lots,
-        filled_price=price,
+        filled_lots=round(lots, 8),
+        filled_price=round(sum(deal.price * deal.lots for deal in fills) / lots, 10),
     )
 
 
@@ -99,8 +93,7 @@ def closed_by(order: OrderRecord, deals: Sequence[Deal]) -> OrderRecord | None:
     fills = [deal for deal in trades if deal.kind is DealKind.ENTRY]
     if not fills or lots_held(trades) or trades[-1].kind is not DealKind.EXIT:
         return None
-    lots, _ = _total(fills)
-    if lots < (order.filled_lots or 0) - _LOT_SLACK:
+    if sum(deal.lots for deal in fills) < (order.filled_lots or 0) - _LOT_SLACK:
         return None
     closed = replace(
         opened_by(order, fills),

@@ -35,12 +35,8 @@ class Service:
     def __init__(
         self, settings: Settings, session: Session, store: ModelStore, restarted: bool = False
     ) -> None:
-        self.settings, self.session, self._store, self._is_patient = (
-            settings,
-            session,
-            store,
-            restarted,
-        )
+        self.settings, self.session, self._store = settings, session, store
+        self._is_patient = restarted
         self.journal, self.logs = journal, logs = store.journal, store.logs
         self._halts = Halts(session, journal, logs, settings.limits)
         tracker = Tracker(session, journal, logs, settings.service.magic)
@@ -212,13 +208,8 @@ class Service:
             market, bars, runner.handled = runner.market, runner.handled, []
             for time, _, _, _, close, *_ in () if runner.is_retired else bars:
                 stamp = iso(time)
-                self.logs.info(
-                    "bar_closed",
-                    f"{market.name} {stamp[:16].replace('T', ' ')} closed at {close:.10g}",
-                    symbol=market.symbol,
-                    timeframe=market.timeframe,
-                    bar_time=stamp,
-                )
+                message = f"{market.name} {stamp[:16].replace('T', ' ')} closed at {close:.10g}"
+                self.logs.info("bar_closed", message, **market.log_fields, bar_time=stamp)
 
     def _publish_trade_events(self) -> None:
         if events := self.journal.unpublished_events():

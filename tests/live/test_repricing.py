@@ -65,7 +65,7 @@ def test_the_model_becomes_the_one_that_the_right_costs_would_have_taught(lived)
     assert 0 < labels < len(right)  # the reset stands
     old = json.loads(lived.home.weights(f"{name}.before-repricing-3").read_bytes())
     assert (old["labels"], old["weights"] == pytest.approx(weights, abs=1e-3)) == (labels, False)
-    with closing(sqlite3.connect(lived.home.path / "state/journal.before-repricing.db")) as kept:
+    with closing(sqlite3.connect(lived.home.path / "state/journal.before-upgrade-1.db")) as kept:
         count, worst = kept.execute("SELECT count(*), min(r) FROM labels").fetchone()
     assert (count, worst < -50, min(right) > -2) == (len(right), True, True)
 

@@ -47,8 +47,7 @@ def log_expectations(
     logs.info(
         "market_ready",
         text,
-        symbol=market.symbol,
-        timeframe=market.timeframe,
+        **market.log_fields,
         model=market.model_id,
         labels=model.labels,
         threshold=threshold,

@@ -151,8 +151,8 @@ def check_health(store: ModelStore, model: Model) -> None:
         return
     model.is_checked = True
     market, health = model.market, model.filter.health()
-    fields = {"symbol": market.symbol, "timeframe": market.timeframe, **asdict(health)}
-    fields |= model.filter.beliefs() | {"window": health.labels, "labels": model.labels}
+    fields = market.log_fields | asdict(health) | model.filter.beliefs()
+    fields |= {"window": health.labels, "labels": model.labels}
     if health.alarm_began:
         message = (
             f"{market.name}: the model has scored losers above winners for too long to be chance."

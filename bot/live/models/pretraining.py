@@ -102,15 +102,8 @@ def _log_pretraining(logs: Logs, model: Model, bars: Bars, left_out: int) -> Non
         message += f" {left_out:,} more are left out, as they are longer than {market.timeframe}."
     elif len(bars) < asked:
         message += " The terminal has no more for now; see its 'Max bars in chart'."
-    logs.info(
-        "pretrained",
-        message,
-        symbol=market.symbol,
-        timeframe=market.timeframe,
-        bars=len(bars),
-        bars_asked=asked,
-        labels=model.labels,
-    )
+    counts = {"bars": len(bars), "bars_asked": asked, "labels": model.labels}
+    logs.info("pretrained", message, **market.log_fields, **counts)
 
 
 def _log_seed(logs: Logs, model: Model, seed: Checkpoint, saw: Period) -> None:

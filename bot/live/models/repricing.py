@@ -1,7 +1,7 @@
 """Working a model's stored trades out again, once, if they were charged the wrong costs.
 
 Journals of version 0.1.0 hold shadow trades with no rollover spread and, on some symbols, a swap
-in the wrong unit. They also count R from the fill.
+in the wrong unit. They also count R from the fill. Their upgrade has kept a copy of them.
 """
 
 import math
@@ -13,7 +13,6 @@ import numpy as np
 from bot.config.market import Market
 from bot.decision.labels import break_even_rates, label_from_r
 from bot.decision.planning import Terms, spread_terms, swap_cost
-from bot.errors import StorageError
 from bot.execution.matching import order_r
 from bot.fills.bracket import place_brackets
 from bot.fills.outcomes import r_multiple
@@ -68,7 +67,6 @@ def _reprice(store: ModelStore, model: Model, trades: "_StoredTrades") -> None:
     flipped = sum((old.label > 0) != (new.label > 0) for old, new in pairs)
     if changed or flipped:
         kept = store.save_copy(model, "before-repricing")
-        _keep_journal(journal)
     with journal.transaction():
         for order in trades.orders.values():
             journal.update_order(order)
@@ -87,8 +85,7 @@ def _reprice(store: ModelStore, model: Model, trades: "_StoredTrades") -> None:
         f"costs. {changed:,} results changed, {flipped:,} of them between win and loss. The model "
         f"is rebuilt, with its {model.labels:,} labels. The old one is kept as {kept.name}."
         + (_INHERITED if starts[0].labels else ""),
-        symbol=market.symbol,
-        timeframe=market.timeframe,
+        **market.log_fields,
         labels=len(labels),
         changed=changed,
     )
@@ -209,17 +206,3 @@ def _examples(
         label=[label.label if label else math.nan for label in own],
         known_time=[label.exit_time // step * step if label else 0 for label in own],
     )
-
-
-def _keep_journal(journal: Journal) -> None:
-    """Copy the journal as it was before its first model was repriced."""
-    kept = journal.path.with_name("journal.before-repricing.db")
-    if kept.exists():
-        return
-    draft = kept.with_suffix(".tmp")
-    try:
-        draft.unlink(missing_ok=True)
-        journal.copy_to(draft)
-        draft.replace(kept)
-    except OSError as error:
-        raise StorageError(f"Could not save {kept.name}: {error.strerror}.") from None

@@ -88,8 +88,7 @@ class ModelStore:
             f"{market.name}: the model is reset, as {because}. The old one, with {labels:,} "
             f"labels, is kept as {kept.name}. The new one starts empty and learns from the next "
             "signals.",
-            symbol=market.symbol,
-            timeframe=market.timeframe,
+            **market.log_fields,
         )
 
     def read_weights(self, market: Market, start: StartRecord | None = None) -> Checkpoint | None:
