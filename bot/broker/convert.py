@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from bot.broker.swap import swap_unit
 from bot.market.account import Account, Deal, DealKind, Position, WorkingOrder
-from bot.market.symbols import Side, SymbolSpec
+from bot.market.currencies import is_currency_pair
+from bot.market.symbols import Side, SwapUnit, SymbolSpec
 
 _SIDES = (Side.BUY, Side.SELL)  # by the type of an order, position or deal
 _ACCOUNT_KINDS = {0: "demo", 1: "contest"}
@@ -21,6 +21,15 @@ _OUT_BY = 3
 _UNFILLED_STATES = {2: "cancelled", 5: "rejected", 6: "expired"}
 _REOPENING_REASONS = (7, 8, 9)
 _REASONS = {0: "hand", 1: "hand", 2: "hand", 3: "program", 4: "stop", 5: "target", 6: "stop_out"}
+_UNITS = {  # by `swap_mode`
+    1: SwapUnit.POINTS,
+    4: SwapUnit.ACCOUNT_CURRENCY,
+    5: SwapUnit.PERCENT_A_YEAR,
+    6: SwapUnit.PERCENT_A_YEAR,
+    7: SwapUnit.POINTS,
+    8: SwapUnit.POINTS,
+}
+_FOREX = (0, 5)  # by `trade_calc_mode`
 
 
 def account(info: Any, terminal: Any) -> Account:
@@ -118,3 +127,17 @@ def deal(raw: Any) -> Deal:
         price_gain=raw.profit,
         reason="opposite" if raw.entry == _OUT_BY else _REASONS.get(raw.reason, "broker"),
     )
+
+
+def swap_unit(info: Any, account_currency: str) -> SwapUnit:
+    """Only a true currency pair's price is an exchange rate. Elsewhere a rate is plain money."""
+    currency = {2: info.currency_base, 3: info.currency_margin}.get(info.swap_mode)
+    if currency is None:
+        return _UNITS.get(info.swap_mode, SwapUnit.PROFIT_CURRENCY)
+    if not is_currency_pair(currency + info.currency_profit):
+        return SwapUnit.PROFIT_CURRENCY  # it is that currency, or names the metal or the index
+    if currency == info.currency_base and (
+        is_currency_pair(info.name) or info.trade_calc_mode in _FOREX
+    ):
+        return SwapUnit.BASE_CURRENCY
+    return SwapUnit.ACCOUNT_CURRENCY if currency == account_currency else SwapUnit.OTHER_CURRENCY

@@ -5,8 +5,7 @@ from bot.execution.entry import Entry
 from bot.execution.halts import Halts
 from bot.execution.matching import CLOCK_SLACK
 from bot.execution.open_risk import OpenRisk, open_risk
-from bot.execution.order_size import PricedOrder, Size, decide_size, price_order
-from bot.execution.pricing import commission_allowance
+from bot.execution.pricing import PricedOrder, Size, commission_allowance, decide_size, price_order
 from bot.execution.session import Session
 from bot.execution.tracker import Holdings, Tracker
 from bot.journal.journal import Journal

@@ -8,12 +8,11 @@ from bot.config.market import Market
 from bot.decision.labels import break_even_rates
 from bot.decision.planning import check_costs, plan_trades
 from bot.errors import TerminalError
-from bot.execution.entry import Entry
+from bot.execution.entry import Entry, SignalAge
 from bot.execution.executor import Executor
 from bot.execution.order_builder import OrderBuilder
 from bot.execution.pricing import current_terms
 from bot.execution.session import Session
-from bot.execution.signal_age import SignalAge
 from bot.execution.trade_events import add_trade_event
 from bot.journal.records import ACCEPTED, OrderRecord, SignalRecord
 from bot.learning.gate import Skip
@@ -24,13 +23,12 @@ from bot.live.functions.processes import FunctionProcesses
 from bot.live.functions.signal_finder import SignalFinder
 from bot.live.models.labelling import Labeller
 from bot.live.models.loader import ModelLoader
-from bot.live.models.model import Model
-from bot.live.models.signal_records import signal_records
+from bot.live.models.model import Model, signal_records
 from bot.live.models.store import ModelStore
 from bot.market.account import Account
 from bot.market.bars import BarRow, Floats
 from bot.market.symbols import Quote
-from bot.strategy.functions import FunctionError, StillRunningError
+from bot.strategy.functions import StillRunningError
 from bot.strategy.signals import Signals
 
 BARS_PER_POLL = 500  # a long catch-up is spread out, so that open positions stay watched
@@ -59,8 +57,11 @@ class MarketRunner:
         self._builder, self._executor = builder, executor
         self._journal, self._logs = journal, logs = store.journal, store.logs
         self._bars = ClosedBars(session, journal, logs, market)
-        self.lookahead = LookaheadCheck(market, self._bars, session.host, journal, logs, processes)
-        self._loader = ModelLoader(market, self._bars, session, store, is_retired)
+        runs_no_code = is_retired or not market.strategy.functions
+        self.lookahead = LookaheadCheck(
+            market, self._bars, session.host, journal, logs, processes, has_passed=runs_no_code
+        )
+        self._loader = ModelLoader(market, self._bars, session, store, self.lookahead, is_retired)
         self._finder = SignalFinder(market, logs)
         self.handled: list[BarRow] = []  # bars that are done with, but not yet recorded
         self.reset_request: int | None = None
@@ -77,31 +78,18 @@ class MarketRunner:
         """Do all that is due. Raises `TerminalError` once its bars have long lagged its quotes."""
         now = self._session.host.monotonic()
         with self._processes.calls_of(self.market.name), suppress(StillRunningError):
-            if not self._load_model(account, quote):
-                return
-            if self.is_started and self._advance(account, quote, closed_orders):
-                self._behind_since = None
-                return
-            since, quoted = self._behind_since = self._behind_since or (now, quote.time)
-            if min(now - since, quote.time - quoted) > _BEHIND_SECONDS:
-                raise TerminalError(f"{self.market.name} is still catching up on its bars.")
-
-    def _load_model(self, account: Account, quote: Quote) -> bool:
-        """Load, pre-train or reset the model if need be. False means: its functions must pass."""
-        if not (self.is_started or self.lookahead.advance()):
-            return False
-        try:
             if loaded := self._loader.load_if_due(account, quote):
                 self.model, self._costs = loaded
                 self.is_started, self._caught_up_to = True, None
-        except FunctionError as error:
-            if not self.is_started:  # one that is goes on with the history it had
-                self.lookahead.refuse(error)
-                return False
-        if self.is_started and self.reset_request is not None:
-            self._store.reset(self.model, "you asked", self.reset_request)
-            self.reset_request = None
-        return True
+            if self.is_started and self.reset_request is not None:
+                self._store.reset(self.model, "you asked", self.reset_request)
+                self.reset_request = None
+            if self.is_started and self._advance(account, quote, closed_orders):
+                self._behind_since = None
+            elif self.lookahead.has_passed:
+                since, quoted = self._behind_since = self._behind_since or (now, quote.time)
+                if min(now - since, quote.time - quoted) > _BEHIND_SECONDS:
+                    raise TerminalError(f"{self.market.name} is still catching up on its bars.")
 
     @property
     def _awaits_the_open(self) -> bool:

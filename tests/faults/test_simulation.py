@@ -8,11 +8,11 @@ import pytest
 from bot.broker import replies
 from bot.broker.adapter import Broker
 from bot.decision.limits import LossMarks
-from bot.execution import executor, matching, order_builder, order_size, session
+from bot.execution import executor, matching, order_builder, pricing, session
 from bot.execution.clock import ServerClock
+from bot.execution.entry import SignalAge
 from bot.execution.exits import ExitSender
 from bot.execution.open_risk import OpenRisk
-from bot.execution.signal_age import SignalAge
 from bot.live.models.model import Model
 from tests.faults.simulation import attempt, simulate
 
@@ -69,7 +69,7 @@ def send_however_long_the_host_stalled(patch):
 
 
 def count_no_open_positions(patch):
-    patch.setattr(order_size, "entry_refusal", lambda of_market, *_: of_market)
+    patch.setattr(pricing, "entry_refusal", lambda of_market, *_: of_market)
 
 
 def count_no_open_risk(patch):

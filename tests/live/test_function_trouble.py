@@ -159,7 +159,7 @@ def test_answers_that_come_at_later_polls_give_the_same_model_and_signals(
 
 @pytest.mark.slow
 def test_run_goes_on_beside_a_hung_function_fails_its_check_and_stops_cleanly(tmp_path):
-    written(tmp_path, SPINS)
+    written(tmp_path, SLEEPS)
     config, home = tmp_path / "bot.yaml", Home(tmp_path)
     config.write_text(
         """

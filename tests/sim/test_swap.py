@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import pytest
 
-from bot.broker.swap import swap_unit
+from bot.broker.convert import swap_unit
 from bot.market.symbols import SwapUnit
 from bot.market.timeframes import DAY
 from bot.sim.books_file import BooksFile

@@ -11,8 +11,13 @@ from bot.config.settings import Settings
 from bot.decision.planning import plan_trades
 from bot.errors import NoPriceError
 from bot.execution.clock import Clock, ServerClock
-from bot.execution.order_size import Size, decide_size, price_order
-from bot.execution.pricing import commission_allowance, current_terms
+from bot.execution.pricing import (
+    Size,
+    commission_allowance,
+    current_terms,
+    decide_size,
+    price_order,
+)
 from bot.execution.session import account_refusal
 from bot.journal.journal import Journal
 from bot.live.doctor.findings import Finding, expect, failure, until_error

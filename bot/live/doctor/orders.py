@@ -9,7 +9,7 @@ from bot.config.market import Market
 from bot.config.settings import LimitSettings
 from bot.decision.planning import Terms, check_costs, swap_cost
 from bot.execution.entry_stops import may_be_too_close, without_levels
-from bot.execution.order_size import PricedOrder, Size
+from bot.execution.pricing import PricedOrder, Size
 from bot.fills.plans import Plans
 from bot.learning.gate import Skip
 from bot.live.doctor.findings import STOPS_SET_AFTER_ENTRY, Finding

@@ -30,7 +30,7 @@ class LookaheadCheck:
     journal: Journal
     logs: Logs
     processes: FunctionProcesses
-    has_passed: bool = False
+    has_passed: bool  # from the start, for a market that runs no function
     is_refused: bool = False
     _not_before: float = -inf
     _trials: Iterator[bool] | None = None
@@ -38,7 +38,7 @@ class LookaheadCheck:
     def advance(self) -> bool:
         """Take the check a little further, and say whether the market may start."""
         name, model = self.market.name, self.market.model_id
-        if self.has_passed or not self.market.strategy.functions:
+        if self.has_passed:
             return True
         if self.host.monotonic() < self._not_before:
             return False

@@ -9,6 +9,7 @@ from bot.execution.session import Session
 from bot.fills.spreads import is_raw_spread
 from bot.live.feed.closed_bars import ClosedBars, History
 from bot.live.feed.recent_costs import RecentCosts
+from bot.live.functions.lookahead_check import LookaheadCheck
 from bot.live.models.expectations import log_expectations
 from bot.live.models.model import Model
 from bot.live.models.pretraining import find_seed, pretrain
@@ -27,6 +28,7 @@ class ModelLoader:
     bars: ClosedBars
     session: Session
     store: ModelStore
+    lookahead: LookaheadCheck
     is_retired: bool
     _has_loaded: bool = False
     _in_use: History | None = None  # the bars of a pre-training whose function has yet to return
@@ -35,7 +37,7 @@ class ModelLoader:
 
     def load_if_due(self, account: Account, quote: Quote) -> tuple[Model, RecentCosts] | None:
         """Return the model once it is ready, and again if more history has made a better one."""
-        if self._has_loaded and not self._in_use and not self._has_more_history():
+        if not (self._has_more_history() if self._has_loaded else self.lookahead.advance()):
             return None
         market, store, broker = self.market, self.store, self.session.broker
         terms = current_terms(broker, store.journal, market, account, quote)
@@ -54,6 +56,8 @@ class ModelLoader:
 
     def _has_more_history(self) -> bool:
         """Say whether a download that seemed finished has gone on, before the first live signal."""
+        if self._in_use:
+            return True
         if self._short_from is None or self.session.host.monotonic() < self._look_again_at:
             return False
         self._look_again_at = self.session.host.monotonic() + _LOOK_AGAIN_SECONDS
@@ -73,9 +77,11 @@ class ModelLoader:
         except StillRunningError:
             self._in_use = history
             raise
-        except FunctionError:
+        except FunctionError as error:
             self._short_from = None
-            raise
+            if not self._has_loaded:  # a model that is in use goes on with the history it had
+                self.lookahead.refuse(error)
+            return None
         is_short = len(history.bars) < wanted and not history.is_capped
         self._short_from, self._look_again_at = history.oldest if is_short else None, 0.0
         return model

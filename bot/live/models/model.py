@@ -1,15 +1,22 @@
 """A market's model: always equal to its starting state plus its journalled labels."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from math import isnan
 from typing import Any
 
 from bot.config.market import Market
+from bot.fills.plans import Plans
 from bot.journal.journal import Journal
-from bot.journal.records import SignalRecord, StartRecord
+from bot.journal.records import SignalRecord, StartRecord, plan_records
+from bot.learning.gate import Skip
 from bot.learning.health import MEMORY
 from bot.learning.learner import Learner
-from bot.learning.online_filter import OnlineFilter
+from bot.learning.online_filter import OnlineFilter, Opinion
 from bot.learning.weights_file import Checkpoint
+from bot.market.symbols import Side
+from bot.market.timeframes import iso
+from bot.research.replay import Opinions
+from bot.strategy.signals import Signals
 
 
 class Model:
@@ -77,3 +84,34 @@ def starting_point(
 ) -> StartRecord:
     state = state or market.new_learner().state()
     return StartRecord(market.model_id, number, labels, market, state)
+
+
+def signal_records(
+    market: Market, signals: Signals, plans: Plans, opinions: Iterable[Opinion], reason: str
+) -> Iterator[SignalRecord]:
+    """`reason` is recorded for each signal whose opinion holds no refusal."""
+    for row, (plan, opinion) in enumerate(zip(plan_records(plans), opinions, strict=True)):
+        bar_time, verdict = int(signals.bar_time[row]), opinion.refusal or Skip(reason, "")
+        yield SignalRecord(
+            id=f"{market.model_id}_{iso(bar_time)}",
+            model=market.model_id,
+            symbol=market.symbol,
+            timeframe=market.timeframe,
+            bar_time=bar_time,
+            side=Side(signals.side[row]),
+            atr=float(signals.atr[row]),
+            features=dict(zip(market.feature_names, signals.features[row].tolist(), strict=True)),
+            probability=opinion.probability,
+            expected_r=opinion.expected_r,
+            threshold=opinion.threshold,
+            reason=verdict.reason,
+            detail=verdict.detail,
+            plan=plan,
+        )
+
+
+def each_opinion(opinions: Opinions) -> list[Opinion]:
+    """Return a replay's opinions row by row, without their refusals: history is never traded."""
+    columns = (opinions.probability, opinions.expected_r, opinions.threshold)
+    rows = zip(*(column.tolist() for column in columns), strict=True)
+    return [Opinion(p, None if isnan(r) else r, threshold, None) for p, r, threshold in rows]

@@ -11,8 +11,7 @@ from bot.journal.journal import Journal
 from bot.journal.records import HISTORY, LabelRecord, StartRecord
 from bot.learning.weights_file import Checkpoint, Period
 from bot.live.feed.closed_bars import History
-from bot.live.models.model import Model, filter_at, starting_point
-from bot.live.models.signal_records import each_opinion, signal_records
+from bot.live.models.model import Model, each_opinion, filter_at, signal_records, starting_point
 from bot.live.models.store import ModelStore, mark_priced
 from bot.market.bars import Bars
 from bot.market.columns import Bools

@@ -29,8 +29,7 @@ from bot.journal.records import (
     as_plans,
 )
 from bot.live.models.labelling import follow_trades
-from bot.live.models.model import Model, filter_at, starting_point
-from bot.live.models.signal_records import each_opinion
+from bot.live.models.model import Model, each_opinion, filter_at, starting_point
 from bot.live.models.store import ModelStore, is_priced, mark_priced
 from bot.market.spacing import longer_bars
 from bot.market.symbols import Side, SwapUnit
