@@ -92,11 +92,11 @@ def test_a_trade_whose_bars_are_gone_keeps_its_label_with_the_right_swap(lived):
 def test_a_model_that_other_settings_have_replaced_is_put_right_too(lived):
     name = lived.model.start.model
     right = results(lived, name)
-    assert not report_on(as_stored(lived)).sections[0].record.is_priced
+    assert not report_on(as_stored(lived)).sections[0].model.is_priced
     lived.restart(signal={"fast": 4, "slow": 9})
 
     assert results(lived, name) == pytest.approx(right)
-    assert all(section.record.is_priced for section in report_on(lived).sections)
+    assert all(section.model.is_priced for section in report_on(lived).sections)
 
 
 def test_costs_that_were_right_at_the_time_stay_whatever_they_are_today(make_world):
