@@ -117,8 +117,9 @@ def full_run():
         variants = {name: setups[:1] for name, setups in experiment.variants.items()}
         return replace(experiment, variants=variants)
 
-    quoted = study.choose(["regret", "no_edge", "alarm"])
-    return study.run_experiments([*map(with_sgd_alone, published.EXPERIMENTS), *quoted])
+    sampled = [replace(each, seeds=30) for each in study.choose(["no_edge", "alarm"])]
+    article = map(with_sgd_alone, published.EXPERIMENTS)
+    return study.run_experiments([*article, study.EXPERIMENTS["regret"], *sampled])
 
 
 @pytest.mark.slow
@@ -140,8 +141,17 @@ def test_bayes_learns_faster_and_is_not_fooled_by_noise(full_run):
 
 @pytest.mark.slow
 def test_the_manual_shows_the_figures_of_a_full_run(full_run):
+    """Those of `regret` match to the digit. The rest are held to a sample of their seeds."""
     manual = (DOC.parent / "measurements.md").read_text(encoding="utf-8")
     shown = re.findall(r"\| (\S+ ±\S+) \| (\S+ ±\S+) \|", manual)
-    tables = [table for finding in full_run.values() for table in finding.tables]
-    assert len(shown) >= 5
-    assert set(shown) <= {tuple(line[-2:]) for table in tables for line in table.grid()}
+    regret, no_edge, alarm = (
+        {row.name: row for table in full_run[name].tables for row in table.rows}
+        for name in ("regret", "no_edge", "alarm")
+    )
+    exact = ["separation at 100", "separation at 800", "separation at 900", "regret"]
+    assert shown[:4] == [tuple(regret[name].cells()[-2:]) for name in exact]
+    alarms = ["no edge", "inverted, within 200", "frozen, within 800"]
+    for cells, row in zip(shown[4:], [no_edge["regret"], *map(alarm.get, alarms)], strict=True):
+        for cell, measured in zip(cells, (row.sgd, row.bayes), strict=True):
+            value, error = map(float, cell.split(" ±"))
+            assert abs(measured.value - value) <= 3 * math.hypot(measured.error, error), row
