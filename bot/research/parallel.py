@@ -1,11 +1,15 @@
 """A map that uses every core, or a cluster, and shows its progress."""
 
+import multiprocessing
+import os
+import pickle
 import signal
 import sys
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from importlib import import_module
 from importlib.metadata import version
+from types import ModuleType
 from typing import Any, TypeVar
 
 from bot.errors import BotError, InputError
@@ -13,6 +17,7 @@ from bot.errors import BotError, InputError
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
+_MOST_WORKERS = 60  # Windows cannot wait on many more
 _WAIT_SECONDS = 10
 
 
@@ -27,18 +32,32 @@ def parallel_map(
     Workers do not import the caller's script, so it needs no main guard. Progress goes to stderr,
     if there is a `description` and that is a terminal.
     """
-    if workers == 1 or len(items) <= 1:
+    workers = min(workers or _cores(), len(items), _MOST_WORKERS)
+    if workers <= 1:
         return _collect(map(function, items), len(items), description)
-    from joblib import Parallel, cpu_count, delayed
+    import cloudpickle
 
-    pool = Parallel(
-        min(workers or cpu_count(), len(items)),
-        return_as="generator",
-        max_nbytes=None,  # no arrays in temporary files
-        initializer=signal.signal,  # Ctrl-C is for the parent, which then ends the workers
-        initargs=(signal.SIGINT, signal.SIG_IGN),
-    )
-    return _collect(pool(map(delayed(function), items)), len(items), description)
+    # A plain pool, as joblib's hangs under Wine.
+    spawn, script = multiprocessing.get_context("spawn"), sys.modules["__main__"]
+    sys.modules["__main__"] = ModuleType("__main__")  # or each worker would run the script again
+    try:
+        # Ctrl-C is for the parent, which ends the workers as it leaves the block.
+        pool = spawn.Pool(workers, signal.signal, (signal.SIGINT, signal.SIG_IGN))
+    finally:
+        sys.modules["__main__"] = script
+    with pool:
+        calls = (cloudpickle.dumps(partial(function, item)) for item in items)
+        return _collect(pool.imap(_call, calls), len(items), description)
+
+
+def _call(pickled: bytes) -> Any:
+    return pickle.loads(pickled)()
+
+
+def _cores() -> int:
+    if sys.platform == "linux":
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
 
 
 def cluster_map(

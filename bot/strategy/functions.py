@@ -132,7 +132,10 @@ class GivenCode(Code):
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"function": self.copy}
 
-    __eq__, __hash__ = object.__eq__, object.__hash__  # two lambdas have one name
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, GivenCode) and other.function is self.function  # names repeat
+
+    __hash__ = Code.__hash__
 
 
 @dataclass(frozen=True)

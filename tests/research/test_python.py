@@ -27,7 +27,7 @@ SCRIPT = """
 import sys, tradesieve
 assert not {"numpy", "pydantic", "typer"} & sys.modules.keys()
 tradesieve.backtest(sys.argv[1])
-assert not {"pandas", "matplotlib", "jinja2", "joblib", "typer"} & sys.modules.keys()
+assert not {"pandas", "matplotlib", "jinja2", "typer"} & sys.modules.keys()
 
 from bot.strategy import lookahead
 lookahead.CUTS = 20
@@ -61,7 +61,7 @@ def in_an_empty_folder(tmp_path, monkeypatch):
 
 
 def test_the_manuals_examples_run_and_print_what_it_shows(tmp_path, capsys, monkeypatch):
-    monkeypatch.setenv("LOKY_MAX_CPU_COUNT", "1")
+    monkeypatch.setattr("bot.research.parallel._cores", lambda: 1)
     bars = synthetic(6000)
     saved(tmp_path, bars), saved(tmp_path, bars, "XAUUSD_H1.csv")
     save(tmp_path / "ReportTester.html", report_rows(advisor(6000).books.deals))
@@ -204,6 +204,13 @@ def test_a_strategy_replaces_each_markets_signal_and_takes_its_params(file):
 def test_a_callable_meets_the_check_that_a_file_meets(file, strategy, message):
     with pytest.raises(InputError, match=message):
         backtest(file, strategy=strategy)
+
+
+def test_settings_with_no_markets_give_no_note_on_markets(file):
+    extra = {"features": {"extra": [{"function": turns, "mirror": True}]}}
+    notes = backtest(file, symbol="XAUUSD", settings=extra, strategy=turns).summary["notes"]
+
+    assert notes == backtest(file, symbol="XAUUSD").summary["notes"]
 
 
 def test_two_lambdas_are_each_checked(file):

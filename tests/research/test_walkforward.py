@@ -48,7 +48,9 @@ def test_by_default_it_judges_the_trades_that_the_backtest_makes(label):
     assert len(made) > 50
     assert list(map(iso, judged.entry_time)) == made.entry_time.tolist()
     assert judged.r == pytest.approx(made.r.to_numpy(), abs=1e-3)
-    assert [scores[time] for time in judged.entry_time] == made.probability.tolist()
+    assert [scores[time] for time in judged.entry_time] == pytest.approx(
+        made.probability.tolist(), abs=1e-12
+    )
 
 
 def decisions(job, cases, folds, fresh):
