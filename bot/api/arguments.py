@@ -6,8 +6,6 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias, Union
 
-from bot.config.loading import load_settings
-from bot.config.settings import Settings
 from bot.errors import InputError
 from bot.files import BarFile, Source
 from bot.fills.ticks import Steps
@@ -50,13 +48,6 @@ def steps_of(
     if ticks is None:
         return None, []
     return read_steps(source_of(ticks), file, date_order_of(date_order))
-
-
-def settings_of(given: FileOrMapping | None, strategy: StrategyFunction | None = None) -> Settings:
-    if not isinstance(given, str | PathLike | Mapping | None):
-        raise InputError(f"Give settings as a path or a mapping, not {type(given).__name__}.")
-    rules = Path(given) if isinstance(given, str | PathLike) else given or {}
-    return load_settings(rules, strategy)
 
 
 def whole_number(name: str, value: int, least: int, most: int) -> int:

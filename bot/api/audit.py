@@ -7,6 +7,7 @@ from bot.api import arguments
 from bot.api.results import SignalsResult
 from bot.api.signals_file import check_signals_file, write_signals_file
 from bot.api.text import study_text
+from bot.config.loading import load_settings
 from bot.config.market import Market
 from bot.config.settings import Settings
 from bot.errors import InputError
@@ -51,7 +52,7 @@ def audit(
         check_destination(Path(out))
     if signals:
         check_signals_file(signals, out)
-    rules, file = arguments.settings_of(settings), inputs.read_bar_file(source, symbol, date_order)
+    rules, file = load_settings(settings), inputs.read_bar_file(source, symbol, date_order)
     # The trades stand in for the signal.
     unsignalled = rules.market(file.symbol, file.timeframe).model_dump(exclude={"signal"})
     market = inputs.market_data(file, Market.model_validate(unsignalled)).market

@@ -6,6 +6,7 @@ from bot.api import arguments
 from bot.api.results import BacktestResult
 from bot.api.signals_file import check_signals_file, write_signals_file
 from bot.api.text import backtest_text
+from bot.config.loading import load_settings
 from bot.research.backtest.run import Backtest
 from bot.research.backtest.trade_log import check_destination, write_events
 from bot.research.inputs import check_length, load_market
@@ -27,7 +28,7 @@ def backtest(
     `strategy` gives +1, -1 or 0 for each bar of a DataFrame, and `ticks` decide the fills.
     `trades` names a file for the trade events, and `signals` one for the signals table.
     """
-    rules, source = arguments.settings_of(settings, strategy), arguments.source_of(bars)
+    rules, source = load_settings(settings, strategy), arguments.source_of(bars)
     if trades:
         check_destination(Path(trades))
     if signals:

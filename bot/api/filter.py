@@ -52,13 +52,9 @@ class Filter:
         if not names or not all(isinstance(n, str) and names.count(n) == 1 for n in names):
             raise InputError("List each feature's name once, as in Filter(['trend', 'squeeze']).")
         gate = Gate(min_labels=whole_number("min_labels", min_labels, 0, 10**9))
-        self._names, self._margin = names, _number("margin", margin)
+        self.features, self._margin = names, _number("margin", margin)
         self._sieve = OnlineFilter(partial(_new_learner, len(names)), gate)
         self._results: list[tuple[list[float], float, float]] = []
-
-    @property
-    def features(self) -> tuple[str, ...]:
-        return self._names
 
     @property
     def labels(self) -> int:
@@ -85,7 +81,7 @@ class Filter:
         The file holds the results, not the weights, so it will serve a better learner as well.
         """
         options = {"min_labels": self._sieve.gate.min_labels, "margin": self._margin}
-        saved = {"tradesieve_filter": FORMAT, "features": self._names, "options": options}
+        saved = {"tradesieve_filter": FORMAT, "features": self.features, "options": options}
         write_lines(Path(path), [json.dumps(saved | {"results": self._results})])
 
     @classmethod
@@ -106,13 +102,13 @@ class Filter:
 
     def _row(self, features: Mapping[str, float]) -> list[float]:
         given = dict(features) if hasattr(features, "keys") else {}
-        wrong = [f"{name!r} is missing" for name in self._names if name not in given]
-        wrong += [f"{name!r} is unknown" for name in given if name not in self._names]
+        wrong = [f"{name!r} is missing" for name in self.features if name not in given]
+        wrong += [f"{name!r} is unknown" for name in given if name not in self.features]
         if wrong:
             raise BadValueError(
-                f"Give a mapping of the features {self._names}: {', '.join(wrong)}."
+                f"Give a mapping of the features {self.features}: {', '.join(wrong)}."
             )
-        return [_number(f"The feature {name!r}", given[name]) for name in self._names]
+        return [_number(f"The feature {name!r}", given[name]) for name in self.features]
 
 
 def _new_learner(size: int) -> Learner:

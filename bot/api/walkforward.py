@@ -7,9 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from bot.api import arguments
-from bot.api.arguments import FileOrFrame, FileOrMapping, settings_of, source_of, whole_number
+from bot.api.arguments import FileOrFrame, FileOrMapping, source_of, whole_number
 from bot.api.results import Result
 from bot.api.text import study_text
+from bot.config.loading import load_settings
 from bot.config.market import Market
 from bot.config.settings import Settings
 from bot.errors import InputError
@@ -66,12 +67,14 @@ def walkforward(
         raise InputError(f"Give --ticks once for each of the {len(markets)} bar files, in order.")
     if out:
         check_destination(Path(out))
-    choices = _choices(_list(settings) or [None], strategy)
+    choices = {
+        _name(each, n): load_settings(each, strategy) for n, each in enumerate(_list(settings), 1)
+    } or {"": load_settings(None, strategy)}
 
     # Read everything here, so that bad input stops the run early and workers need no files.
     runs, about = [], []
-    for (name, given), tick_source in zip(markets, finer, strict=True):
-        file = inputs.read_bar_file(source := source_of(given), name, date_order)
+    for (its_symbol, given), tick_source in zip(markets, finer, strict=True):
+        file = inputs.read_bar_file(source := source_of(given), its_symbol, date_order)
         where = inputs.name_of(source)
         if not protocol.folds(int(file.bars["time"][0]), int(file.bars["time"][-1])):
             raise InputError(
@@ -111,22 +114,18 @@ def _list(given: Any) -> list[Any]:
     return list(given) if isinstance(given, list | tuple) else [given]
 
 
-def _choices(given: list[Any], strategy: Any) -> dict[str, tuple[Settings, Path]]:
-    """Name each of the settings, and give the folder in which its functions' files are found."""
-    choices = {}
-    for number, each in enumerate(given, 1):
-        path = Path(each) if isinstance(each, str | PathLike) else Path(f"settings {number}")
-        choices[str(path)] = settings_of(each, strategy), path.parent
-    return choices
+def _name(settings: Any, number: int) -> str:
+    return str(Path(settings)) if isinstance(settings, str | PathLike) else f"settings {number}"
 
 
 def _variants(
-    file: BarFile, choices: dict[str, tuple[Settings, Path]], vary: Any
+    file: BarFile, choices: dict[str, Settings], vary: Any
 ) -> Iterator[tuple[list[str], Market, list[str]]]:
     """Yield each market to try on the file, after the words that tell it apart, with its notes."""
     checked: dict[Function, list[str]] = {}
-    for name, (rules, folder) in choices.items():
-        for change, market in variants(rules.market(file.symbol, file.timeframe), vary, folder):
+    for name, rules in choices.items():
+        base = rules.market(file.symbol, file.timeframe)
+        for change, market in variants(base, vary, folder=Path(name).parent):
             notes = inputs.assumptions(rules, file, market)
             notes += inputs.check_functions(market, file.bars, checked)
             yield [name if len(choices) > 1 else "", change], market, notes

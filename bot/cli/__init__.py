@@ -1,4 +1,4 @@
-"""The commands: one thin module each, and the only place that wires the parts together.
+"""The commands: thin modules, and the only place that wires the parts together.
 
 A command imports what it needs when it runs, so that `--help` stays quick.
 """

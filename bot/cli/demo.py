@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from bot.api.text import figure, heading, model_scores
-from bot.cli.options import DateOrder, Json, OptionalConfig, Symbol, settings_or_defaults
+from bot.cli.options import DateOrder, Json, OptionalConfig, Symbol, config_file
 from bot.cli.output import show
 from bot.cli.report import PAGE, write_report
 from bot.errors import InputError
@@ -43,13 +43,14 @@ def demo(
     from rich.progress import Progress
 
     from bot.cli.demo_run import replay
+    from bot.config.loading import load_settings
     from bot.ops.home import Home
     from bot.report.page import check_replaceable
     from bot.report.snapshot import read_snapshot
     from bot.research.inputs import load_market
 
     check_replaceable(page := out / PAGE)
-    settings = settings_or_defaults(config)
+    settings = load_settings(config_file(config))
     if bars is None:
         file, data, notes = _generated(settings, seed, edge)
     elif seed is not None or edge is not None:

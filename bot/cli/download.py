@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from bot.cli.options import Json, OptionalConfig, settings_or_defaults
+from bot.cli.options import Json, OptionalConfig, config_file
 from bot.cli.output import show
 from bot.errors import InputError
 from bot.market.timeframes import DAY, Timeframe, iso
@@ -54,6 +54,7 @@ def download(
     as_json: Json = False,
 ) -> None:
     """Save the terminal's bars or ticks, with the symbol's spec beside them."""
+    from bot.config.loading import load_settings
     from bot.files import SYNTHETIC, spec_path, write_bars, write_ticks
     from bot.files.spec import SpecFile, write_spec
 
@@ -61,7 +62,7 @@ def download(
         raise InputError("Ticks have no timeframe: give --ticks or --timeframe, not both.")
     if out and (out.suffix.lower() != ".csv" or out.exists()):
         raise InputError(f"--out {out}: give the name of a new file, ending in .csv.")
-    settings, frame = settings_or_defaults(config), timeframe or Timeframe.H1
+    settings, frame = load_settings(config_file(config)), timeframe or Timeframe.H1
     kind, synthetic = "ticks" if ticks else str(frame), settings.terminal.simulated
     with _archive(settings, symbol) as archive:
         first, end = _period(since, until, archive.quote.time, _TICK_DAYS if ticks else _BAR_DAYS)

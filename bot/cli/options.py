@@ -1,12 +1,9 @@
 """Options that several commands share."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import Annotated, Literal
 
 import typer
-
-if TYPE_CHECKING:
-    from bot.config.settings import Settings
 
 DEFAULT_CONFIG = Path("config/bot.yaml")
 
@@ -26,9 +23,3 @@ DateOrder = Annotated[
 
 def config_file(given: Path | None) -> Path | None:
     return given or (DEFAULT_CONFIG if DEFAULT_CONFIG.exists() else None)
-
-
-def settings_or_defaults(config: Path | None) -> "Settings":
-    from bot.config.loading import load_settings
-
-    return load_settings(config_file(config) or {})

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from bot.api.text import model_scores
-from bot.cli.options import DateOrder, Json, OptionalConfig, Symbol, settings_or_defaults
+from bot.cli.options import DateOrder, Json, OptionalConfig, Symbol, config_file
 from bot.cli.output import show
 from bot.errors import InputError
 
@@ -24,13 +24,14 @@ def train(
     as_json: Json = False,
 ) -> None:
     """Train a model on a bar file, for 'run' to start from."""
+    from bot.config.loading import load_settings
     from bot.learning.weights_file import save_checkpoint
     from bot.market.timeframes import iso
     from bot.ops.home import Home, HomeKind
     from bot.research.inputs import check_length, load_market
     from bot.research.train import train_seed
 
-    settings = settings_or_defaults(config)
+    settings = load_settings(config_file(config))
     file, data, notes = load_market(settings, bars, symbol, date_order)
     market, simulated, home = data.market, settings.terminal.simulated, Home(settings.home_path)
     if file.synthetic and not simulated:

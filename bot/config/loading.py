@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Mapping
+from os import PathLike
 from pathlib import Path
 from typing import Any
 
@@ -18,15 +19,20 @@ LARGEST_FILE = 256 * 1024
 _ANY_MARKET = {"symbol": "EURUSD", "timeframe": "H1"}
 
 
-def load_settings(given: Path | Mapping[str, Any], strategy: Any = None) -> Settings:
+def load_settings(
+    given: str | PathLike[str] | Mapping[str, Any] | None, strategy: Any = None
+) -> Settings:
     """Check a settings file, or the same settings as a mapping, which need not list `markets`.
 
-    `strategy` takes the place of the signal's function in every market. `home` comes back absolute.
+    None gives the defaults. `strategy` takes the place of the signal's function in every market.
+    `home` comes back absolute.
     """
-    if isinstance(given, Path):
-        path, folder, document = given, given.parent, _parse(given)
+    if isinstance(given, str | PathLike):
+        path, folder, document = Path(given), Path(given).parent, _parse(Path(given))
+    elif isinstance(given, Mapping | None):
+        path, folder, document = None, Path(), _copied({"markets": [_ANY_MARKET], **(given or {})})
     else:
-        path, folder, document = None, Path(), _copied({"markets": [_ANY_MARKET], **given})
+        raise InputError(f"Give settings as a path or a mapping, not {type(given).__name__}.")
     if strategy is not None and isinstance(document, dict):
         markets = document.get("markets")
         for rules in (document, *(markets if isinstance(markets, list) else ())):

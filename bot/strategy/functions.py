@@ -114,9 +114,8 @@ class GivenCode(Code):
 
         inner = inspect.unwrap(getattr(function, "func", function))
         path = getattr(getattr(inner, "__code__", None), "co_filename", "")
-        super().__init__(
-            "<python>", getattr(inner, "__name__", type(inner).__name__), "", path, b""
-        )
+        name = getattr(inner, "__name__", type(inner).__name__)
+        super().__init__("<python>", name, digest="", path=path, source=b"")
         self.function, self.copy = function, None
         module = inspect.getmodule(inner) or sys.modules["__main__"]
         cloudpickle.register_pickle_by_value(module)  # or the copy would share its globals

@@ -12,6 +12,7 @@ from ruamel.yaml.comments import CommentedMap
 from ruamel.yaml.error import YAMLError
 
 from bot.config.market import Market, Rules
+from bot.config.mistakes import setting_mistake
 from bot.errors import InputError
 
 MOST_VARIANTS = 1000
@@ -76,10 +77,8 @@ def _changed(
     try:
         return name, Market.model_validate(settings, context={"folder": folder})
     except ValidationError as invalid:
-        error = invalid.errors()[0]
-        cause = error["msg"].removeprefix("Value error, ").removeprefix("Input ")
-        cause = "is not a setting" if error["type"] == "extra_forbidden" else cause
-        raise InputError(f"--vary {name}: {'.'.join(map(str, error['loc']))} {cause}.") from None
+        mistake = setting_mistake(None, settings, invalid.errors()[0]).removeprefix("settings: ")
+        raise InputError(f"--vary {name}: {mistake}.") from None
 
 
 def as_yaml(market: Market, only: Any = None) -> str:
