@@ -12,7 +12,7 @@ import numpy as np
 from bot.config.market import RiskSettings
 from bot.decision.guards import MARKET_GUARDS, Proposals
 from bot.evaluation.statistics import variance_of_sum
-from bot.files import read_ticks
+from bot.files.ticks import read_ticks
 from bot.fills.outcomes import shadow_trades
 from bot.fills.plans import Plans
 from bot.fills.prices import Prices

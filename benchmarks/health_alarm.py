@@ -10,7 +10,7 @@ import numpy as np
 
 from bot.config.market import Market
 from bot.decision.planning import Terms
-from bot.files import read_bars
+from bot.files.bars import read_bars
 from bot.learning.health import alarms
 from bot.learning.metrics import auc
 from bot.research.market_data import MarketData, PastSignals

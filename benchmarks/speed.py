@@ -16,7 +16,8 @@ from statistics import median
 import bot
 from bot.config.market import Market
 from bot.decision.planning import Terms
-from bot.files import write_bars
+from bot.files.export import export
+from bot.files.spec import SpecFile
 from bot.market.timeframes import Timeframe
 from bot.research.backtest.run import Backtest, trade_unfiltered
 from bot.research.market_data import MarketData, PastSignals
@@ -46,7 +47,7 @@ def command(folder, name, past):
     """Save the bars and settings, and return the file and the command that reads them."""
     stem = folder / f"{name}-{len(past.bars)}-{past.market.timeframe}"
     file, config = stem.with_suffix(".csv"), stem.with_suffix(".yaml")
-    write_bars(file, past.bars, SPEC, SPEC.contract_size)
+    export(file, past.bars, SpecFile(SPEC, SPEC.contract_size))
     config.write_text(FREE % past.market.timeframe, encoding="utf-8")
     return file, [sys.executable, "-m", "bot", name, file, "-c", config]
 

@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias, Union
 
 from bot.errors import InputError
-from bot.files import BarFile, Source
+from bot.files.bars import BarFile
+from bot.files.table import Source
 from bot.fills.ticks import Steps
 from bot.research.inputs import date_order_of, read_bar_file
 from bot.research.tick_file import read_steps

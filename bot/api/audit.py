@@ -11,8 +11,8 @@ from bot.config.loading import load_settings
 from bot.config.market import Market
 from bot.config.settings import Settings
 from bot.errors import InputError
-from bot.files.deals import group_deals, read_deals
-from bot.files.deals.reading import check_count
+from bot.files.deals.reading import check_count, read_deals
+from bot.files.deals.trades import group_deals
 from bot.market.account import Deal
 from bot.report.page import check_destination, write_page
 from bot.research import inputs

@@ -14,7 +14,7 @@ from bot.config.loading import load_settings
 from bot.config.market import Market
 from bot.config.settings import Settings
 from bot.errors import InputError
-from bot.files import BarFile
+from bot.files.bars import BarFile
 from bot.report.page import check_destination, write_page
 from bot.research import inputs
 from bot.research.parallel import cluster_map, parallel_map

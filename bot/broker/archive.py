@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from bot.broker.adapter import Broker
 from bot.errors import InputError, NoPriceError, TerminalError
 from bot.files.ticks import TICK, Ticks
-from bot.market.account_terms import AccountTerms
+from bot.market.account import AccountTerms
 from bot.market.bars import BAR, Bars
 from bot.market.symbols import Quote, Side
 from bot.market.tick_spreads import TickSpreads, measure_spreads

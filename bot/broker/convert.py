@@ -3,8 +3,7 @@
 from typing import Any
 
 from bot.market.account import Account, Deal, DealKind, Position, WorkingOrder
-from bot.market.currencies import is_currency_pair
-from bot.market.symbols import Side, SwapUnit, SymbolSpec
+from bot.market.symbols import Side, SwapUnit, SymbolSpec, is_currency_pair
 
 _SIDES = (Side.BUY, Side.SELL)  # by the type of an order, position or deal
 _ACCOUNT_KINDS = {0: "demo", 1: "contest"}

@@ -13,7 +13,7 @@ from bot.errors import InputError
 
 if TYPE_CHECKING:
     from bot.config.settings import Settings
-    from bot.files import BarFile
+    from bot.files.bars import BarFile
     from bot.research.market_data import MarketData
 
 OUTPUT = Path("demo-output")
@@ -69,7 +69,7 @@ def demo(
 def _generated(
     settings: "Settings", seed: int | None, edge: float | None
 ) -> tuple["BarFile", "MarketData", list[str]]:
-    from bot.files import BarFile
+    from bot.files.bars import BarFile
     from bot.market.timeframes import Timeframe
     from bot.research.inputs import check_functions, market_data
     from bot.sim.generated import Edge, generate, generated_spec, weekday_times

@@ -55,8 +55,9 @@ def download(
 ) -> None:
     """Save the terminal's bars or ticks, with the symbol's spec beside them."""
     from bot.config.loading import load_settings
-    from bot.files import SYNTHETIC, spec_path, write_bars, write_ticks
-    from bot.files.spec import SpecFile, write_spec
+    from bot.files.bars import SYNTHETIC
+    from bot.files.export import export
+    from bot.files.spec import SpecFile, spec_path
 
     if ticks and timeframe:
         raise InputError("Ticks have no timeframe: give --ticks or --timeframe, not both.")
@@ -83,8 +84,7 @@ def download(
     got = iso(times[0]), iso(times[-1])
     name = f"{'synthetic_' * synthetic}{symbol}_{kind}_{got[0][:10]}_{got[1][:10]}"
     path = out or _new_file(re.sub(r"[^\w.#+-]", "-", name))
-    (write_ticks if ticks else write_bars)(path, rows, spec, lot_value, synthetic)
-    write_spec(path, SpecFile(spec, lot_value, synthetic, account, spreads))
+    export(path, rows, SpecFile(spec, lot_value, synthetic, account, spreads))
     if times[0] > first + max(7 * DAY, frame.seconds):
         limit = "" if ticks else ", or the terminal's 'Max bars in chart' holds them back"
         notes.append(f"Asked for from {iso(first)[:10]}: the broker has no older ones{limit}.")

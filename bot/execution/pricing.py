@@ -16,8 +16,7 @@ from bot.fills.plans import Plans
 from bot.journal.journal import Journal
 from bot.learning.gate import Skip
 from bot.market.account import Account, DealKind
-from bot.market.currencies import is_currency_pair
-from bot.market.symbols import Quote
+from bot.market.symbols import Quote, is_currency_pair
 from bot.market.timeframes import DAY
 
 _COMMISSION_HISTORY = 365 * DAY

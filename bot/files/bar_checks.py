@@ -1,4 +1,4 @@
-"""Checking each bar's values, and mending the small slips that data vendors make."""
+"""Checking the bars' values and spacing, and mending the small slips that data vendors make."""
 
 import math
 
@@ -6,13 +6,14 @@ import numpy as np
 
 from bot.errors import InputError
 from bot.files.table import FIX, PRICES, VOLUMES, Table, median
-from bot.files.timeframe import keep_timeframe, timeframe_of
 from bot.market.bars import Floats
-from bot.market.timeframes import Timeframe
+from bot.market.spacing import first_on_timeframe, longer_bars
+from bot.market.timeframes import DAY, Timeframe, iso
 
 _MOST_SLIPS = 0.1  # of the rows; Yahoo's daily currency bars have about 3%
 _SLIP_OF_RANGE, _SLIP_OF_PRICE = 0.5, 2e-4
 _NEARBY = 100  # bars
+_NEWEST = 200  # bars
 _TYPO = 5.0  # times the prices on either side
 _SPIKE, _SPIKE_RANGES = 1.2, 30
 
@@ -21,8 +22,8 @@ def check_bars(table: Table) -> Timeframe:
     """Refuse or leave out faulty rows, fill in volume and spread, and return the timeframe."""
     _check_prices(table)
     _drop_repeats(table)
-    timeframe = timeframe_of(table)
-    keep_timeframe(table, timeframe)
+    timeframe = _timeframe_of(table)
+    _keep_timeframe(table, timeframe)
     _check_spikes(table)
     _fill_volumes(table)
     _fill_spread(table)
@@ -148,3 +149,51 @@ def _drop_repeats(table: Table) -> None:
         table.keep(~repeat)
     if len(table.lines) < 2:
         raise InputError(f"{table.source}: there is only one bar. Export a longer period.")
+
+
+def _timeframe_of(table: Table) -> Timeframe:
+    """Take the shortest common step between bars; sessions and weekends make the longer ones."""
+    steps = np.diff(table.columns["time"]) / 1000
+    steps[(steps >= 27 * DAY) & (steps <= 34 * DAY)] = Timeframe.MN1.seconds
+    step = _common_step(steps)
+    if 2 * (newest := _common_step(steps[-_NEWEST:])) <= step:
+        step = newest  # years of longer bars outnumber the true ones
+    timeframe = next((frame for frame in Timeframe if frame.seconds == step), None)
+    if timeframe is None:
+        raise table.error(
+            int((steps == step).argmax()) + 1,
+            f"bars are {step:g} seconds apart, which is no MetaTrader timeframe. "
+            "Export a timeframe from M1 to MN1.",
+        )
+    # Clock changes and short sessions shorten a step, but not by more than half.
+    table.refuse(
+        np.append(False, steps < step / 2),
+        f"this bar is too close to the one before for {timeframe}. Keep one timeframe per file.",
+    )
+    return timeframe
+
+
+def _common_step(steps: Floats) -> float:
+    sizes, counts = np.unique(steps, return_counts=True)
+    return float(sizes[4 * counts >= counts.max()][0])
+
+
+def _keep_timeframe(table: Table, timeframe: Timeframe) -> None:
+    times = table.columns["time"] // 1000
+    first, longer = first_on_timeframe(times, timeframe), longer_bars(times, timeframe)
+    longer[:first] = False
+    if len(times) - first - longer.sum() < 2:
+        raise InputError(
+            f"{table.source}: it ends in bars that are too far apart to be {timeframe}. "
+            "Keep one timeframe per file."
+        )
+    if first:
+        table.notes.append(
+            f"The {first:,} bars before {iso(times[first]).replace('T', ' ')[:16]} are left out: "
+            f"they are too far apart to be {timeframe}, as old history often is."
+        )
+    table.note(longer, f"Bars that are too far apart to be {timeframe} are left out")
+    if first or longer.any():
+        table.keep(first + np.flatnonzero(~longer[first:]))
+    gaps = np.diff(table.columns["time"]) / 1000 > max(7 * DAY, 2 * timeframe.seconds)
+    table.note(np.append(False, gaps), "Bars follow a gap of more than a week")

@@ -1,9 +1,8 @@
-"""Reading and writing bars, with the broker's terms for them."""
+"""Reading bars, with the broker's terms for them."""
 
 import re
 from copy import deepcopy
 from dataclasses import dataclass, field, replace
-from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -13,8 +12,7 @@ from bot.errors import InputError
 from bot.files.assumed_terms import assume_terms, check_digits
 from bot.files.bar_checks import check_bars, mend_slips, round_prices
 from bot.files.sources import read_table
-from bot.files.spec import SpecFile, digits_alone, load_spec, parse_spec, write_spec
-from bot.files.storage import export_lines, write_lines
+from bot.files.spec import SpecFile, digits_alone, load_spec, parse_spec
 from bot.files.symbol_names import symbol_from_name
 from bot.files.table import PRICES, VOLUMES, Source
 from bot.files.times import DateOrder
@@ -26,7 +24,6 @@ if TYPE_CHECKING:
     from pandas import DataFrame
 
 SYNTHETIC = "These prices are synthetic, and say nothing of a real market."
-_HEADER = "<DATE>\t<TIME>\t<OPEN>\t<HIGH>\t<LOW>\t<CLOSE>\t<TICKVOL>\t<VOL>\t<SPREAD>"
 
 
 @dataclass(frozen=True, slots=True)
@@ -85,24 +82,14 @@ def read_bars(
     bars = np.zeros(len(table.lines), BAR)
     for name, column in table.columns.items():
         bars[name] = column // 1000 if name == "time" else column
-    # A DataFrame that still has its file's terms keeps that file's notes.
     terms = {"symbol": spec.name, "spec": values, "guess": guess and list(guess)}
+    # A DataFrame that still has its file's terms keeps that file's notes, and gains only new ones.
     notes = attrs.get("notes", []) if terms.items() <= attrs.items() else []
     synthetic, said = bool(given and given.synthetic), set(map(_gist, notes))
     notes = notes + [n for n in [SYNTHETIC] * synthetic + table.notes if _gist(n) not in said]
     file = BarFile(bars, spec.name, timeframe, spec, not given, lot_value, tuple(notes), synthetic)
     doubt = guess.unknown_point if guess else None
     return replace(file, unknown_point=doubt, spec_file=given, attrs=terms | {"notes": notes})
-
-
-def write_bars(
-    path: Path, bars: Bars, spec: SymbolSpec, lot_value: float, synthetic: bool = False
-) -> None:
-    """Save bars in the layout of MT5's Bars export, with their spec file."""
-    rows = bars[[*PRICES, "tick_volume", "real_volume", "spread"]]
-    form = f"%.{spec.digits}f\t" * 4 + "%d\t%d\t%d"
-    write_lines(path, chain([_HEADER], export_lines(bars["time"].astype("M8[s]"), form, rows)))
-    write_spec(path, SpecFile(spec, lot_value, synthetic))
 
 
 def _symbol_of(source: Source) -> str:
@@ -112,5 +99,5 @@ def _symbol_of(source: Source) -> str:
 
 
 def _gist(note: str) -> str:
-    """Strip a note of its numbers and names."""
+    """Strip a note of its numbers and names, which differ when a file's slice is read again."""
     return re.sub(r"\(.*|\S*\bspec\b\S*|[\d.,]|DataFrame|file", "", note)

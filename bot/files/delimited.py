@@ -1,5 +1,6 @@
 """Bars or ticks from delimited text, read a block at a time so that long files stay small."""
 
+import csv
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -7,19 +8,41 @@ from contextlib import suppress
 from functools import partial
 from itertools import chain, compress
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from bot.errors import InputError
-from bot.files.layout import Layout, find_layout, split
-from bot.files.numbers import number
-from bot.files.sheets import is_workbook, worksheets
+from bot.files.numbers import decimal_mark, number
+from bot.files.sheets import worksheets
 from bot.files.storage import decode
-from bot.files.table import FIX, TEXT_COLUMNS, Table, as_bytes
+from bot.files.table import (
+    FIX,
+    PRICES,
+    TEXT_COLUMNS,
+    MissingColumnsError,
+    Table,
+    as_bytes,
+    match_headings,
+    pick_columns,
+)
+from bot.files.times import CLOCK
 
 _BLOCK = 1 << 18
 _WHOLE_LINES = re.compile(rf"(?s).{{1,{_BLOCK}}}[^\r\n]*\r*\n?")
+_SEPARATORS = "\t;,| "
+_HEADER_WITHIN = 100
+_STARTS_WITH_DATE = re.compile(r"\d{8}|\d+[-./]\d+[-./]\d")
+
+
+class Layout(NamedTuple):
+    """How the text is laid out. `start` counts the lines above the data, `width` a row's fields."""
+
+    separator: str
+    start: int
+    width: int
+    columns: dict[str, int]
+    decimal: str
 
 
 def read_text(path: Path, needed: Sequence[str]) -> Table:
@@ -28,7 +51,7 @@ def read_text(path: Path, needed: Sequence[str]) -> Table:
 
 def read_workbook(path: Path, needed: Sequence[str]) -> Table:
     """Read the sheet that holds the table as if it had been saved as text."""
-    texts = _sheets_as_text(path)
+    texts = {name: "\n".join(map("\t".join, rows)) for name, rows in worksheets(path).items()}
     found = [name for name, text in texts.items() if _has_columns(text, needed)]
     if len(found) > 1:
         raise InputError(f"{path}: the sheets {found} all hold prices. Save one as its own file.")
@@ -36,23 +59,12 @@ def read_workbook(path: Path, needed: Sequence[str]) -> Table:
     return _read_lines(Table(str(path), "row"), _blocks(text), needed)
 
 
-def has_columns(path: Path, needed: Sequence[str]) -> bool:
-    if is_workbook(path):
-        return any(_has_columns(text, needed) for text in _sheets_as_text(path).values())
-    with path.open("rb") as file:
-        return _has_columns(decode(file.read(_BLOCK)), needed)
-
-
 def _has_columns(text: str, needed: Sequence[str]) -> bool:
     try:
-        find_layout(Table(""), next(_blocks(text), []), needed)
+        _find_layout(Table(""), next(_blocks(text), []), needed)
     except InputError:
         return False
     return True
-
-
-def _sheets_as_text(path: Path) -> dict[str, str]:
-    return {name: "\n".join(map("\t".join, rows)) for name, rows in worksheets(path).items()}
 
 
 def _blocks(text: str) -> Iterator[list[str]]:
@@ -61,7 +73,7 @@ def _blocks(text: str) -> Iterator[list[str]]:
 
 def _read_lines(table: Table, blocks: Iterator[list[str]], needed: Sequence[str]) -> Table:
     head = next(blocks, [])
-    layout = find_layout(table, head, needed)
+    layout = _find_layout(table, head, needed)
     # Numbers go into growing buffers, as many small arrays would leave holes in memory.
     numbers, texts = defaultdict[str, bytearray](bytearray), defaultdict[str, list[Any]](list)
     kept, remarks, first = bytearray(), list[int](), layout.start + 1
@@ -106,7 +118,7 @@ def _read_clean(part: Table, lines: list[str], layout: Layout) -> bool:
 
 def _read_by_cell(part: Table, lines: list[str], layout: Layout) -> list[int]:
     """Fill `part` from lines of any kind, and return the numbers of those that are remarks."""
-    rows = [split(line, layout.separator) for line in lines]
+    rows = [_split(line, layout.separator) for line in lines]
     filled, is_remark = (np.array(list(map(test, rows)), np.bool_) for test in (any, _is_remark))
     remarks: list[int] = part.lines[filled & is_remark].tolist()
     part.lines, data = part.lines[~is_remark], list(compress(rows, ~is_remark))
@@ -125,3 +137,62 @@ def _is_remark(cells: list[str]) -> bool:
     """An empty row, a repeated header, units, a footer or a totals row."""
     first = cells[0].lower() if cells else ""
     return first.startswith("total") or not any(cell[:1].isdigit() for cell in cells)
+
+
+def _split(line: str, separator: str) -> list[str]:
+    if '"' not in line and separator != " ":
+        return [cell.strip() for cell in line.split(separator)]
+    line = line[: csv.field_size_limit()].strip(" ")
+    cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
+    return [cell.strip() for cell in cells]
+
+
+def _find_layout(table: Table, lines: list[str], needed: Sequence[str]) -> Layout:
+    separator, start, headings = _find_headings(table, lines[:_HEADER_WITHIN], needed)
+    columns = pick_columns(headings, needed, f"{table.source}, line {max(start, 1)}")
+    at = [columns[name] for name in needed]
+    rows = (_split(line, separator) for line in lines[start : start + 200])
+    prices = [row[i] for row in rows if len(row) > max(at) for i in at]
+    if (decimal := decimal_mark(prices)) == ",":
+        example = next(price for price in prices if "," in price)
+        table.notes.append(f"The comma in {example!r} is read as a decimal mark.")
+    return Layout(separator, start, len(headings), columns, decimal)
+
+
+def _find_headings(
+    table: Table, lines: list[str], needed: Sequence[str]
+) -> tuple[str, int, list[str]]:
+    """Take the line above the data that names most columns, or else name them by position."""
+    most, header = 1, None
+    for at, line in enumerate(lines):
+        for separator in _SEPARATORS:
+            cells = _split(line[:10_000], separator)
+            numeric = sum(cell[:1].isdigit() for cell in cells)
+            if numeric > len(needed) and _STARTS_WITH_DATE.match(cells[0]):
+                # A title such as "Date and time of export" is no header.
+                if header and (header[0] == separator or most > len(needed)):
+                    return header
+                return separator, at, _by_position(table, cells, needed)
+            if (known := len({at[0] for at in match_headings(cells).values()})) > most:
+                most, header = known, (separator, at + 1, cells)
+    if header:
+        return header
+    raise MissingColumnsError(
+        f"{table.source}: found no table with time, {', '.join(needed)} in the first "
+        f"{_HEADER_WITHIN} lines. Save it as CSV, with those headings."
+    )
+
+
+def _by_position(table: Table, cells: list[str], needed: Sequence[str]) -> list[str]:
+    stamp = ["date", "time"] if CLOCK.fullmatch(cells[1]) and ":" not in cells[0] else ["time"]
+    values = sum(map(bool, cells[len(stamp) :]))
+    if needed == PRICES:
+        # Chart Save ends at the sixth value and the Bars export at the seventh.
+        known = values if values == 6 or (values, len(stamp)) == (7, 2) else min(values, 5)
+        names = [*stamp, *(*PRICES, "tick volume", "volume", "spread")[:known]]
+    elif values <= 3:
+        names = [*stamp, *needed]
+    else:
+        raise InputError(f"{table.source}: no header says which columns are bid and ask. Add one.")
+    table.notes.append(f"No header found: the columns are read as {', '.join(names)}.")
+    return names + [""] * (len(cells) - len(names))

@@ -2,15 +2,14 @@
 
 import json
 import math
-from dataclasses import asdict, fields, replace
+from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from bot.errors import InputError
-from bot.files.storage import decode, write_lines
-from bot.market.account_terms import AccountTerms
-from bot.market.currencies import is_currency_pair
-from bot.market.symbols import SwapUnit, SymbolSpec
+from bot.files.storage import decode
+from bot.market.account import AccountTerms
+from bot.market.symbols import SwapUnit, SymbolSpec, is_currency_pair
 from bot.market.tick_spreads import TickSpreads
 
 _MAX_BYTES = 1_000_000
@@ -46,15 +45,6 @@ def spec_path(data: Path) -> Path:
     'EURUSD.r_H1.spec.json'
     """
     return data.with_suffix(".spec.json")
-
-
-def write_spec(data: Path, file: SpecFile) -> None:
-    values = asdict(file.spec) | {"lot_value": file.lot_value}
-    values |= {"synthetic": True} if file.synthetic else {}
-    values |= file.account._asdict() if file.account else {}
-    values |= {"tick_spreads": asdict(file.tick_spreads)} if file.tick_spreads else {}
-    keys = ",\n".join(f"  {json.dumps(key)}: {json.dumps(value)}" for key, value in values.items())
-    write_lines(spec_path(data), ["{", keys, "}"])
 
 
 def load_spec(data: Path) -> Any:

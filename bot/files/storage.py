@@ -5,9 +5,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-import numpy as np
 import webencodings
-from numpy.typing import NDArray
 
 from bot.errors import InputError
 
@@ -33,14 +31,6 @@ def check_size(path: Path, size: int, limit: int, unit: str = "MB") -> None:
 def decode(content: bytes) -> str:
     """Read UTF-8, or UTF-16 with a byte-order mark, as MetaTrader writes it."""
     return str(webencodings.decode(content, "utf-8")[0])
-
-
-def export_lines(times: NDArray[np.datetime64], form: str, rows: NDArray[np.void]) -> Iterator[str]:
-    """Write rows as the terminal exports them: a date, a time, then the fields put into `form`."""
-    for start in range(0, len(rows), 10_000):
-        part = slice(start, start + 10_000)
-        for stamp, row in zip(times[part].astype(str).tolist(), rows[part].tolist(), strict=True):
-            yield f"{stamp[:10].replace('-', '.')}\t{stamp[11:]}\t{form % row}"
 
 
 def write_lines(path: Path, lines: Iterable[str]) -> None:

@@ -45,6 +45,10 @@ _HEADINGS = {
 _VOLUME_IN_UNITS = re.compile(r"vol(ume)?(?!ume|atil|[sew]?ma\d*$|change|ratio|avg|osc)[a-z]{2,8}")
 
 
+class MissingColumnsError(InputError):
+    """The columns of prices are missing: what was read for bars may hold ticks."""
+
+
 @dataclass(slots=True)
 class Table:
     """`TEXT_COLUMNS` hold bytes, or times if the file types them; the rest floats, NaN if empty."""
@@ -145,7 +149,7 @@ def pick_columns(headings: Sequence[str], needed: Sequence[str], where: str) -> 
         found["time"] = [0]
     if missing:
         has = ", ".join(filter(None, headings))
-        raise InputError(
+        raise (InputError if missing == ["time"] else MissingColumnsError)(
             f"{where}: no {' or '.join(missing)} column among {has!r:.150}. "
             f"A {'bar' if needed == PRICES else 'tick'} file needs time, {', '.join(needed)}."
         )

@@ -1,40 +1,19 @@
 """Tick files."""
 
-from importlib import import_module
-from itertools import chain
-from pathlib import Path
 from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from bot.errors import InputError
-from bot.files.delimited import has_columns
 from bot.files.sources import read_table
-from bot.files.spec import SpecFile, write_spec
-from bot.files.storage import export_lines, write_lines
-from bot.files.table import PRICES, SIDES, Source, match_headings
+from bot.files.table import SIDES, Source
 from bot.files.times import DateOrder
-from bot.market.symbols import SymbolSpec
 
 # Oldest first. Ticks may share a `time_msc`, which is in epoch milliseconds.
 Ticks: TypeAlias = NDArray[np.void]
 
 TICK = np.dtype([("time_msc", "<i8"), ("bid", "<f8"), ("ask", "<f8")])
-
-
-def holds_ticks(source: Source) -> bool:
-    """Tell ticks from bars by the columns. What cannot be read is left to `read_ticks`."""
-    try:
-        if not isinstance(source, Path):
-            headings = list(map(str, source.columns))
-        elif source.suffix.lower() == ".parquet":
-            headings = import_module("pyarrow.parquet").read_schema(source).names
-        else:
-            return not has_columns(source, PRICES)
-    except (OSError, ImportError, ValueError):
-        return True
-    return not set(PRICES) <= set(match_headings(headings))
 
 
 def read_ticks(
@@ -72,13 +51,3 @@ def read_ticks(
     if notes is not None:
         notes.extend(table.notes)
     return ticks
-
-
-def write_ticks(
-    path: Path, ticks: Ticks, spec: SymbolSpec, lot_value: float, synthetic: bool = False
-) -> None:
-    """Save `TICK` or `copy_ticks` rows in the layout of MT5's Ticks export, with a spec file."""
-    form = f"%.{spec.digits}f\t%.{spec.digits}f"
-    lines = export_lines(ticks["time_msc"].astype("M8[ms]"), form, ticks[list(SIDES)])
-    write_lines(path, chain(["<DATE>\t<TIME>\t<BID>\t<ASK>"], lines))
-    write_spec(path, SpecFile(spec, lot_value, synthetic))

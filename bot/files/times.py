@@ -33,7 +33,7 @@ _DATES = ("%Y %m %d", "%Y%m%d", "%d %m %Y", "%d %m %y", "%d %b %Y", "%d %b %y", 
 _CLOCKS = ("%H", "%H %M", "%H%M", "%H %M %S", "%H%M%S")
 _MARKS = re.compile(r"(?<=[A-Z]{3})[A-Z]*\W+|\W+")  # and the end of a month's name
 _NOON = 12 * HOUR * 1000
-_1900 = -2_208_988_800_000  # where `strptime` puts a clock with no date
+_1900 = -2_208_988_800_000.0  # where `strptime` puts a clock with no date
 _SERIAL = re.compile(rb"[2-7]\d{4}([.,]\d+)?")
 _DAY_FRACTION = re.compile(rb"0([.,]\d+)?|\d[.,]\d+[Ee]-\d+")
 _SERIAL_1970 = 25_569

@@ -86,10 +86,6 @@ class Database:
         self.migrate()
         self.query("PRAGMA query_only = ON")
 
-    def copy_to(self, path: Path) -> None:
-        """Write the whole file as it is at one moment, whoever else is writing to it."""
-        self.query("VACUUM INTO ?", str(path))
-
     def close(self) -> None:
         self._db.close()
         if self._file:

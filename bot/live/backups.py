@@ -2,11 +2,10 @@
 
 import shutil
 from contextlib import closing, suppress
-from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import Any, NamedTuple
 
 from bot.decision.limits import LossMarks
 from bot.errors import InputError, StorageError
@@ -22,8 +21,7 @@ from bot.ops.tail import Tail
 _UNFINISHED = "unfinished-backup"
 
 
-@dataclass(frozen=True)
-class Restored:
+class Restored(NamedTuple):
     kept: Path | None  # the folder with what was replaced
     is_paused: bool
     lacks_books: bool  # a simulated home's backup, without the simulated broker

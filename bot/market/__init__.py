@@ -1,1 +1,1 @@
-"""Bars, quotes, symbols and accounts as plain values, and the reader for users' files."""
+"""Bars, quotes, symbols and accounts as plain values."""

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from enum import Enum, auto
+from typing import NamedTuple
 
 from bot.market.symbols import Side
 
@@ -92,3 +93,11 @@ class WorkingOrder:
     magic: int
     time: int
     lots: float
+
+
+class AccountTerms(NamedTuple):
+    """What limits a backtest. `leverage` is one symbol's: a position's value over its margin."""
+
+    netting: bool = False
+    leverage: float = 100.0
+    stop_out_percent: float = 50.0  # equity, as a share of margin, at which positions are closed

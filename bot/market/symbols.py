@@ -1,6 +1,7 @@
 """What a symbol is and what it costs right now."""
 
 import math
+import re
 from dataclasses import dataclass
 from enum import IntEnum, StrEnum
 
@@ -8,6 +9,12 @@ import numpy as np
 
 from bot.market.bars import Floats
 from bot.market.columns import Columns, Sides
+
+_CODES = (
+    "AED ARS AUD BHD BRL CAD CHF CLP CNH CNY COP CZK DKK EGP EUR GBP HKD HUF IDR ILS INR JPY KES "
+    "KRW KWD KZT MXN MYR NGN NOK NZD PHP PLN QAR RON RUB RUR SAR SEK SGD THB TRY TWD UAH USD ZAR"
+)
+_CURRENCY = f"(?:{_CODES.replace(' ', '|')})"
 
 
 class Side(IntEnum):
@@ -96,3 +103,12 @@ def assume_spec(name: str, digits: int, price: float) -> SymbolSpec:
     """
     contract_size = 10.0 ** round(math.log10(100_000 / price))
     return SymbolSpec(name, digits, tick_size=10.0**-digits, contract_size=contract_size)
+
+
+def is_currency_pair(name: str) -> bool:
+    """Say whether a symbol's name holds two currencies.
+
+    >>> [is_currency_pair(name) for name in ("EURUSD.r", "usd/jpy", "XAUUSD", "US500", "USDUSD")]
+    [True, True, False, False, False]
+    """
+    return bool(re.search(rf"({_CURRENCY})[\W_]?(?!\1){_CURRENCY}", name.upper()))

@@ -44,12 +44,3 @@ def iso(server_time: float) -> str:
     '2015-03-09T14:00:00'
     """
     return (_EPOCH + timedelta(seconds=int(server_time))).isoformat()
-
-
-def day_of_week(server_time: int) -> int:
-    """Number the day as MetaTrader does, from Sunday = 0.
-
-    >>> day_of_week(1425909600)
-    1
-    """
-    return (server_time // DAY + 4) % 7

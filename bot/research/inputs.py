@@ -10,10 +10,12 @@ from bot.config.market import Market, Rules
 from bot.config.settings import Settings
 from bot.decision.planning import Terms, check_costs, spread_terms
 from bot.errors import InputError
-from bot.files import BarFile, DateOrder, Source, read_bars
+from bot.files.bars import BarFile, read_bars
+from bot.files.table import Source
+from bot.files.times import DateOrder
 from bot.fills.spreads import missing_spreads, spreads
 from bot.fills.ticks import Steps
-from bot.market.account_terms import AccountTerms
+from bot.market.account import AccountTerms
 from bot.market.bars import Bars
 from bot.market.timeframes import DAY, HOUR
 from bot.research.market_data import MarketData

@@ -16,7 +16,7 @@ from bot.fills.prices import Prices
 from bot.fills.swap import bars_a_week
 from bot.fills.ticks import Steps
 from bot.learning.gate import Skip
-from bot.market.account_terms import AccountTerms
+from bot.market.account import AccountTerms
 from bot.market.bars import Bars
 from bot.research.replay import Examples
 

@@ -1,11 +1,15 @@
 """The file behind `--ticks`: ticks or finer bars, checked against the bars they are to refine."""
 
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
 
 from bot.errors import InputError
-from bot.files import BarFile, DateOrder, Source, holds_ticks, read_bars, read_ticks
+from bot.files.bars import BarFile, read_bars
+from bot.files.table import MissingColumnsError, Source
+from bot.files.ticks import read_ticks
+from bot.files.times import DateOrder
 from bot.fills.spreads import SpreadTerms
 from bot.fills.ticks import Steps, coverage
 from bot.market.timeframes import HOUR, iso
@@ -19,12 +23,14 @@ def read_steps(
     """The notes say how much of the bars the file decides, and what was assumed of it."""
     own: list[str] = []
     path = source if isinstance(source, Path) else Path("DataFrame")
-    if holds_ticks(source):
+    finer = None
+    with suppress(MissingColumnsError):
+        finer = read_bars(source, file.symbol, date_order)
+    if finer is None:
         steps = Steps.from_ticks(read_ticks(source, file.symbol, date_order, own))
         if (free := (steps.ask_open == steps.open).mean()) > 0.1:
             own.append(f"Ask equals bid on {free:.0%} of ticks; such accounts charge commission.")
     else:
-        finer = read_bars(source, file.symbol, date_order)
         coarse, fine = file.timeframe, finer.timeframe
         if fine.seconds >= coarse.seconds or coarse.seconds % fine.seconds:
             raise InputError(

@@ -1,8 +1,6 @@
 """The checks that the MetaTrader5 package makes on arguments before it asks the terminal."""
 
-from bisect import bisect_left, bisect_right
 from datetime import datetime
-from operator import attrgetter
 from typing import Any
 
 from bot.sim import constants as mt5
@@ -48,9 +46,3 @@ def check_login(given: dict[str, Any]) -> None:
     for name, kind in {"path": str, "login": int, "password": str, "server": str}.items():
         if name in given and not isinstance(given[name], kind):
             raise invalid(name)
-
-
-def between(items: list[Any], time: str, dates: tuple[Any, ...]) -> list[Any]:
-    """Return the deals or orders between two dates. They are in order of `time`."""
-    (since, until), key = map(date, dates), attrgetter(time)
-    return items[bisect_left(items, since, key=key) : bisect_right(items, until, key=key)]

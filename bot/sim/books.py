@@ -91,7 +91,7 @@ class Books:
     positions: dict[int, Holding] = field(default_factory=dict)
     deals: list[Any] = field(default_factory=list)
     working_orders: dict[int, Any] = field(default_factory=dict)  # placed, and not yet settled
-    unfilled_orders: list[Any] = field(default_factory=list)  # accepted, then ended with no deal
+    past_orders: dict[int, Any] = field(default_factory=dict)  # of requests, filled or not
     _by_position: dict[int, list[Any]] = field(default_factory=dict)
 
     def __post_init__(self) -> None:

@@ -117,23 +117,24 @@ def place(books: Books, request: Any, mishap: Mishap) -> dict[str, Any]:
     """Give a request that passed `refusal` its fate, and return the fields of the reply."""
     exchange, held = books.exchange, books.by_ticket(request.position)
     order = exchange.next_ticket()
-    unfilled = partial(to_structs.unfilled_order, request, order, exchange.now)
+    in_state = partial(to_structs.order, request, order, exchange.now)
 
     def settle() -> Fill | None:
         books.working_orders.pop(order, None)
+        done = partial(in_state, time_done=int(exchange.now), position_id=held.id if held else 0)
         if mishap.ends or (mishap.fills and mishap.after and refusal(books, request)):
-            done = {"time_done": int(exchange.now), "time_done_msc": int(exchange.now * 1000)}
-            done["position_id"] = held.id if held else 0
-            books.unfilled_orders.append(unfilled(mishap.ends or mt5.ORDER_STATE_REJECTED, **done))
-        elif mishap.fills:
-            return _execute(books, request, order, mishap.fills)
+            books.past_orders[order] = done(mishap.ends or mt5.ORDER_STATE_REJECTED)
+        elif mishap.fills and (fill := _execute(books, request, order, mishap.fills)):
+            position = books.deals[-1].position_id
+            books.past_orders[order] = done(mt5.ORDER_STATE_FILLED, position_id=position)
+            return fill
         return None
 
     reply: dict[str, Any] = {"order": order} if mishap.after or mishap.ends else {}
     if mishap.after:
         exchange.later(mishap.after, settle)
         if mishap.retcode == mt5.TRADE_RETCODE_PLACED:
-            books.working_orders[order] = unfilled(mt5.ORDER_STATE_PLACED)
+            books.working_orders[order] = in_state(mt5.ORDER_STATE_PLACED)
     elif fill := settle():
         deal = books.deals[-1].ticket
         reply = {"order": order, "deal": deal, "volume": fill.lots, "price": fill.price}

@@ -4,8 +4,7 @@ import re
 from functools import cache
 from typing import Any
 
-from bot.market.currencies import is_currency_pair
-from bot.market.symbols import Side, SwapUnit
+from bot.market.symbols import Side, SwapUnit, is_currency_pair
 from bot.market.timeframes import DAY
 from bot.sim import constants as mt5
 from bot.sim.feed import Listing

@@ -4,10 +4,11 @@ It has the calls and arguments that the bot uses. Any other raises.
 """
 
 import functools
+from bisect import bisect_left, bisect_right
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from operator import attrgetter
-from typing import Any, cast
+from typing import Any, Literal, cast
 
 import numpy as np
 
@@ -126,23 +127,17 @@ class SimulatedTerminal:
         if not self.faults.running:
             raise CallError(*_NO_TERMINAL)
         if "login" in given:
-            self._log_in(given["login"])
+            accounts = {books.login: books for books in self.exchange.accounts}
+            if given["login"] not in accounts:
+                raise CallError(mt5.RES_E_AUTH_FAILED, "Terminal: Authorization failed")
+            self.books = accounts[given["login"]]
         self._linked = True
-        return True
-
-    @_call(False)
-    def login(self, login: int, /, **given: Any) -> bool:
-        self._log_in(login)
         return True
 
     @_call(linked=False)
     def shutdown(self) -> bool:
         self._linked = False
         return True
-
-    @_call((0, 0, ""))
-    def version(self) -> tuple[int, int, str]:
-        return (500, 0, "simulated")
 
     @_call()
     def terminal_info(self) -> Any:
@@ -164,12 +159,9 @@ class SimulatedTerminal:
         return tuple(map(self._symbol, self.exchange.feeds))
 
     @_call(False)
-    def symbol_select(self, name: str, enable: bool = True, /) -> bool:
+    def symbol_select(self, name: str, enable: Literal[True], /) -> bool:
         self._feed(name)
-        if enable:
-            self._selected.setdefault(name, self.exchange.now)
-        else:
-            self._selected.pop(name, None)
+        self._selected.setdefault(name, self.exchange.now)
         return True
 
     @_call()
@@ -216,14 +208,10 @@ class SimulatedTerminal:
     def order_check(self, *args: Any, **keywords: Any) -> Any:
         request = arguments.trade_request(args, keywords)
         self._need_link()
-        account = to_structs.account(self.books)
-        money = {"balance": account.balance, "equity": account.equity}
         checked = request
         if self.faults.lax_order_check:
             checked = make(structs.TradeRequest, **request._asdict() | {"sl": 0.0, "tp": 0.0})
-        return make(
-            structs.OrderCheckResult, retcode=self._refusal(checked), request=request, **money
-        )
+        return make(structs.OrderCheckResult, retcode=self._refusal(checked), request=request)
 
     @_call(linked=False)
     def order_send(self, *args: Any, **keywords: Any) -> Any:
@@ -248,22 +236,24 @@ class SimulatedTerminal:
         return tuple(self.books.working_orders.values())
 
     @_call()
-    def history_deals_get(self, *dates: Any, **filters: Any) -> Any:
-        return self._deals(dates, **filters)
+    def history_deals_get(self, *dates: Any, position: int | None = None) -> tuple[Any, ...]:
+        deals = self.books.deals
+        if len(dates) == 2:
+            since, until = map(arguments.date, dates)
+            first = bisect_left(deals, since, key=attrgetter("time"))
+            deals = deals[first : bisect_right(deals, until, key=attrgetter("time"))]
+        elif position is not None and not dates:
+            deals = self.books.deals_of(position)
+        else:
+            raise CallError(mt5.RES_E_INVALID_PARAMS, "Invalid arguments")
+        known = self._last_contact() - self.faults.history_delay
+        return tuple(deal for deal in deals if deal.time <= known)
 
     @_call()
-    def history_orders_get(self, *dates: Any, **filters: Any) -> tuple[Any, ...]:
-        deals, orders = self._deals(dates, **filters), self.books.unfilled_orders
-        if dates:
-            orders = arguments.between(orders, "time_done", dates)
-        elif "position" in filters:
-            orders = [order for order in orders if order.position_id == filters["position"]]
-        else:
-            orders = [order for order in orders if order.ticket == filters["ticket"]]
+    def history_orders_get(self, *, ticket: int) -> tuple[Any, ...]:
+        order = self.books.past_orders.get(ticket)
         known = self._last_contact() - self.faults.history_delay
-        orders = [order for order in orders if order.time_done <= known]
-        filled = {deal.order: to_structs.filled_order(deal) for deal in deals if deal.order}
-        return tuple(sorted([*filled.values(), *orders], key=attrgetter("time_done", "ticket")))
+        return (order,) if order and order.time_done <= known else ()
 
     # What it knows
 
@@ -271,12 +261,6 @@ class SimulatedTerminal:
         self._linked &= self.faults.running
         if not self._linked:
             raise CallError(*error)
-
-    def _log_in(self, login: int) -> None:
-        books = next((books for books in self.exchange.accounts if books.login == login), None)
-        if books is None:
-            raise CallError(mt5.RES_E_AUTH_FAILED, "Terminal: Authorization failed")
-        self.books = books
 
     def _feed(self, name: str) -> Feed:
         if name not in self.exchange.feeds:
@@ -314,19 +298,6 @@ class SimulatedTerminal:
         listed = self.exchange.now - self.faults.position_delay
         held = self.books.positions.values()
         return [to_structs.position(self.books, each) for each in held if each.time <= listed]
-
-    def _deals(self, dates: Any, position: int | None = None, ticket: int | None = None) -> Any:
-        deals = self.books.deals
-        if len(dates) == 2:
-            deals = arguments.between(deals, "time", dates)
-        elif position is not None and not dates:
-            deals = self.books.deals_of(position)
-        elif ticket is not None and not dates:
-            deals = [deal for deal in deals if deal.order == ticket][:1]
-        else:
-            raise CallError(mt5.RES_E_INVALID_PARAMS, "Invalid arguments")
-        known = self._last_contact() - self.faults.history_delay
-        return tuple(deal for deal in deals if deal.time <= known)
 
     def _refusal(self, request: Any) -> int:
         if not self.faults.algo_trading:

@@ -110,32 +110,16 @@ def position(books: Books, held: Holding) -> Any:
     )
 
 
-def unfilled_order(request: Any, ticket: int, sent: float, state: int, **more: int) -> Any:
+def order(request: Any, ticket: int, sent: float, state: int, **more: int) -> Any:
     same = ("symbol", "type", "type_filling", "magic", "sl", "tp", "comment")
     return make(
         structs.TradeOrder,
         ticket=ticket,
         time_setup=int(sent),
-        time_setup_msc=int(sent * 1000),
         state=state,
         reason=mt5.ORDER_REASON_EXPERT,
         volume_initial=request.volume,
-        volume_current=request.volume,
+        volume_current=0.0 if state == mt5.ORDER_STATE_FILLED else request.volume,
         **{name: getattr(request, name) for name in same},
         **more,
-    )
-
-
-def filled_order(deal: Any) -> Any:
-    same = ("symbol", "type", "magic", "position_id", "reason")
-    return make(
-        structs.TradeOrder,
-        ticket=deal.order,
-        time_setup=deal.time,
-        time_setup_msc=deal.time_msc,
-        time_done=deal.time,
-        time_done_msc=deal.time_msc,
-        state=mt5.ORDER_STATE_FILLED,
-        volume_initial=deal.volume,
-        **{name: getattr(deal, name) for name in same},
     )

@@ -113,7 +113,8 @@ class Auditor:
                 if held.id in self._kept_open:  # the price may be past a level that it lost
                     is_protected = held.stop
                 check(3, is_protected, f"#{held.id} has no stop or target")
-        dead = {o.ticket for o in self.books.unfilled_orders if o.time_done < self.exchange.now}
+        unfilled = (order for order in self.books.past_orders.values() if order.volume_current)
+        dead = {order.ticket for order in unfilled if order.time_done < self.exchange.now}
         sql = "SELECT ticket FROM orders WHERE state IN ('sent', 'accepted')"
         awaited = dead & {ticket for (ticket,) in self.world.journal.query(sql)}
         check("orders", not awaited, f"{awaited} was rejected, and is still waited for")

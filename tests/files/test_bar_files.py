@@ -8,7 +8,11 @@ import numpy as np
 import pytest
 
 from bot.errors import InputError
-from bot.files import DateOrder, read_bars, sources, spec_path, write_bars
+from bot.files import sources
+from bot.files.bars import read_bars
+from bot.files.export import export
+from bot.files.spec import SpecFile, spec_path
+from bot.files.times import DateOrder
 from bot.market.bars import BAR
 from bot.market.symbols import Side, SwapUnit, SymbolSpec
 from bot.market.timeframes import Timeframe, iso
@@ -112,6 +116,7 @@ BROKEN = [
     (CLEAN.replace("12:00", "11:00"), "line 3: the same time as line 2, but another open"),
     (CLEAN.replace("13 12", "30 12"), "line 3: '2024-02-30 12:00:00' is not a time"),
     (CLEAN.replace("-13 12", " 12"), "line 3: '2024-02 12:00:00' is not a time"),
+    (text([HEADER, *rows("%Y-%m-%d+02:00:99")]), "line 2: '2024-02-13.02:00:99' is not a time"),
     (CLEAN.replace("2026.0", "2026,0"), "line 3: expected 7 fields and found 8"),
     (CLEAN[:-20], "line 4: expected 7 fields and found 4"),
     (CLEAN.replace(",35", ",0.35"), "line 4: spread 0.35 is not a whole number of points"),
@@ -165,6 +170,12 @@ def test_the_timeframe_comes_from_the_spacing_not_the_name(save, days, timeframe
     assert read_bars(path).timeframe == timeframe
 
 
+def test_a_date_with_an_offset_and_no_clock_is_its_midnight_in_utc(save):
+    path = save(text([HEADER, *rows("%Y-%m-%d+02:00", step=timedelta(1))]))
+
+    assert iso(read_bars(path).bars["time"][0]) == "2024-02-12T22:00:00"
+
+
 def test_a_file_of_several_symbols_needs_one_chosen(save):
     table = [[*row, name] for row in rows() for name in ("GOLD", "SILVER")]
     path = save(text([[*HEADER, "symbol"], *table]))
@@ -188,7 +199,7 @@ def test_an_assumed_spec_is_said_to_be_assumed(save):
 
 
 def test_written_bars_come_back_with_their_spec(tmp_path):
-    write_bars(tmp_path / "new" / "gold.csv", BARS, SPEC, 92.5)
+    export(tmp_path / "new" / "gold.csv", BARS, SpecFile(SPEC, 92.5))
     file = read_bars(tmp_path / "new" / "gold.csv")
 
     assert file.bars.tolist() == BARS.tolist()
@@ -202,7 +213,7 @@ def test_written_bars_come_back_with_their_spec(tmp_path):
 )
 def test_a_wrong_spec_names_the_key(tmp_path, change):
     path = tmp_path / "gold.csv"
-    write_bars(path, BARS, SPEC, 92.5)
+    export(path, BARS, SpecFile(SPEC, 92.5))
     spec_path(path).write_text(json.dumps(json.loads(spec_path(path).read_bytes()) | change))
 
     with pytest.raises(InputError, match=rf"gold\.spec\.json: '?{next(iter(change))}"):

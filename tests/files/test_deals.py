@@ -8,7 +8,9 @@ import pytest
 
 from bot.errors import InputError
 from bot.files import sheets
-from bot.files.deals import group_deals, read_deals, reading
+from bot.files.deals import reading
+from bot.files.deals.reading import read_deals
+from bot.files.deals.trades import group_deals
 from bot.market.timeframes import DAY
 from bot.sim.books import Fill
 from bot.sim.exchange import Exchange

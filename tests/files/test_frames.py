@@ -7,7 +7,12 @@ import pandas as pd
 import pytest
 
 from bot.errors import InputError
-from bot.files import DateOrder, holds_ticks, read_bars, read_ticks, spec_path, write_bars
+from bot.files.bars import read_bars
+from bot.files.export import export
+from bot.files.spec import SpecFile, spec_path
+from bot.files.table import MissingColumnsError
+from bot.files.ticks import read_ticks
+from bot.files.times import DateOrder
 from tests.files.test_bar_files import BARS, CLEAN, SPEC
 
 RATES = pd.DataFrame(BARS)  # as `pd.DataFrame(mt5.copy_rates_range(...))` gives them
@@ -80,7 +85,7 @@ def test_a_file_keeps_its_terms_through_a_dataframe_and_a_slice_of_it(tmp_path, 
     bars = np.concatenate([BARS, BARS[:2]])
     bars["time"][3:] += 3 * 3600
     bars[["open", "high", "low", "close"]][3:] = (4000, 4002, 3999, 4001)
-    write_bars(path, bars, SPEC, 92.5, synthetic=True)
+    export(path, bars, SpecFile(SPEC, 92.5, synthetic=True))
     if terms == "digits":
         spec_path(path).write_text('{"digits": 3}')
     elif terms == "none":
@@ -118,5 +123,6 @@ def test_ticks_come_from_a_dataframe():
     ticks = [(1707822000260, 1.07001, 1.07012), (1707822001500, 1.07003, 1.07015)]
     frame = pd.DataFrame(ticks, columns=["time_msc", "bid", "ask"]).assign(time=0, last=0.0)
 
-    assert (holds_ticks(frame), holds_ticks(TITLED)) == (True, False)
+    with pytest.raises(MissingColumnsError):
+        read_bars(frame)
     assert read_ticks(frame).tolist() == ticks

@@ -4,7 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from bot.files import read_bars, read_ticks
+from bot.files.bars import read_bars
+from bot.files.ticks import read_ticks
 from bot.market.timeframes import iso
 
 MARKET = Path(__file__).parents[3] / "shared" / "market"

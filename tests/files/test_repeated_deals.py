@@ -3,7 +3,8 @@
 import pytest
 
 from bot.errors import InputError
-from bot.files.deals import group_deals, read_deals
+from bot.files.deals.reading import read_deals
+from bot.files.deals.trades import group_deals
 
 HEADER = "Time,Symbol,Type,Direction,Volume,Price,Profit,Balance"
 # Two identical trades that make 100 each, then one that loses 50.

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from bot.files import read_bars
+from bot.files.bars import read_bars
 from bot.market.spacing import first_on_timeframe
 from bot.market.timeframes import DAY, HOUR, Timeframe
 from tests.files.test_real_files import find

@@ -2,8 +2,9 @@ import numpy as np
 import pytest
 
 from bot.errors import InputError
-from bot.files import TICK, read_ticks, write_ticks
-from bot.files.spec import load_spec, parse_spec
+from bot.files.export import export
+from bot.files.spec import SpecFile, load_spec, parse_spec
+from bot.files.ticks import TICK, read_ticks
 from bot.market.symbols import SymbolSpec
 
 HEADER = "<DATE>\t<TIME>\t<BID>\t<ASK>"
@@ -45,7 +46,7 @@ def test_bars_with_no_header_are_not_taken_for_ticks(tmp_path):
 
 def test_written_ticks_come_back_with_their_spec(tmp_path):
     spec, path = SymbolSpec("EURUSD", 5, 1e-5, 100_000), tmp_path / "ticks.csv"
-    write_ticks(path, np.array(TICKS, TICK), spec, 100_000)
+    export(path, np.array(TICKS, TICK), SpecFile(spec, 100_000))
 
     assert read_ticks(path).tolist() == TICKS
     assert parse_spec(load_spec(path), "") == (spec, 100_000, False, None, None)

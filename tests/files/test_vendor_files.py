@@ -8,7 +8,8 @@ import openpyxl
 import pytest
 
 from bot.errors import InputError
-from bot.files import holds_ticks, read_bars, spec_path
+from bot.files.bars import read_bars
+from bot.files.spec import spec_path
 from bot.files.symbol_names import symbol_from_name
 from bot.market.timeframes import iso
 from tests.files.test_real_files import find
@@ -283,7 +284,6 @@ def test_a_workbook_gives_the_same_bars(save, tmp_path, form):
     path = workbook(tmp_path / "EURUSD.xlsx", SHEETS[form])
 
     assert read_bars(path).bars.tolist() == read_bars(save(clean())).bars.tolist()
-    assert not holds_ticks(path)
 
 
 def test_a_workbooks_faults_are_named(tmp_path):

@@ -109,7 +109,7 @@ def test_settings_that_pin_the_older_digest_still_run_their_model(stored_home):
 
     assert "@" in pinned["function"]
     assert model_after_a_start(world).start.model == MODEL
-    assert given.markets[0].strategy.signals(BARS)
+    assert given.markets[0].strategy.find_signals(BARS)
 
 
 def test_train_and_reset_know_the_stored_model(stored_home, tmp_path):

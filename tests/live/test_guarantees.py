@@ -111,7 +111,7 @@ def test_killed_at_any_instant_it_comes_back_equal_to_its_journal(make_world):
 def test_orders_go_only_to_the_account_seen_at_first_start(make_world):
     world = make_world(feed(scripted(sides=[BUY, SELL, BUY]))).start()
     other = world.exchange.open_account(login=2)
-    world.terminal.login(2)
+    world.terminal.initialize(login=2)
     world.next_signal()
     with pytest.raises(InputError, match=r"has been using 1000001@Simulated.\n.*terminal.login: 2"):
         world.restart()

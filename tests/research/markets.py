@@ -8,7 +8,9 @@ import pytest
 
 from bot.config.market import Market
 from bot.decision.planning import Terms
-from bot.files import read_bars, write_bars
+from bot.files.bars import read_bars
+from bot.files.export import export
+from bot.files.spec import SpecFile
 from bot.market.symbols import Side
 from bot.market.timeframes import Timeframe
 from bot.research.market_data import MarketData
@@ -84,7 +86,7 @@ def advisor(length, seed=1, edge=1.0, stop=2.0, target=2.0):
 
 
 def saved(folder, bars, name="EURUSD_H1.csv"):
-    write_bars(folder / name, bars, SPEC, SPEC.contract_size)
+    export(folder / name, bars, SpecFile(SPEC, SPEC.contract_size))
     return folder / name
 
 

@@ -10,8 +10,9 @@ import pytest
 
 from bot.config.market import Market
 from bot.errors import InputError
-from bot.files import BarFile
-from bot.files.deals import group_deals, read_deals
+from bot.files.bars import BarFile
+from bot.files.deals.reading import read_deals
+from bot.files.deals.trades import group_deals
 from bot.market.timeframes import HOUR, Timeframe, iso
 from bot.research.audit.clock_check import check_fills
 from bot.research.audit.run import audit

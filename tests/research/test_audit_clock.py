@@ -8,8 +8,8 @@ from ruamel.yaml import YAML
 
 from bot.config.market import Market
 from bot.errors import InputError
-from bot.files import BarFile
-from bot.files.deals import group_deals
+from bot.files.bars import BarFile
+from bot.files.deals.trades import group_deals
 from bot.market.account import Deal, DealKind
 from bot.market.bars import BAR
 from bot.market.symbols import Side

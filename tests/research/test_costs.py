@@ -11,9 +11,12 @@ from bot.config.market import Market
 from bot.config.settings import DEFAULTS
 from bot.errors import InputError
 from bot.evaluation.verdict import judge
-from bot.files import read_bars, read_ticks, spec_path, write_bars
+from bot.files.bars import read_bars
+from bot.files.export import export
+from bot.files.spec import SpecFile, spec_path
+from bot.files.ticks import read_ticks
 from bot.fills.outcomes import Outcomes
-from bot.market.account_terms import AccountTerms
+from bot.market.account import AccountTerms
 from bot.market.symbols import SwapUnit, SymbolSpec
 from bot.market.timeframes import DAY, HOUR, Timeframe
 from bot.research.backtest.run import trade_unfiltered
@@ -34,7 +37,7 @@ def saved_history(folder, spec, price):
     bars = scripted(price, atr=price / 200)
     for name in ("open", "high", "low", "close"):
         bars[name] = bars[name].round(spec.digits)
-    write_bars(path := folder / "bars.csv", bars, spec, spec.contract_size)
+    export(path := folder / "bars.csv", bars, SpecFile(spec, spec.contract_size))
     return load_market(DEFAULTS, path, None, None)[1]
 
 

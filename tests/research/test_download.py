@@ -10,7 +10,8 @@ from typer.testing import CliRunner
 from bot.broker import archive
 from bot.cli import app, download
 from bot.errors import InputError, TerminalError
-from bot.files import read_bars, read_ticks
+from bot.files.bars import read_bars
+from bot.files.ticks import read_ticks
 from bot.market.timeframes import DAY, Timeframe
 from bot.sim.feed import Feed, Listing
 from bot.sim.worlds import replaying

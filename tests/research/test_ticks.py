@@ -6,7 +6,10 @@ import numpy as np
 import pytest
 
 from bot.errors import InputError
-from bot.files import TICK, read_bars, write_ticks
+from bot.files.bars import read_bars
+from bot.files.export import export
+from bot.files.spec import SpecFile
+from bot.files.ticks import TICK
 from bot.fills.outcomes import shadow_trades
 from bot.fills.plans import Plans
 from bot.fills.prices import Prices
@@ -111,7 +114,7 @@ def test_a_file_that_does_not_fit_the_bars_is_refused(
     ticks["time_msc"] = (minutes["time"].repeat(4) + hours_later * HOUR) * 1000
     ticks["bid"] = scale * np.ravel(minutes[["open", "high", "low", "close"]].tolist())
     ticks["ask"] = ticks["bid"] + 0.0001
-    write_ticks(tmp_path / "ticks.csv", ticks, SPEC, 1.0)
+    export(tmp_path / "ticks.csv", ticks, SpecFile(SPEC, 1.0))
     with pytest.raises(InputError, match=cause):
         read_steps(tmp_path / "ticks.csv", read_bars(saved(tmp_path, hours)), None)
 

@@ -17,16 +17,14 @@ def test_f29_an_order_accepted_and_then_ended_shows_only_in_the_order_history(
     terminal.faults.mishaps.append(Mishap(retcode, after=after, ends=state))
     reply = send(terminal, magic=7)
     assert (reply.retcode, reply.deal, reply.order > 0) == (retcode, 0, True)
-    assert len(terminal.history_orders_get(*EVER)) == (after == 0)
+    assert len(terminal.history_orders_get(ticket=reply.order)) == (after == 0)
     terminal.exchange.wait(after)
 
     (order,) = terminal.history_orders_get(ticket=reply.order)
     assert (order.state, order.magic, order.position_id) == (state, 7, 0)
     assert (order.time_setup, order.time_done) == (MONDAY, MONDAY + after)
-    assert terminal.history_orders_get(*EVER) == (order,)
-    assert terminal.history_orders_get(MONDAY + 4, MONDAY + DAY) == ()
     assert terminal.positions_get() == terminal.orders_get() == ()
-    assert terminal.history_deals_get(ticket=reply.order) == ()
+    assert reply.order not in [deal.order for deal in terminal.history_deals_get(*EVER)]
 
 
 def test_a_rejected_close_is_listed_under_its_position_and_lags_as_deals_do():
@@ -35,11 +33,13 @@ def test_a_rejected_close_is_listed_under_its_position_and_lags_as_deals_do():
     terminal.exchange.wait(60)
     terminal.faults.history_delay = 5
     terminal.faults.mishaps.append(Mishap(ends=5))
-    send(terminal, type=1, position=ticket)
+    close = send(terminal, type=1, position=ticket).order
 
-    assert [order.state for order in terminal.history_orders_get(position=ticket)] == [4]
+    assert [order.state for order in terminal.history_orders_get(ticket=ticket)] == [4]
+    assert terminal.history_orders_get(ticket=close) == ()
     terminal.exchange.wait(5)
-    assert [order.state for order in terminal.history_orders_get(position=ticket)] == [4, 5]
+    (order,) = terminal.history_orders_get(ticket=close)
+    assert (order.state, order.position_id) == (5, ticket)
     assert len(terminal.positions_get()) == 1
 
 

@@ -64,8 +64,6 @@ def test_constants_and_fields_are_those_of_the_installed_package():
     [
         ("initialize", ("nowhere.exe",), False, -10003),
         ("shutdown", (), True, 1),
-        ("login", (1,), False, -10004),
-        ("version", (), (0, 0, ""), -10004),
         ("terminal_info", (), None, -10004),
         ("account_info", (), None, -10004),
         ("symbols_get", (), None, -5),

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from bot.files import TICK
+from bot.files.ticks import TICK
 from bot.fills.prices import Prices
 from bot.fills.spreads import SpreadTerms, spreads
 from bot.market.bars import BAR

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bot.errors import InputError
-from bot.files import BarFile
+from bot.files.bars import BarFile
 from bot.fills.spreads import SpreadTerms, asks, spreads
 from bot.market.account import Deal
 from bot.market.bars import Bars, Floats

@@ -12,8 +12,8 @@ import numpy as np
 from bot.config.market import Market
 from bot.decision.labels import break_even_rates, label_from_r
 from bot.errors import InputError
-from bot.files import BarFile
-from bot.files.deals import Trade
+from bot.files.bars import BarFile
+from bot.files.deals.pairing import Trade
 from bot.fills.outcomes import Outcomes, r_multiple
 from bot.fills.plans import Plans
 from bot.fills.spreads import SpreadTerms, spreads

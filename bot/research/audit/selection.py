@@ -4,7 +4,8 @@ from collections import Counter
 from collections.abc import Iterable
 
 from bot.errors import InputError
-from bot.files.deals import Trade, TradeHistory
+from bot.files.deals.pairing import Trade
+from bot.files.deals.trades import TradeHistory
 
 
 def choose(
