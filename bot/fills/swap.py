@@ -46,10 +46,10 @@ def bars_a_week(series: Times, seconds: int, times: Times) -> Floats:
     assumed = full_week(seconds)
     if seconds > DAY or not len(series):
         return np.full(len(times), assumed)
-    weeks = (times + 4 * DAY) // _WEEK  # from Sunday
+    weeks, of_time = np.unique((times + 4 * DAY) // _WEEK, return_inverse=True)  # from Sunday
     starts = (weeks - np.arange(_WEEKS_COUNTED + 1)[:, None]) * _WEEK - 4 * DAY
     counts = (-np.diff(series.searchsorted(starts), axis=0) * (starts[1:] > series[0])).max(axis=0)
-    return np.where(counts > 0, counts, assumed)
+    return np.where(counts > 0, counts, assumed)[of_time]
 
 
 def expected_nights(stop_atr: float, target_atr: float, weekly_bars: Number, triple: int) -> Number:

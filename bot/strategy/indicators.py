@@ -50,10 +50,10 @@ def ema(values: Floats, period: int) -> Floats:
 
 def sma(values: Floats, period: int, at: Indices) -> Floats:
     """Plain mean of the last `period` values, at each index in `at`."""
-    totals = np.zeros(len(values) + 1)
-    values.cumsum(out=totals[1:])
     first = at + 1 - period
-    return np.where(first >= 0, (totals[at + 1] - totals.take(first, mode="clip")) / period, np.nan)
+    edges = np.column_stack([first.clip(0), at + 1]).ravel()
+    totals = np.add.reduceat(np.append(values, 0.0), edges)[::2]  # the odd ones are of the gaps
+    return np.where(first >= 0, totals / period, np.nan)
 
 
 def true_range(bars: Bars) -> Floats:
