@@ -1,6 +1,5 @@
 import json
 import math
-import os
 import re
 from dataclasses import replace
 from pathlib import Path
@@ -19,7 +18,7 @@ DOC = Path(__file__).parents[2] / "docs" / "evidence.md"
 
 def evidence(*arguments, cwd=None):
     """Run the command on one core. The slow tests use a pool."""
-    with patch.dict(os.environ, LOKY_MAX_CPU_COUNT="1"):
+    with patch("bot.research.parallel._cores", return_value=1):
         return tradesieve("evidence", *arguments, cwd=cwd)
 
 
