@@ -5,8 +5,7 @@ from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from typing import Any
 
-from bot.broker.adapter import Broker
-from bot.broker.terminal import broker_for, import_terminal
+from bot.broker.adapter import Broker, import_terminal
 from bot.config.settings import Settings
 from bot.sim.worlds import GeneratedWorld
 
@@ -19,7 +18,7 @@ def connected(settings: Settings, books: Path) -> Iterator[tuple[Any, Broker]]:
             terminal = stack.enter_context(closing(GeneratedWorld(settings, books))).terminal
         else:
             terminal = import_terminal()
-        broker = broker_for(settings, terminal)
+        broker = Broker(terminal, settings.terminal)
         broker.connect()
         stack.callback(broker.disconnect)
         yield terminal, broker

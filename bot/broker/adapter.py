@@ -6,13 +6,14 @@ becomes a `TerminalError`.
 
 import difflib
 import math
+import os
 from operator import attrgetter
 from typing import Any
 
 from bot.broker import convert
 from bot.broker.replies import MARKET_CLOSED, OrderStatus, Reply, reply_for
 from bot.config.settings import TerminalSettings
-from bot.errors import InputError, NoPriceError, TerminalError
+from bot.errors import BotError, InputError, NoPriceError, TerminalError
 from bot.fills.bracket import Bracket, place_bracket
 from bot.market.account import Account, Deal, Position, WorkingOrder
 from bot.market.bars import Bars
@@ -29,18 +30,30 @@ Request = dict[str, Any]
 _identity = attrgetter("ticket", "symbol", "side", "lots", "price")
 
 
+def import_terminal() -> Any:
+    try:
+        import MetaTrader5
+    except ImportError:
+        raise BotError(
+            "The MetaTrader5 package is missing; it exists only for 64-bit Windows Python.\n"
+            "There, run 'pip install MetaTrader5'. Anywhere, try 'tradesieve demo' or set "
+            "terminal.simulated: true."
+        ) from None
+    return MetaTrader5
+
+
 class Broker:
-    def __init__(self, mt5: Any, settings: TerminalSettings, password: str | None = None) -> None:
+    def __init__(self, mt5: Any, settings: TerminalSettings) -> None:
         """`mt5` is the `MetaTrader5` module, or anything with its API."""
-        self._mt5, self._settings, self._password = mt5, settings, password
+        self._mt5, self._settings = mt5, settings
         self._selected: set[str] = set()
         self._currency = ""  # of the account last seen
         self.is_linked = False
         self.most_bars = 0
 
     def connect(self) -> None:
-        settings = self._settings
-        login = {"login": settings.login, "server": settings.server, "password": self._password}
+        settings, password = self._settings, os.environ.get("MT5_PASSWORD")
+        login = {"login": settings.login, "server": settings.server, "password": password}
         given = {key: value for key, value in login.items() if value} if settings.login else {}
         path = [settings.path] if settings.path else []
         self.disconnect()

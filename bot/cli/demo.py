@@ -42,7 +42,7 @@ def demo(
     from rich.markup import escape
     from rich.progress import Progress
 
-    from bot.cli.demo_run import replay
+    from bot.cli.demo_run import run_demo
     from bot.config.loading import load_settings
     from bot.ops.home import Home
     from bot.report.page import check_replaceable
@@ -59,7 +59,7 @@ def demo(
         file, data, notes = load_market(settings, bars, symbol, date_order)
     with Progress(console=Console(stderr=True), refresh_per_second=4) as bar:
         task = bar.add_task(escape(f"Trading {data.market.name}"), total=len(data.bars))
-        result = replay(settings, data, file.synthetic, out.resolve(), lambda: bar.advance(task))
+        result = run_demo(settings, data, file.synthetic, out.resolve(), lambda: bar.advance(task))
     result |= {"notes": notes, "report": str(page)}
     verdict = write_report(read_snapshot(Home(out)), page)
     ending = f"{verdict}\nWrote {page}; logs, weights and journal are beside it."

@@ -41,7 +41,7 @@ def demo_settings(settings: Settings, market: Market, home: Path) -> Settings:
     )
 
 
-def replay(
+def run_demo(
     settings: Settings, series: MarketData, synthetic: bool, out: Path, on_bar: Callable[[], None]
 ) -> dict[str, Any]:
     settings = demo_settings(settings, series.market, out)

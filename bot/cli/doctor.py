@@ -43,9 +43,9 @@ def doctor(
 
 def _findings(settings: "Settings", test_trade: bool) -> Iterator["Finding"]:
     import time
-    from contextlib import ExitStack, closing
+    from contextlib import closing, nullcontext
 
-    from bot.broker.terminal import broker_for, import_terminal
+    from bot.api.terminal import connected
     from bot.execution.clock import HostClock
     from bot.journal.journal import Journal
     from bot.live.doctor.checks import Doctor
@@ -56,18 +56,13 @@ def _findings(settings: "Settings", test_trade: bool) -> Iterator["Finding"]:
     if settings.alerts.urls:
         Alerts(settings.alerts)
         yield Finding("ok", "The alert URLs are well formed.")
-    with ExitStack() as stack:
-        path = Home(settings.home_path).journal
-        journal = stack.enter_context(closing(Journal(path))) if path.exists() else None
-        if settings.terminal.simulated:
-            from bot.sim.worlds import GeneratedWorld
-
-            yield Finding("warn", "This is a simulated terminal, with synthetic prices.")
-            world = stack.enter_context(closing(GeneratedWorld(settings, Path(":memory:"))))
-            broker, exchange = broker_for(settings, world.terminal), world.terminal.exchange
-            checks = Doctor(settings, broker, journal, exchange, exchange.wait, test_trade)
-        else:
-            broker = broker_for(settings, import_terminal())
-            checks = Doctor(settings, broker, journal, HostClock(), time.sleep, test_trade)
-        stack.callback(broker.disconnect)
-        yield from checks.findings()
+    if simulated := settings.terminal.simulated:
+        yield Finding("warn", "This is a simulated terminal, with synthetic prices.")
+    path = Home(settings.home_path).journal
+    with (
+        closing(Journal(path)) if path.exists() else nullcontext() as journal,
+        connected(settings, books=Path(":memory:")) as (terminal, broker),
+    ):
+        host = terminal.exchange if simulated else HostClock()
+        sleep = terminal.exchange.wait if simulated else time.sleep
+        yield from Doctor(settings, broker, journal, host, sleep, test_trade).findings()

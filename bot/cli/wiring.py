@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from typing import Any
 
-from bot.broker.terminal import broker_for
+from bot.broker.adapter import Broker
 from bot.config.settings import Settings
 from bot.errors import BotError, InputError
 from bot.execution.clock import Clock
@@ -69,7 +69,7 @@ def serving(
     settings: Settings, terminal: Any, clock: Clock, store: ModelStore, restarted: bool = False
 ) -> Iterator[Service]:
     settings = keep_older_names(settings, store.journal)
-    session = Session(broker_for(settings, terminal), settings.terminal, store.journal, clock)
+    session = Session(Broker(terminal, settings.terminal), settings.terminal, store.journal, clock)
     service = Service(settings, session, store, restarted)
     try:
         yield service

@@ -4,7 +4,7 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 
-from bot.broker.terminal import import_terminal
+from bot.broker.adapter import import_terminal
 from bot.cli.output import forgive_encoding, report_failure
 from bot.cli.wiring import home_kind, open_home, serving
 from bot.config.settings import Settings

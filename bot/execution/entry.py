@@ -5,12 +5,11 @@ from dataclasses import dataclass
 from bot.broker.replies import INVALID_STOPS, MARKET_CLOSED, OrderStatus, Reply
 from bot.config.market import Market
 from bot.decision.guards import age_refusal
-from bot.decision.planning import Terms
 from bot.errors import NoPriceError
 from bot.execution.session import Session
 from bot.journal.records import SignalRecord
 from bot.learning.gate import Skip
-from bot.market.symbols import Quote, Side
+from bot.market.symbols import Quote, Side, SymbolSpec
 from bot.market.timeframes import DAY
 
 MINUTE = 60
@@ -82,7 +81,7 @@ class SignalAge:
 @dataclass
 class Entry:
     market: Market
-    terms: Terms
+    spec: SymbolSpec
     signal: SignalRecord
     age: SignalAge
     attempt: int = 1

@@ -7,6 +7,7 @@ from bot.errors import InputError, TerminalError
 from bot.execution.entry import REFUSALS_OF_STOPS, Entry
 from bot.execution.entry_stops import may_be_too_close, without_levels
 from bot.execution.exits import ExitSender
+from bot.execution.halts import Halts
 from bot.execution.order_builder import OrderBuilder
 from bot.execution.session import Session
 from bot.execution.tracker import Holdings, Tracker
@@ -23,15 +24,12 @@ FRESH_SECONDS = 5  # from the first look at the account to the order that is siz
 
 class Executor:
     def __init__(
-        self,
-        session: Session,
-        journal: Journal,
-        logs: Logs,
-        tracker: Tracker,
-        builder: OrderBuilder,
+        self, session: Session, journal: Journal, logs: Logs, halts: Halts, magic: int
     ) -> None:
         self._session, self._journal, self._logs = session, journal, logs
-        self._tracker, self._builder, self._exits = tracker, builder, ExitSender(session, logs)
+        self._tracker = Tracker(session, journal, logs, magic)
+        self._exits = ExitSender(session, logs)
+        self.builder = OrderBuilder(session, journal, self._tracker, halts)
         self._retries: dict[str, Entry] = {}  # by model
         self._takes_no_stops: set[str] = set()  # symbols whose entry orders must go without
 
@@ -73,7 +71,7 @@ class Executor:
         if model in self._retries and self._retries[model].age.opens != forming:
             del self._retries[model]
         while (entry := self._retries.get(model)) and self._is_due(entry):
-            order = self._builder.build(entry)
+            order = self.builder.build(entry)
             del self._retries[model]
             if isinstance(order, Skip):
                 message = f"{entry.market.name}: the order is not tried again ({order.detail})."

@@ -1,11 +1,12 @@
 """From a signal that passed the gate to its order, or to the reason for none. Nothing is sent."""
 
+from bot.decision.guards import open_risk_refusal
 from bot.errors import NoPriceError
 from bot.execution.entry import Entry
 from bot.execution.halts import Halts
 from bot.execution.matching import CLOCK_SLACK
 from bot.execution.open_risk import OpenRisk, open_risk
-from bot.execution.pricing import PricedOrder, Size, commission_allowance, decide_size, price_order
+from bot.execution.pricing import PricedOrder, Pricer
 from bot.execution.session import Session
 from bot.execution.tracker import Holdings, Tracker
 from bot.journal.journal import Journal
@@ -31,12 +32,13 @@ class OrderBuilder:
         quote = session.quote(signal.symbol)
         if quote.time < entry.age.opens - CLOCK_SLACK:
             raise NoPriceError(f"The last quote for {signal.symbol} is older than its newest bar.")
-        priced = price_order(session.broker, entry.terms, as_plans([signal.plan]), quote)
+        pricer = Pricer(session.broker, self._journal, entry.market, account, quote)
+        priced = pricer.order(entry.spec, as_plans([signal.plan]))
         if priced is None:
             return Skip("cannot_size", "the terminal gave no profit or margin figure for the order")
-        size = self._halts.refusal(account) or self._size(entry, holdings, priced)
-        if isinstance(size, Skip):
-            return size
+        lots = self._halts.refusal(account) or self._lots(entry, holdings, priced)
+        if isinstance(lots, Skip):
+            return lots
         bracket = priced.brackets.row()
         return OrderRecord(
             signal=signal.id,
@@ -49,12 +51,12 @@ class OrderBuilder:
             side=signal.side,
             magic=self._tracker.magic,
             time=int(quote.time),
-            lots=size.lots,
+            lots=lots,
             price=bracket.entry,
             stop=bracket.stop,
             target=bracket.target,
             lot_value=priced.terms.lot_value,
-            planned_loss=size.planned_loss,
+            planned_loss=priced.planned_loss(lots),
         )
 
     def _conflict(self, entry: Entry, holdings: Holdings) -> Skip | None:
@@ -75,25 +77,23 @@ class OrderBuilder:
             return Skip("symbol_in_use", "a netting account holds one position per symbol")
         return None
 
-    def _size(self, entry: Entry, holdings: Holdings, order: PricedOrder) -> Size | Skip:
-        market, account, quote = entry.market, holdings.account, order.quote
-        broker, limits = self._session.broker, self._halts.limits
+    def _lots(self, entry: Entry, holdings: Holdings, order: PricedOrder) -> float | Skip:
+        market, account, limits = entry.market, holdings.account, self._halts.limits
         caps = (limits.open_risk_percent, limits.daily_loss_percent, limits.drawdown_percent)
-        at_risk = open_risk(broker, holdings) if any(caps) else OpenRisk()
-        now, in_market = max(self._session.clock.now, quote.time), (market.symbol, market.timeframe)
-        size = entry.age.lateness(now) or decide_size(
-            order,
-            market.risk,
-            entry.signal.atr,
-            now,
-            account,
-            commission_allowance(broker, self._journal, market, account, order.terms, quote),
-            limits.open_risk_percent,
-            open_risk=at_risk.from_entry,
-            positions=sum((o.symbol, o.timeframe) == in_market for o in holdings.orders),
+        at_risk = open_risk(self._session.broker, holdings) if any(caps) else OpenRisk()
+        now = max(self._session.clock.now, order.quote.time)
+        if late := entry.age.lateness(now):
+            return late
+        if account.cannot_trade:
+            return Skip("trading_disabled", account.cannot_trade)
+        in_market = (market.symbol, market.timeframe)
+        positions = sum((o.symbol, o.timeframe) == in_market for o in holdings.orders)
+        lots = order.lots(market.risk, entry.signal.atr, now, account, positions)
+        if isinstance(lots, Skip):
+            return lots
+        loss, is_flat = order.planned_loss(lots), not (holdings.positions or holdings.orders)
+        return (
+            open_risk_refusal(at_risk.from_entry + loss, account.capital, limits.open_risk_percent)
+            or self._halts.enforce_room(account, at_risk.from_now + loss, is_flat)
+            or lots
         )
-        if isinstance(size, Skip):
-            return size
-        is_flat = not (holdings.positions or holdings.orders)
-        at_stake = at_risk.from_now + size.planned_loss
-        return self._halts.enforce_room(account, at_stake, is_flat) or size

@@ -10,8 +10,7 @@ from bot.decision.planning import check_costs, plan_trades
 from bot.errors import TerminalError
 from bot.execution.entry import Entry, SignalAge
 from bot.execution.executor import Executor
-from bot.execution.order_builder import OrderBuilder
-from bot.execution.pricing import current_terms
+from bot.execution.pricing import Pricer
 from bot.execution.session import Session
 from bot.execution.trade_events import add_trade_event
 from bot.journal.records import ACCEPTED, OrderRecord, SignalRecord
@@ -48,13 +47,12 @@ class MarketRunner:
         session: Session,
         store: ModelStore,
         processes: FunctionProcesses,
-        builder: OrderBuilder,
         executor: Executor,
         is_retired: bool = False,
     ) -> None:
         self.market, self.is_retired, self.is_started = market, is_retired, False
         self._session, self._store, self._processes = session, store, processes
-        self._builder, self._executor = builder, executor
+        self._executor = executor
         self._journal, self._logs = journal, logs = store.journal, store.logs
         self._bars = ClosedBars(session, journal, logs, market)
         runs_no_code = is_retired or not market.strategy.functions
@@ -151,18 +149,15 @@ class MarketRunner:
     ) -> Entry:
         """Plan the signal's trade at today's costs, and put it to the model and the gate."""
         market = self.market
-        terms = current_terms(self._session.broker, self._journal, market, account, quote)
+        terms = Pricer(self._session.broker, self._journal, market, account, quote).terms()
         check_costs(market, terms, quote.bid)
         plan = plan_trades(market, terms, signal, close, self._costs.weekly_bars(signal.bar_time))
-        (break_even,), (features,) = (
-            break_even_rates(market, plan).tolist(),
-            signal.features.tolist(),
-        )
-        opinion = self.model.filter.score(features, break_even)
+        break_even = break_even_rates(market, plan).item()
+        opinion = self.model.filter.score(signal.features[0].tolist(), break_even)
         (record,) = signal_records(market, signal, plan, [opinion], ACCEPTED)
         if self._age is None or self._age.opens != opens:
             self._age = SignalAge(self._session, market, record.side, opens)
-        return Entry(market, terms, record, self._age)
+        return Entry(market, terms.spec, record, self._age)
 
     def _trade(self, entry: Entry, quote: Quote, forming: int) -> bool:
         """Decide on a signal, journal it, then send its order. False means: ask at a later poll."""
@@ -177,7 +172,7 @@ class MarketRunner:
             if signal.reason == ACCEPTED:
                 if not clock.is_live:
                     return False
-                decision = self._builder.build(entry)
+                decision = self._executor.builder.build(entry)
         if isinstance(decision, Skip) and signal.reason == ACCEPTED:
             signal = replace(signal, reason=decision.reason, detail=decision.detail)
         order = decision if isinstance(decision, OrderRecord) else None
@@ -211,5 +206,5 @@ class MarketRunner:
 def _is_charged(entry: Entry, quote: Quote) -> bool:
     """Say whether a shadow trade pays this spread: not if the settings give a wider one, or 0."""
     usual = entry.market.costs.spread_points
-    points = round((quote.ask - quote.bid) / entry.terms.spec.point, 6)
+    points = round((quote.ask - quote.bid) / entry.spec.point, 6)
     return points >= 0 if usual is None else 0 < usual < points

@@ -8,9 +8,7 @@ from bot.config.settings import Settings
 from bot.errors import DamagedJournalError, InputError, NoPriceError, StorageError, TerminalError
 from bot.execution.executor import Executor
 from bot.execution.halts import FLATTENING, PAUSED, Halts
-from bot.execution.order_builder import OrderBuilder
 from bot.execution.session import Session
-from bot.execution.tracker import Tracker
 from bot.journal.integrity import record_verdict
 from bot.live.feed.quote_wait import QuoteWait
 from bot.live.functions.processes import FunctionProcesses
@@ -39,11 +37,9 @@ class Service:
         self._is_patient = restarted
         self.journal, self.logs = journal, logs = store.journal, store.logs
         self._halts = Halts(session, journal, logs, settings.limits)
-        tracker = Tracker(session, journal, logs, settings.service.magic)
-        builder = OrderBuilder(session, journal, tracker, self._halts)
-        self._executor = Executor(session, journal, logs, tracker, builder)
+        self._executor = Executor(session, journal, logs, self._halts, settings.service.magic)
         self._processes = FunctionProcesses(session.host, logs, settings.service)
-        parts = (session, store, self._processes, builder, self._executor)
+        parts = (session, store, self._processes, self._executor)
         self.runners = {
             market.model_id: MarketRunner(market, *parts) for market in settings.markets
         }

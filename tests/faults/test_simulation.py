@@ -87,7 +87,8 @@ def leave_no_room_for_open_stops(patch):
 
 
 def size_the_first_order_with_no_commission(patch):
-    patch.setattr(order_builder, "commission_allowance", lambda *_: 0.0)
+    whole = pricing.Pricer._commission
+    patch.setattr(pricing.Pricer, "_commission", lambda *args: (whole(*args)[0], 0.0))
 
 
 def take_r_from_the_fill(patch):

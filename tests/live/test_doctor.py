@@ -5,9 +5,10 @@ from dataclasses import replace
 
 import pytest
 
-from bot.broker.terminal import broker_for
+from bot.broker.adapter import Broker
 from bot.config.settings import Settings
 from bot.live.doctor.checks import Doctor
+from bot.live.doctor.findings import until_error
 from bot.market.timeframes import DAY
 from bot.sim import constants as mt5
 from tests.world import BUY, EURUSD, feed, scripted
@@ -15,8 +16,13 @@ from tests.world import BUY, EURUSD, feed, scripted
 
 def examine(world, trial=False):
     settings = Settings.model_validate(world.settings | {"model": {"pretrain_bars": 350}})
-    broker = broker_for(settings, world.terminal)
-    return list(Doctor(settings, broker, None, world.exchange, world.wait, trial).findings())
+    broker = Broker(world.terminal, settings.terminal)
+
+    def findings():
+        broker.connect()
+        yield from Doctor(settings, broker, None, world.exchange, world.wait, trial).findings()
+
+    return list(until_error(findings()))
 
 
 def complaints(findings):

@@ -83,3 +83,14 @@ def test_the_smallest_first_order_must_still_fit(make_world, balance, daily_limi
     world.next_signal()
 
     assert world.reasons == [reason]
+
+
+def test_a_retry_is_sized_for_a_commission_that_has_shown_since_its_signal(make_world):
+    world = make_world(feed(scripted(), commission_per_lot=20), costs={}).start()
+    world.next_order(10024, fills=0)
+    world.next_signal()
+    world.books.close(world.trade_by_hand(BUY, 0.1))
+    world.wait(6)
+    world.quote(world.position.stop)
+
+    assert -50 <= world.event("labelled")["profit"] < -45

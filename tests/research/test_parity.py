@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from bot.cli.demo_run import replay
+from bot.cli.demo_run import run_demo
 from bot.config.settings import DEFAULTS
 from bot.market.symbols import SwapUnit
 from bot.research.backtest.run import Backtest
@@ -19,7 +19,7 @@ EAGER = {"min_labels": 10, "margin": -0.02}
 
 
 def compare(past, folder):
-    served = replay(DEFAULTS, past, True, folder, lambda: None)
+    served = run_demo(DEFAULTS, past, True, folder, lambda: None)
     log = (folder / "logs" / "trades.jsonl").read_text(encoding="utf-8").splitlines()
     run = Backtest(past, with_events=True)
     for ours, theirs in zip(trade_events(run), map(json.loads, log), strict=True):

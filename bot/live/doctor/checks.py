@@ -1,41 +1,32 @@
 """Everything that can be checked without sending an order."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from bot.broker.adapter import Broker
 from bot.config.market import Market
 from bot.config.settings import Settings
-from bot.decision.planning import plan_trades
 from bot.errors import NoPriceError
 from bot.execution.clock import Clock, ServerClock
-from bot.execution.pricing import (
-    Size,
-    commission_allowance,
-    current_terms,
-    decide_size,
-    price_order,
-)
+from bot.execution.pricing import Pricer
 from bot.execution.session import account_refusal
 from bot.journal.journal import Journal
-from bot.live.doctor.findings import Finding, expect, failure, until_error
-from bot.live.doctor.orders import cost_findings, order_check_finding, size_finding
+from bot.live.doctor.findings import NOT_AS_ASSUMED, Finding, expect, failure, until_error
+from bot.live.doctor.orders import order_findings
 from bot.live.doctor.trial import trial_trade
 from bot.market.account import Account
 from bot.market.bars import Bars, is_sound
-from bot.market.symbols import Quote, Side
+from bot.market.symbols import Quote
 from bot.market.timeframes import DAY, HOUR
 from bot.strategy.features import ATR_PERIOD
 from bot.strategy.functions import FunctionError
 from bot.strategy.indicators import atr
 from bot.strategy.lookahead import bars_needed, check
-from bot.strategy.signals import Signals
 
 _WATCH_SECONDS = 5
 _FIRST_QUOTE_SECONDS = 15
-_REPORT = "The bot assumes otherwise. Please report this, with the whole of this output."
 
 
 @dataclass
@@ -48,10 +39,7 @@ class Doctor:
     trial: bool = False  # also open and close the first market's minimum lot
 
     def findings(self) -> Iterator[Finding]:
-        return until_error(self._terminal())
-
-    def _terminal(self) -> Iterator[Finding]:
-        self.broker.connect()
+        """Check a terminal that is connected. Raises `BotError` if it cannot be read at all."""
         account = self.broker.account()
         yield Finding("ok", f"Connected: {self.broker.versions()}.")
         first = self.journal.note("account") if self.journal else None
@@ -100,7 +88,10 @@ class Doctor:
             except FunctionError as error:
                 yield failure(str(error), "This market is not traded until that is fixed.")
         if len(closed) > ATR_PERIOD and (size := float(atr(closed, ATR_PERIOD)[-1])):
-            yield from self._order(market, account, quote, size, is_trial)
+            pricer = Pricer(self.broker, self.journal, market, account, quote)
+            order = yield from order_findings(pricer, self.settings, size)
+            if order and is_trial:
+                yield from trial_trade(self.broker, account, order, self.sleep)
 
     def _first_quote(self, symbol: str) -> Quote:
         """Wait for it: a symbol just added to Market Watch has none until its next tick."""
@@ -132,36 +123,10 @@ class Doctor:
             (np.diff(bars["time"]) > 0).all() and -HOUR / 2 < age < market.timeframe.seconds,
             "bars are in order, and the newest holds the last quote.",
             f"bars are out of order, or not on the quotes' clock ({age:+.0f} s).",
-            f"Run this again once they have downloaded. If it stays: {_REPORT}",
+            f"Run this again once they have downloaded. If it stays: {NOT_AS_ASSUMED}",
         )
         if unsound := int((~is_sound(bars)).sum()):
             yield Finding("warn", f"{unsound} bars have impossible prices.", "They are left out.")
         if not self.broker.bars_are_bids(market.symbol):
             fix = "Shadow trades take them for bids, so they may be off by a spread."
             yield Finding("warn", "bars are of last-trade prices.", fix)
-
-    def _order(
-        self, market: Market, account: Account, quote: Quote, size: float, is_trial: bool
-    ) -> Iterator[Finding]:
-        broker, journal, limits = self.broker, self.journal, self.settings.limits
-        terms = current_terms(broker, journal, market, account, quote)
-        side = (*terms.spec.sides, Side.BUY)[0]
-        signal = Signals.of(bar=0, bar_time=0, side=side, atr=size, features=0.0)
-        plan = plan_trades(market, terms, signal, np.array([quote.bid]))
-        order = price_order(broker, terms, plan, quote)
-        if order is None:
-            yield Finding("FAIL", "the terminal cannot work out profit or margin.", _REPORT)
-            return
-        yield from cost_findings(market, order.terms, plan, quote, account.currency)
-        allowance = commission_allowance(broker, journal, market, account, order.terms, quote)
-        any_time = market.risk.model_copy(update={"trading_hours": ()})
-        allowed = replace(account, cannot_trade=None)  # that has a finding of its own
-        found = decide_size(
-            order, any_time, size, quote.time, allowed, allowance, limits.open_risk_percent
-        )
-        yield size_finding(found, side, account, limits)
-        if quote.bid <= quote.ask:  # levels built on a crossed quote would prove nothing
-            lots = found.lots if isinstance(found, Size) else terms.spec.volume_min
-            yield order_check_finding(broker, order, lots, self.settings.service.magic)
-            if is_trial:
-                yield from trial_trade(broker, account, order.terms, plan, self.sleep)

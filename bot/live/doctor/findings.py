@@ -12,6 +12,8 @@ class Finding(NamedTuple):
     fix: str = ""
 
 
+REPORT = "Please report this, with the whole of this output."
+NOT_AS_ASSUMED = f"The bot assumes otherwise. {REPORT}"
 STOPS_SET_AFTER_ENTRY = Finding(
     "warn",
     "the server takes no stop or target with an entry order.",

@@ -1,20 +1,22 @@
 """What an order would cost now, how large it would be, and whether the server would take it."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
+
+import numpy as np
 
 from bot.broker.adapter import Broker
 from bot.broker.replies import INVALID_STOPS, MARKET_CLOSED
 from bot.config.market import Market
-from bot.config.settings import LimitSettings
-from bot.decision.planning import Terms, check_costs, swap_cost
+from bot.config.settings import LimitSettings, Settings
+from bot.decision.guards import open_risk_refusal
+from bot.decision.planning import check_costs, plan_trades, swap_cost
 from bot.execution.entry_stops import may_be_too_close, without_levels
-from bot.execution.pricing import PricedOrder, Size
-from bot.fills.plans import Plans
+from bot.execution.pricing import PricedOrder, Pricer
 from bot.learning.gate import Skip
-from bot.live.doctor.findings import STOPS_SET_AFTER_ENTRY, Finding
-from bot.market.account import Account
-from bot.market.symbols import Quote, Side
+from bot.live.doctor.findings import NOT_AS_ASSUMED, STOPS_SET_AFTER_ENTRY, Finding
+from bot.market.symbols import Side
+from bot.strategy.signals import Signals
 
 _SIZE_FIXES = {
     "below_minimum_lot": "Raise risk.percent or the balance, or choose a shorter timeframe.",
@@ -25,10 +27,31 @@ _SIZE_FIXES = {
 }
 
 
-def cost_findings(
-    market: Market, terms: Terms, plan: Plans, quote: Quote, currency: str
-) -> Iterator[Finding]:
+def order_findings(
+    pricer: Pricer, settings: Settings, atr: float
+) -> Generator[Finding, None, PricedOrder | None]:
+    """Price an order for a signal now, and return it if it is fit to be tried."""
+    market, quote, terms = pricer.market, pricer.quote, pricer.terms()
+    side = (*terms.spec.sides, Side.BUY)[0]
+    signal = Signals.of(bar=0, bar_time=0, side=side, atr=atr, features=0.0)
+    order = pricer.order(terms.spec, plan_trades(market, terms, signal, np.array([quote.bid])))
+    if order is None:
+        yield Finding("FAIL", "the terminal cannot work out profit or margin.", NOT_AS_ASSUMED)
+        return None
+    yield from _costs(market, order, pricer.account.currency)
+    any_time = market.risk.model_copy(update={"trading_hours": ()})
+    lots = order.lots(any_time, atr, quote.time, pricer.account)
+    yield _size(order, lots, pricer.account.capital, settings.limits)
+    if quote.bid > quote.ask:  # levels built on a crossed quote would prove nothing
+        return None
+    lots = terms.spec.volume_min if isinstance(lots, Skip) else lots
+    yield _order_check(pricer.broker, order, lots, settings.service.magic)
+    return order
+
+
+def _costs(market: Market, order: PricedOrder, currency: str) -> Iterator[Finding]:
     """Give each cost in money and in R. Raises `InputError` for one that cannot be right."""
+    terms, plan, quote = order.terms, order.plan, order.quote
     check_costs(market, terms, quote.bid)
     commission, slippage = plan.commission[0], plan.slippage[0]
 
@@ -49,13 +72,14 @@ def cost_findings(
         yield Finding("ok", f"a {side.word}'s swap {verb} {amount(night)} a night.")
 
 
-def size_finding(size: Size | Skip, side: Side, account: Account, limits: LimitSettings) -> Finding:
-    if isinstance(size, Skip):
-        text = f"a signal now would be skipped: {size.reason} ({size.detail})."
-        fix = _SIZE_FIXES.get(size.reason)
-        return Finding("FAIL" if fix else "warn", text, fix or "Look again in busy hours.")
-    share = 100 * size.planned_loss / account.capital
-    text = f"a {side.word} now would get {size.lots:g} lots, risking {share:.2f}%."
+def _size(order: PricedOrder, lots: float | Skip, capital: float, limits: LimitSettings) -> Finding:
+    if isinstance(lots, Skip):
+        return _skipped(lots)
+    loss = order.planned_loss(lots)
+    if skip := open_risk_refusal(loss, capital, limits.open_risk_percent):
+        return _skipped(skip)
+    share = 100 * loss / capital
+    text = f"a {order.brackets.row().side.word} now would get {lots:g} lots, risking {share:.2f}%."
     for key in ("daily_loss_percent", "drawdown_percent"):
         if share >= (getattr(limits, key) or math.inf):
             fix = f"Lower risk.percent, or raise limits.{key}."
@@ -63,7 +87,13 @@ def size_finding(size: Size | Skip, side: Side, account: Account, limits: LimitS
     return Finding("ok", text)
 
 
-def order_check_finding(broker: Broker, order: PricedOrder, lots: float, magic: int) -> Finding:
+def _skipped(skip: Skip) -> Finding:
+    text = f"a signal now would be skipped: {skip.reason} ({skip.detail})."
+    fix = _SIZE_FIXES.get(skip.reason)
+    return Finding("FAIL" if fix else "warn", text, fix or "Look again in busy hours.")
+
+
+def _order_check(broker: Broker, order: PricedOrder, lots: float, magic: int) -> Finding:
     """Put the order to the terminal's `order_check`, which sends nothing."""
     symbol, bracket = order.terms.spec.name, order.brackets.row()
     reply = broker.check_order(symbol, bracket, lots, magic)

@@ -6,30 +6,28 @@ from typing import TypeVar
 
 from bot.broker.adapter import Broker
 from bot.broker.replies import INVALID_STOPS, OrderStatus
-from bot.decision.planning import Terms
 from bot.errors import TerminalError
 from bot.execution.entry_stops import may_be_too_close, without_levels
 from bot.execution.matching import CLOCK_SLACK, lots_held
-from bot.fills.bracket import place_brackets
-from bot.fills.plans import Plans
-from bot.live.doctor.findings import STOPS_SET_AFTER_ENTRY, Finding, expect
+from bot.execution.pricing import PricedOrder
+from bot.fills.bracket import Bracket, place_brackets
+from bot.live.doctor.findings import REPORT, STOPS_SET_AFTER_ENTRY, Finding, expect
 from bot.market.account import Account, Deal, DealKind, Position
 
 TRIAL_MAGIC = 726_012_000  # not the bot's, so that a running bot takes it for someone else's
 _WAIT_SECONDS = 15
-_REPORT = "Please report this, with the whole of this output."
 
 Found = TypeVar("Found")
 
 
 def trial_trade(
-    broker: Broker, account: Account, terms: Terms, plan: Plans, sleep: Callable[[float], None]
+    broker: Broker, account: Account, order: PricedOrder, sleep: Callable[[float], None]
 ) -> Iterator[Finding]:
     def on_the_same_demo() -> bool:
         now = broker.account()
         return now.kind == "demo" and now.key == account.key
 
-    spec, before = terms.spec, broker.positions()
+    spec, plan, before = order.terms.spec, order.plan, broker.positions()
     if not on_the_same_demo():
         yield Finding("FAIL", "a test trade is for demo accounts only.", "Log in to one.")
         return
@@ -74,8 +72,8 @@ def trial_trade(
         )
         return
     if not set(deals) <= set(by_date):
-        yield Finding("FAIL", "its deals are not found by date, as the loss limits need.", _REPORT)
-    yield from _assumptions(position, deals, terms, reply.ticket, (bracket.stop, bracket.target))
+        yield Finding("FAIL", "its deals are not found by date, as the loss limits need.", REPORT)
+    yield from _assumptions(position, deals, order.terms.lot_value, reply.ticket, bracket)
 
 
 def _awaited(sleep: Callable[[float], None], look: Callable[[], Found]) -> Found | None:
@@ -91,7 +89,7 @@ def _if_closed(deals: list[Deal]) -> list[Deal]:
 
 
 def _assumptions(
-    position: Position, deals: list[Deal], terms: Terms, ticket: int, levels: tuple[float, float]
+    position: Position, deals: list[Deal], lot_value: float, ticket: int, bracket: Bracket
 ) -> Iterator[Finding]:
     entry, net, fees = deals[0], sum(d.net for d in deals), sum(d.commission for d in deals)
     yield Finding(
@@ -99,7 +97,7 @@ def _assumptions(
         f"it closed, and its {len(deals)} deals add up to {net:+.2f}, "
         f"with commission of {fees / position.lots:.2f} a lot.",
     )
-    if not all(map(math.isclose, (position.stop, position.target), levels)):
+    if not all(map(math.isclose, (position.stop, position.target), (bracket.stop, bracket.target))):
         yield STOPS_SET_AFTER_ENTRY
     yield expect(
         (entry.kind, entry.magic, entry.order) == (DealKind.ENTRY, TRIAL_MAGIC, position.id)
@@ -107,12 +105,12 @@ def _assumptions(
         "order, position and deals are linked as the bot expects.",
         f"the reply named order {ticket}, the position is {position.id}, and its first deal is "
         f"{entry.kind.name} of order {entry.order} with magic {entry.magic}.",
-        _REPORT,
+        REPORT,
     )
-    gain = position.side * (deals[-1].price - entry.price) * position.lots * terms.lot_value
+    gain = position.side * (deals[-1].price - entry.price) * position.lots * lot_value
     yield expect(
         math.isclose(net + fees, gain, rel_tol=0.02, abs_tol=0.02),
         "its profit agrees with the terminal's own calculation.",
         f"its profit was {net + fees:+.2f}, where the terminal's calculation gives {gain:+.2f}.",
-        f"Lots may be sized wrongly here. {_REPORT}",
+        f"Lots may be sized wrongly here. {REPORT}",
     )

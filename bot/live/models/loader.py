@@ -4,7 +4,7 @@ from dataclasses import asdict, dataclass, replace
 
 from bot.config.market import Market
 from bot.decision.planning import Terms, check_costs
-from bot.execution.pricing import current_terms
+from bot.execution.pricing import Pricer
 from bot.execution.session import Session
 from bot.fills.spreads import is_raw_spread
 from bot.live.feed.closed_bars import ClosedBars, History
@@ -40,7 +40,7 @@ class ModelLoader:
         if not (self._has_more_history() if self._has_loaded else self.lookahead.advance()):
             return None
         market, store, broker = self.market, self.store, self.session.broker
-        terms = current_terms(broker, store.journal, market, account, quote)
+        terms = Pricer(broker, store.journal, market, account, quote).terms()
         terms = replace(terms, is_raw=is_raw_spread(quote.bid, quote.ask))
         check_costs(market, terms, quote.bid)
         reprice(store, market, terms, quote.bid)
