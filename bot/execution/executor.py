@@ -34,12 +34,13 @@ class Executor:
         self._takes_no_stops: set[str] = set()  # symbols whose entry orders must go without
 
     def manage_positions(self, account: Account, close_because: str | None = None) -> Holdings:
-        """Bring the journal up to date, then give every position its stop or close it."""
+        """Give every position its stop or close it, then bring the journal up to date.
+
+        The stops come first, so that a full or stalled disk delays none of them.
+        """
         holdings = self._tracker.read(account)
-        try:
-            self._tracker.record(holdings)
-        finally:  # a full disk, or one order that cannot be read, must cost no position its stop
-            self._exits.protect_or_close(holdings, close_because)
+        self._exits.protect_or_close(holdings, close_because)
+        self._tracker.record(holdings)
         return holdings
 
     def send(self, entry: Entry, order: OrderRecord) -> None:

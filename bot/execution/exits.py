@@ -26,14 +26,11 @@ class ExitSender:
 
     def protect_or_close(self, holdings: Holdings, close_because: str | None) -> None:
         """Give each position its stop and target. Close it if that fails, or if told to."""
-        failure = None
         for order, position in holdings.own:
             try:
                 self._attend(order, position, close_because)
             except TerminalError as error:
-                failure = error  # the other positions still get their stops
-        if failure:
-            raise failure
+                holdings.failure = error
         if not holdings.failure:
             for ended in self._not_before.keys() - {order.position_id for order in holdings.orders}:
                 self._forget(ended)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field, replace
 
 from bot.broker.replies import PLACED
-from bot.errors import TerminalError
+from bot.errors import BotError, StorageError, TerminalError
 from bot.execution import matching
 from bot.execution.session import Session
 from bot.execution.trade_events import add_trade_event
@@ -30,7 +30,7 @@ class Holdings:
     own: list[tuple[OrderRecord, Position]] = field(default_factory=list)  # joined by no other
     unknown_positions: list[Position] = field(default_factory=list)  # only their magic is the bot's
     changes: list[tuple[OrderRecord, OrderRecord]] = field(default_factory=list)  # before and after
-    failure: TerminalError | None = None  # of an order that is left out, as it could not be read
+    failure: BotError | None = None  # on one order: it waits, so that the others get their stops
 
 
 class Tracker:
@@ -48,7 +48,7 @@ class Tracker:
         for before in self._journal.live_orders(account.key):
             try:
                 order = self._follow(before, holdings)
-            except TerminalError as error:
+            except (TerminalError, StorageError) as error:
                 holdings.failure = error
                 continue
             if order != before:
@@ -58,7 +58,7 @@ class Tracker:
         return holdings
 
     def record(self, holdings: Holdings) -> None:
-        """Journal what has changed. Raises `TerminalError` if some order could not be read."""
+        """Journal what has changed. Then raise the failure, if there was one."""
         if holdings.changes and self._session.check().key == holdings.account.key:
             with self._journal.transaction():
                 for before, order in holdings.changes:

@@ -300,3 +300,34 @@ def test_a_journal_that_cannot_record_a_fill_still_lets_it_get_its_stop(make_wor
 
     assert (world.position.stop, world.events("opened")) == (1.0986, [])
     assert world.logged("storage_failed")
+
+
+def test_a_missing_stop_does_not_wait_for_a_stalled_disk(make_world):
+    world = make_world(feed(scripted(), drops_entry_stops=True)).start()
+    update, stops_while_stalled = world.journal.update_order, []
+
+    def stalling(order):
+        if order.state == "open":
+            stops_while_stalled.append(world.position.stop)
+        update(order)
+
+    world.journal.update_order = stalling
+    world.next_signal()
+
+    assert stops_while_stalled == [1.0986]
+
+
+def test_damage_met_in_the_search_for_one_order_costs_no_other_its_stop(two_crosses):
+    world = two_crosses.start()
+    world.next_signal()
+    first = world.position
+
+    def unreadable(*_):
+        raise world.journal.damaged("an index is garbled")
+
+    world.journal.knows_position = unreadable
+    world.next_signal()
+    first.stop = 0.0
+    world.wait(1)
+
+    assert (len(world.positions), first.stop) == (2, 1.0986)
