@@ -24,6 +24,7 @@ _TRIES = 5
 
 Answer = TypeVar("Answer")
 Rows = NDArray[np.void]
+Fetch = Callable[[int, int], Rows | None]
 
 
 class Archive:
@@ -79,9 +80,8 @@ class Archive:
         """Return closed bars, as far back as the terminal's 'Max bars in chart' lets it go."""
         code, most = getattr(self._mt5, f"TIMEFRAME_{timeframe}"), self._broker.most_bars
 
-        def chunk(start: int, end: int) -> Rows | None:
-            found = self._mt5.copy_rates_range(self._symbol, code, start, end - 1)
-            return None if found is None else _within(found, "time", start, end, BAR)
+        def fetch(start: int, end: int) -> Any:
+            return self._mt5.copy_rates_range(self._symbol, code, start, end - 1)
 
         def one_pass(number: int) -> Rows:
             forming = int(self._broker.bars(self._symbol, timeframe, 1)["time"][-1])
@@ -89,37 +89,30 @@ class Archive:
             if (forming - since) // timeframe.seconds >= most:  # asking beyond the limit fails
                 first = max(since, int(self._broker.bars(self._symbol, timeframe, most)["time"][0]))
             span = min(CHUNK_BARS, most) * timeframe.seconds
-            return self._gather(chunk, first, min(until, forming), span, BAR, number)
+            return self._gather(fetch, range(first, min(until, forming), span), BAR, number)
 
         return self._settled(one_pass)
 
     def ticks(self, since: int, until: int) -> Ticks:
-        def chunk(start: int, end: int) -> Rows | None:
-            found = self._mt5.copy_ticks_range(self._symbol, start, end, self._mt5.COPY_TICKS_INFO)
-            if found is None:
-                return None
-            return _within(found, "time_msc", start * 1000, end * 1000, TICK)
+        def fetch(start: int, end: int) -> Any:
+            return self._mt5.copy_ticks_range(self._symbol, start, end, self._mt5.COPY_TICKS_INFO)
 
-        return self._settled(lambda number: self._gather(chunk, since, until, DAY, TICK, number))
+        return self._settled(partial(self._gather, fetch, range(since, until, DAY), TICK))
 
-    def _gather(
-        self,
-        chunk: Callable[[int, int], Rows | None],
-        since: int,
-        until: int,
-        span: int,
-        kind: np.dtype[np.void],
-        number: int,
-    ) -> Rows:
-        parts, count, starts = [np.zeros(0, kind)], 0, range(since, until, span)
+    def _gather(self, fetch: Fetch, starts: range, kind: np.dtype[np.void], number: int) -> Rows:
+        """Make pass `number` over a period, in chunks that begin at `starts`."""
+        parts, count = [np.zeros(0, kind)], 0
         for done, start in enumerate(starts, 1):
-            rows = chunk(start, min(start + span, until))
+            end = min(start + starts.step, starts.stop)
+            rows = fetch(start, end)
             if rows is None and not count and done < len(starts):
                 continue  # a period before the broker's history begins fails, like any other fault
             if rows is None:
                 code, text = self._mt5.last_error()
                 raise TerminalError(f"The terminal did not give its history: {text} ({code}).")
-            parts.append(rows)
+            # With nothing in a period, the terminal may give another's bar.
+            rows = rows[(rows["time"] >= start) & (rows["time"] < end)]
+            parts.append(rows[list(kind.names or ())].astype(kind))
             if (count := count + len(rows)) > MOST_ROWS:
                 raise InputError(f"That is over {MOST_ROWS:,} rows. Ask for a shorter period.")
             self._on_chunk(number, done / len(starts))
@@ -143,9 +136,3 @@ class Archive:
             except TerminalError:
                 self._pause()
         return call()
-
-
-def _within(found: Rows, field: str, start: int, end: int, kind: np.dtype[np.void]) -> Rows:
-    """Keep what was asked for: with nothing in a period, the terminal may give another's bar."""
-    inside = found[(found[field] >= start) & (found[field] < end)]
-    return inside[list(kind.names or ())].astype(kind)

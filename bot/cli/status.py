@@ -1,7 +1,6 @@
 """`tradesieve status`."""
 
 import json
-import time
 from collections.abc import Iterator
 from typing import Annotated, Any
 
@@ -19,34 +18,10 @@ def status(
     as_json: Json = False,
 ) -> None:
     """Show what a bot is doing, and why."""
-    from contextlib import closing
-    from pathlib import Path
-
     from bot.config.loading import load_settings
-    from bot.errors import DamagedJournalError
-    from bot.journal.integrity import check_journal, check_quickly, telling_the_bot
-    from bot.journal.journal import Journal
-    from bot.live.state.status import bot_status, damaged_status
-    from bot.ops.home import Home
+    from bot.live.state.status import read_status
 
-    settings = load_settings(config)
-    home = Home(settings.home_path)
-    path = home.journal if home.journal.exists() else Path(":memory:")
-    running, is_damaged = home.is_in_use(), False
-    try:
-        with (
-            closing(Journal(path)) as journal,
-            telling_the_bot(journal, running),
-            journal.transaction(writes=False),
-        ):
-            check_quickly(journal)
-            try:
-                state = bot_status(journal, settings, running, time.time())
-            except (ValueError, TypeError, LookupError):
-                check_journal(journal)  # a garbled note in a large journal is the likely cause
-                raise
-    except DamagedJournalError as damage:
-        state, is_damaged = damaged_status(str(damage), running), True
+    state, is_damaged = read_status(load_settings(config))
     typer.echo(json.dumps(state, indent=2) if as_json else "\n".join(_lines(state)))
     raise typer.Exit(int(is_damaged or (check and not state["healthy"])))
 
@@ -91,10 +66,8 @@ def _market_rows(market: dict[str, Any]) -> Iterator[tuple[str, str]]:
     needs = f" of the {market['min_labels']} it needs" * (market["labels"] < market["min_labels"])
     yield "Model", f"{market['labels']:,} labels{needs}"
     if health["labels"]:
-        yield (
-            "",
-            f"separation {figure(health['separation'], '+.3f')} on the last {health['labels']}",
-        )
+        separation = figure(health["separation"], "+.3f")
+        yield "", f"separation {separation} on the last {health['labels']}"
         losses = f"{health['log_loss']:.3f} against {health['base_rate_log_loss']:.3f}"
         yield "", f"log-loss {losses} for a constant"
     if health["alarm"]:
@@ -103,13 +76,8 @@ def _market_rows(market: dict[str, Any]) -> Iterator[tuple[str, str]]:
         yield "Gate", f"passes {market['gate_pass_rate']:.0%} of recent signals"
     if market["gate_note"]:
         yield "", market["gate_note"]
-    yield (
-        "Trades",
-        (
-            f"{market['trades']:,} closed, won {figure(market['win_rate'], '.1%')}; "
-            f"break-even is {figure(market['break_even'], '.1%')}"
-        ),
-    )
+    won, break_even = figure(market["win_rate"], ".1%"), figure(market["break_even"], ".1%")
+    yield "Trades", f"{market['trades']:,} closed, won {won}; break-even is {break_even}"
     counts = ", ".join(f"{count} {reason}" for reason, count in market["recent_signals"].items())
     yield "Signals", f"lately {counts}" if counts else "none since pre-training"
     if market["last_skip"]:

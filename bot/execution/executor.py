@@ -10,8 +10,7 @@ from bot.execution.exits import ExitSender
 from bot.execution.halts import Halts
 from bot.execution.order_builder import OrderBuilder
 from bot.execution.session import Session
-from bot.execution.tracker import Holdings, Tracker
-from bot.execution.trade_events import add_trade_event
+from bot.execution.tracker import Holdings, Tracker, add_trade_event
 from bot.fills.bracket import Bracket
 from bot.journal.journal import Journal
 from bot.journal.records import OrderRecord, OrderState

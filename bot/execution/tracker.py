@@ -1,15 +1,16 @@
 """Follows each journalled order through the broker's books, from intent to close. Sends nothing."""
 
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 from bot.broker.replies import PLACED
 from bot.errors import BotError, StorageError, TerminalError
 from bot.execution import matching
 from bot.execution.session import Session
-from bot.execution.trade_events import add_trade_event
 from bot.journal.journal import Journal
-from bot.journal.records import OrderRecord, OrderState
+from bot.journal.records import OrderRecord, OrderState, SignalRecord
 from bot.market.account import Account, Deal, DealKind, Position
+from bot.market.timeframes import iso
 from bot.ops.logs import Logs
 
 # How long the terminal must show no trace of an order, without a break, before it is given up.
@@ -31,6 +32,22 @@ class Holdings:
     unknown_positions: list[Position] = field(default_factory=list)  # only their magic is the bot's
     changes: list[tuple[OrderRecord, OrderRecord]] = field(default_factory=list)  # before and after
     failure: BotError | None = None  # on one order: it waits, so that the others get their stops
+
+
+def add_trade_event(
+    journal: Journal, logs: Logs, event: str, about: SignalRecord | OrderRecord, **fields: Any
+) -> None:
+    """Queue a line for the trade log. Call it in the transaction that records the fact it tells."""
+    line = logs.trade_line(
+        event,
+        signal_id=about.id if isinstance(about, SignalRecord) else about.signal,
+        symbol=about.symbol,
+        timeframe=about.timeframe,
+        bar_time=iso(about.bar_time),
+        side=about.side.word,
+        **fields,
+    )
+    journal.add_event(line)
 
 
 class Tracker:

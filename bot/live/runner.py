@@ -12,7 +12,7 @@ from bot.execution.entry import Entry, SignalAge
 from bot.execution.executor import Executor
 from bot.execution.pricing import Pricer
 from bot.execution.session import Session
-from bot.execution.trade_events import add_trade_event
+from bot.execution.tracker import add_trade_event
 from bot.journal.records import ACCEPTED, OrderRecord, SignalRecord
 from bot.learning.gate import Skip
 from bot.live.feed.closed_bars import ClosedBars

@@ -44,8 +44,7 @@ class ClosedBars:
 
     def newest(self, count: int) -> History | None:
         """Return up to `count` closed bars, or None if the terminal is to be asked again."""
-        bars = self._fetch(count + 1)
-        return self._checked(bars, is_complete=False)
+        return self._checked(self._fetch(count + 1), is_complete=False)
 
     def since(self, first: int, forming: int) -> History | None:
         """Return the closed bars from time `first` on, and the strategy's window before them."""

@@ -9,7 +9,7 @@ import numpy as np
 
 from bot.config.market import Market
 from bot.decision.labels import label_from_r, logged_label, with_labels
-from bot.execution.trade_events import add_trade_event
+from bot.execution.tracker import add_trade_event
 from bot.fills.exits import find_exits
 from bot.fills.outcomes import shadow_trades
 from bot.fills.prices import Prices

@@ -1,6 +1,7 @@
 """A market's model: always equal to its starting state plus its journalled labels."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from math import isnan
 from typing import Any
 
@@ -30,17 +31,16 @@ class Model:
 
     def replay(self, journal: Journal, start: StartRecord, saved: Checkpoint | None = None) -> None:
         """Learn the journal's labels since `start`, or since `saved` if that grew from it."""
-        state, labels = (saved.state, saved.labels) if saved else (start.learner, start.labels)
-        lessons = journal.lessons(start, after=labels)
-        scored = journal.scored(start.model, min(labels, MEMORY) + len(lessons))
-        market, known = start.market, len(scored) - len(lessons)
-        sieve = market.new_filter()
-        sieve.restore(state, labels, recent=scored[:known])
+        since = replace(start, learner=saved.state, labels=saved.labels) if saved else start
+        lessons = journal.lessons(start, after=since.labels)
+        scored = journal.scored(start.model, min(since.labels, MEMORY) + len(lessons))
+        known = len(scored) - len(lessons)
+        sieve = filter_at(since, recent=scored[:known])
         for (_, features, label), (probability, _) in zip(lessons, scored[known:], strict=True):
             sieve.learn(features, label, probability)
-        self.start, self.market, self.filter = start, market, sieve
+        self.start, self.market, self.filter = start, start.market, sieve
         self.last_signal = lessons[-1][0] if lessons else saved.last_signal if saved else None
-        self.saved_labels = labels if saved else None  # as its weights file has them
+        self.saved_labels = saved.labels if saved else None  # as its weights file has them
 
     def learn(self, signal: SignalRecord, label: float) -> None:
         """Take in a label that is already in the journal."""

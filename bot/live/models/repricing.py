@@ -176,20 +176,17 @@ def _relearn(
             journal.update("starts", start, key=("model", "number"))
         market, own = start.market, {label.signal: label for label in labels[start.number]}
         ends = max((label.exit_time for label in own.values()), default=0)
-        due = {
-            k for k in unscored if signals[k].bar_time < ends or start.number == starts[-1].number
-        }
+        is_last = start.number == starts[-1].number
+        due = {key for key in unscored if is_last or signals[key].bar_time < ends}
         met = [signal for key, signal in signals.items() if key in own or key in due]
         sieve = filter_at(start)
         sieve.reset_on_alarm = False  # its resets are among the starts already
         opinions, lessons = replay(sieve, _examples(market, met, own))
         for number, row in enumerate(lessons.row, start.labels + 1):
             journal.insert("labels", replace(own[met[row].id], number=number))
-        for signal, (p, r, threshold, _) in zip(met, each_opinion(opinions), strict=True):
-            if signal.id in due:
-                signals[signal.id] = replace(
-                    signal, probability=p, expected_r=r, threshold=threshold
-                )
+        for old, (p, r, threshold, _) in zip(met, each_opinion(opinions), strict=True):
+            if old.id in due:
+                signals[old.id] = replace(old, probability=p, expected_r=r, threshold=threshold)
         unscored, state = unscored - due, sieve.learner.state()
     journal.add_start(starting_point(market, start.number + 1, sieve.labels, state))
 

@@ -35,11 +35,9 @@ class ModelStore:
         record, starts = journal.model(market.model_id), journal.starts(market.model_id)
         checkpoint = self.read_weights(market, starts[-1] if starts else None)
         if record is None:
-            return (
-                self._adopt(market, checkpoint)
-                if checkpoint and not checkpoint.trained_on
-                else None
-            )
+            if checkpoint is None or checkpoint.trained_on:
+                return None
+            return self._adopt(market, checkpoint)
         model = Model(journal, starts[-1], record.last_bar, checkpoint)
         if model.market.model_dump() != market.model_dump():
             # New settings, such as a learning rate, apply from here on, in a replay too.

@@ -1,13 +1,18 @@
 """The state of a bot, from its journal alone."""
 
+import time
 from collections import Counter
+from contextlib import closing
 from dataclasses import asdict
+from pathlib import Path
 from statistics import fmean
 from typing import Any
 
 from bot.config.market import Market
 from bot.config.settings import Settings
 from bot.decision.limits import LossMarks
+from bot.errors import DamagedJournalError
+from bot.journal.integrity import check_journal, check_quickly, telling_the_bot
 from bot.journal.journal import Journal
 from bot.journal.records import ACCEPTED, HISTORY, SignalRecord, as_plans
 from bot.learning.health import MEMORY, model_health
@@ -16,11 +21,34 @@ from bot.live.state.heartbeat import last_heartbeat, settings_digest
 from bot.live.state.lost_journal import why_paused
 from bot.live.state.positions import Listed, open_positions
 from bot.market.timeframes import iso
+from bot.ops.home import Home
 
 NOT_RUNNING = "It is not running."
 RECENT_SIGNALS = 20
 GATE_SIGNALS = 200
 FEWEST_GATE_SIGNALS = 50
+
+
+def read_status(settings: Settings) -> tuple[dict[str, Any], bool]:
+    """Return a home's status, and whether its journal is damaged: then nothing else is known."""
+    home = Home(settings.home_path)
+    path, running = home.journal if home.journal.exists() else Path(":memory:"), home.is_in_use()
+    try:
+        with (
+            closing(Journal(path)) as journal,
+            telling_the_bot(journal, running),
+            journal.transaction(writes=False),
+        ):
+            check_quickly(journal)
+            try:
+                return bot_status(journal, settings, running, time.time()), False
+            except (ValueError, TypeError, LookupError):
+                check_journal(journal)  # a garbled note in a large journal is the likely cause
+                raise
+    except DamagedJournalError as damage:
+        known = {"running": running, "healthy": False, "problems": [str(damage)]}
+        unknown = dict.fromkeys(("simulated", "account", "paused", "limits", "positions"))
+        return known | {"notes": [], "markets": []} | unknown, True
 
 
 def bot_status(journal: Journal, settings: Settings, running: bool, now: float) -> dict[str, Any]:
@@ -60,13 +88,6 @@ def bot_status(journal: Journal, settings: Settings, running: bool, now: float) 
         "markets": [_market(journal, market, here) for market in markets],
         "positions": positions,
     }
-
-
-def damaged_status(damage: str, running: bool) -> dict[str, Any]:
-    """Say only that the journal is damaged, as nothing in it can be relied on."""
-    unknown = dict.fromkeys(("simulated", "account", "paused", "limits", "positions"))
-    known = {"running": running, "healthy": False, "problems": [damage], "notes": [], "markets": []}
-    return known | unknown
 
 
 def _limits(journal: Journal, settings: Settings, account: str, equity: float | None) -> Any:
