@@ -15,7 +15,7 @@ from pathlib import Path
 
 import numpy as np
 
-from bot.cli.wiring import open_service
+from bot.cli.wiring import open_home, serving
 from bot.config.settings import Settings
 from bot.market.timeframes import Timeframe
 from bot.ops.home import Home, HomeKind
@@ -133,7 +133,11 @@ def main():
             risk={"percent": 0.02},
             limits={"daily_loss_percent": 100, "drawdown_percent": 100},  # measured, never reached
         )
-        with Home(Path(home)).claim(kind), open_service(settings, watch, exchange, kind) as bot:
+        with (
+            Home(Path(home)).claim(kind),
+            open_home(settings, exchange, kind) as store,
+            serving(settings, watch, exchange, store) as bot,
+        ):
             soak(bot, watch, books, options.years)
 
 

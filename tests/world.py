@@ -6,7 +6,7 @@ from functools import cache
 
 import numpy as np
 
-from bot.cli.wiring import open_service
+from bot.cli.wiring import open_home, serving
 from bot.config.settings import Settings
 from bot.market.bars import BAR
 from bot.market.symbols import Side, SymbolSpec
@@ -83,9 +83,12 @@ class World:
 
     def launch(self, restarted=False):
         settings = Settings.model_validate(self.settings)
-        self.service = self._running.enter_context(
-            open_service(settings, self.terminal, self.exchange, HomeKind.DEMO, restarted=restarted)
-        )
+        with ExitStack() as stack:
+            store = stack.enter_context(open_home(settings, self.exchange, HomeKind.DEMO))
+            self.service = stack.enter_context(
+                serving(settings, self.terminal, self.exchange, store, restarted)
+            )
+            self._running.push(stack.pop_all())
 
     def start(self):
         self.launch()

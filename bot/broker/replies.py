@@ -1,7 +1,7 @@
 """What a reply to `order_send` says about the order."""
 
-from dataclasses import dataclass
 from enum import Enum, auto
+from typing import NamedTuple
 
 
 class OrderStatus(Enum):
@@ -73,8 +73,7 @@ _CODES = {
 }
 
 
-@dataclass(frozen=True, slots=True)
-class Reply:
+class Reply(NamedTuple):
     """`retcode` is the server's, or the package's own negative code if there was no reply."""
 
     outcome: OrderStatus

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from bot.cli.report import PAGE
-from bot.cli.wiring import open_service
+from bot.cli.wiring import open_home, serving
 from bot.config.market import Market
 from bot.config.settings import NO_LIMITS, Settings, TerminalSettings
 from bot.decision.planning import spread_terms
@@ -55,7 +55,8 @@ def run_demo(
     equity = [books.equity]
     with (
         Home(out).claim(kind),
-        open_service(settings, terminal, terminal.exchange, kind, synthetic) as bot,
+        open_home(settings, terminal.exchange, kind, synthetic) as store,
+        serving(settings, terminal, terminal.exchange, store) as bot,
     ):
         (out / PAGE).unlink(missing_ok=True)  # an earlier demo's must not outlive its journal
         runner = bot.runners[market.model_id]

@@ -2,7 +2,9 @@
 
 import platform
 import re
+import time
 from collections.abc import Iterator
+from contextlib import closing, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -42,9 +44,6 @@ def doctor(
 
 
 def _findings(settings: "Settings", test_trade: bool) -> Iterator["Finding"]:
-    import time
-    from contextlib import closing, nullcontext
-
     from bot.api.terminal import connected
     from bot.execution.clock import HostClock
     from bot.journal.journal import Journal

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Mapping
+from contextlib import closing, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -34,8 +35,6 @@ def resume(config: Config = DEFAULT_CONFIG) -> None:
 
 def flatten(config: Config = DEFAULT_CONFIG) -> None:
     """Close the bot's own positions, and pause. Exits with 1 if any is left."""
-    from contextlib import closing, nullcontext
-
     from bot.cli.worker import open_bot
     from bot.journal.journal import Journal
     from bot.ops.readable import readable
@@ -96,8 +95,6 @@ def reset(
     config: Config = DEFAULT_CONFIG,
 ) -> None:
     """Start a market's model again from nothing, keeping the old one and its history."""
-    from contextlib import closing
-
     from bot.cli.wiring import home_kind, open_home
     from bot.execution.clock import HostClock
     from bot.journal.journal import Journal

@@ -80,19 +80,3 @@ def serving(
         raise
     finally:
         service.stop()
-
-
-@contextmanager
-def open_service(
-    settings: Settings,
-    terminal: Any,
-    clock: Clock,
-    kind: HomeKind,
-    synthetic: bool = True,
-    restarted: bool = False,
-) -> Iterator[Service]:
-    with (
-        open_home(settings, clock, kind, synthetic) as store,
-        serving(settings, terminal, clock, store, restarted) as service,
-    ):
-        yield service

@@ -2,7 +2,7 @@
 
 import pytest
 
-from bot.cli.wiring import open_service
+from bot.cli.wiring import open_home
 from bot.config.settings import Settings
 from bot.errors import InputError, TerminalError
 from bot.journal.records import OrderState
@@ -169,7 +169,7 @@ def test_a_simulated_journal_copied_into_a_live_home_is_refused(world):
 
     with (
         pytest.raises(InputError, match="simulated"),
-        open_service(settings, world.terminal, world.exchange, HomeKind.LIVE),
+        open_home(settings, world.exchange, HomeKind.LIVE),
     ):
         pass
 

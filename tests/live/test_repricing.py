@@ -10,9 +10,11 @@ from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from bot.market.symbols import SymbolSpec
+from bot.market.timeframes import Timeframe
 from tests.report.homes import report_on
 from tests.world import EURUSD, feed, generated
 
@@ -107,3 +109,26 @@ def test_costs_that_were_right_at_the_time_stay_whatever_they_are_today(make_wor
     world.restart(costs={"spread_points": 30})
 
     assert (results(world, world.model.start.model), world.logged("model_repriced")) == (before, [])
+
+
+@pytest.mark.parametrize(
+    ("timeframe", "opens"),
+    [
+        (Timeframe.W1, np.datetime64("2010-01-03") + 7 * np.arange(-400, 40)),
+        (Timeframe.MN1, np.datetime64("2010-01") + np.arange(-400, 40)),
+    ],
+)
+def test_labels_of_long_bars_are_learned_again_in_their_first_order(make_world, timeframe, opens):
+    bars = generated(length=40, before=400).copy()
+    bars["time"] = opens.astype("M8[s]").astype(int)
+    world = make_world(feed(bars, timeframe=timeframe), **SETTINGS).start()
+    world.next_bar(30)
+    name, weights = world.model.start.model, world.model.weights
+    order = [label.signal for label in world.journal.labels(name)]
+    world.journal.query("UPDATE labels SET r = r + 1")
+    world.journal.query("DELETE FROM notes WHERE key LIKE 'priced %'")
+    world.restart()
+
+    assert world.logged("model_repriced")[0]["changed"] == len(order) > 10
+    assert [label.signal for label in world.journal.labels(name)] == order
+    assert world.model.weights == pytest.approx(weights)

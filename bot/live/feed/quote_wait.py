@@ -44,13 +44,6 @@ class QuoteWait:
         return quote
 
     def _give_up_if_hopeless(self, market: Market) -> None:
-        if sign := self._sign_of_no_quotes(market):
-            raise TerminalError(
-                f"{market.symbol} is not traded: it has no usable bid and ask, {sign}. If it is "
-                "only a chart, as a continuous future is, put a tradable symbol in 'markets'."
-            ) from None
-
-    def _sign_of_no_quotes(self, market: Market) -> str | None:
         host = self._session.host
         now = host.monotonic()
         wait = self._waits.setdefault(market.symbol, _Wait(now))
@@ -65,7 +58,12 @@ class QuoteWait:
                 idle = max(idle, host.utc() - bar[0] - market.timeframe.seconds)
         limit = _ONCE_QUOTED_SECONDS if market.symbol in self._quoted else _NEVER_QUOTED_SECONDS
         if wait.moving_for >= limit:
-            return "though its bars move"
-        if idle > LONGEST_CLOSURE_DAYS * DAY:
-            return f"and has had none for over {LONGEST_CLOSURE_DAYS} days"
-        return None
+            sign = "though its bars move"
+        elif idle > LONGEST_CLOSURE_DAYS * DAY:
+            sign = f"and has had none for over {LONGEST_CLOSURE_DAYS} days"
+        else:
+            return
+        raise TerminalError(
+            f"{market.symbol} is not traded: it has no usable bid and ask, {sign}. If it is "
+            "only a chart, as a continuous future is, put a tradable symbol in 'markets'."
+        ) from None
