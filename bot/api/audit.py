@@ -44,8 +44,8 @@ def audit(
         raise InputError("Give the trades as the path of an MT5 report, or the word 'terminal'.")
     report, source = Path(trades), arguments.source_of(bars)
     tried = arguments.whole_number("tried", tried, 0, 10**9)
-    if not abs(shift) <= 24:
-        raise InputError(f"--shift {shift:g}: give hours from -24 to 24.")
+    if not (isinstance(shift, int | float) and abs(shift) <= 24):
+        raise InputError(f"--shift {shift}: give hours from -24 to 24.")
     if out:
         if Path(out).exists() and report.exists() and report.samefile(out):
             raise InputError(f"--out {out} is the report to be read. Give another name.")

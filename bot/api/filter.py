@@ -1,6 +1,7 @@
 """`tradesieve.Filter`."""
 
 import json
+import math
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from functools import partial
@@ -9,15 +10,16 @@ from typing import Any, NamedTuple, Self
 
 from bot.api.arguments import FileName, whole_number
 from bot.errors import InputError
-from bot.files.storage import write_lines
+from bot.files.storage import is_new_or_starts_with, write_lines
 from bot.learning.gate import Gate
 from bot.learning.learner import Learner
 from bot.learning.online_filter import OnlineFilter
-from bot.learning.regression import BayesRegressor
+from bot.learning.regression import LARGEST_R, BayesRegressor
 from bot.learning.scaling import with_scaling
 from bot.strategy.functions import LARGEST_VALUE
 
 FORMAT = 1
+_USUAL_SQUARE = 5 / 3  # the mean squared result, in R, that the learner expects
 
 
 class BadValueError(InputError, ValueError):
@@ -55,6 +57,7 @@ class Filter:
         self.features, self._margin = names, _number("margin", margin)
         self._sieve = OnlineFilter(partial(_new_learner, len(names)), gate)
         self._results: list[tuple[list[float], float, float]] = []
+        self._squares = 0.0  # of the results before costs
 
     @property
     def labels(self) -> int:
@@ -64,7 +67,7 @@ class Filter:
     def score(self, features: Mapping[str, float], cost_r: float = 0.0) -> FilterOpinion:
         """Judge a signal whose trade would cost `cost_r`, in R. This changes nothing."""
         opinion = self._sieve.score(self._row(features), break_even=0.0)
-        expected_r = (opinion.expected_r or 0.0) - _number("cost_r", cost_r)
+        expected_r = (opinion.expected_r or 0.0) * self._unit - _number("cost_r", cost_r)
         reason = "accepted" if expected_r >= self._margin else "below_threshold"
         reason = opinion.refusal.reason if opinion.refusal else reason
         return FilterOpinion(reason == "accepted", expected_r, reason)
@@ -72,14 +75,22 @@ class Filter:
     def learn(self, features: Mapping[str, float], r: float, cost_r: float = 0.0) -> None:
         """Take in a signal's result, traded or not. `r` is after its costs, which were `cost_r`."""
         row, r, cost_r = self._row(features), _number("r", r), _number("cost_r", cost_r)
-        self._sieve.learn(row, r + cost_r, self._sieve.learner.predict(row))
         self._results.append((row, r, cost_r))
+        self._squares += min(abs(r + cost_r), LARGEST_R) ** 2
+        self._sieve.learn(row, (r + cost_r) / self._unit, self._sieve.learner.predict(row))
+
+    @property
+    def _unit(self) -> float:
+        """The R that counts as 1 to the learner, which would take big wins for a changed market."""
+        return math.sqrt(max(self._squares / max(len(self._results), 1) / _USUAL_SQUARE, 1.0))
 
     def save(self, path: FileName) -> None:
         """Write the filter as JSON, in one step, so that a crash leaves the old file or the new.
 
         The file holds the results, not the weights, so it will serve a better learner as well.
         """
+        if not is_new_or_starts_with(Path(path), b'{"tradesieve_filter"'):
+            raise InputError(f"{path} is not a saved Filter. Give another name.")
         options = {"min_labels": self._sieve.gate.min_labels, "margin": self._margin}
         saved = {"tradesieve_filter": FORMAT, "features": self.features, "options": options}
         write_lines(Path(path), [json.dumps(saved | {"results": self._results})])
@@ -116,7 +127,7 @@ def _new_learner(size: int) -> Learner:
 
 
 def _number(name: str, value: Any) -> float:
-    with suppress(TypeError, ValueError):
-        if abs(value) <= LARGEST_VALUE:
+    with suppress(TypeError, ValueError, OverflowError):
+        if float(abs(value)) <= LARGEST_VALUE:
             return float(value)
     raise BadValueError(f"{name} is {value!r:.40}; give a finite number.")

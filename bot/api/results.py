@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from bot.market.bars import Floats, Times
+from bot.research.signals_table import SignalsTable
 
 if TYPE_CHECKING:
     from pandas import DataFrame, Series
@@ -27,7 +28,7 @@ class Result:
 
 @dataclass(repr=False, eq=False)
 class SignalsResult(Result):
-    _columns: dict[str, list[Any]]
+    _columns: SignalsTable
 
     @cached_property
     def signals(self) -> "DataFrame":

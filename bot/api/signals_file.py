@@ -4,11 +4,11 @@ import csv
 import io
 import re
 from pathlib import Path
-from typing import Any
 
 from bot.api.arguments import FileName
 from bot.errors import InputError
-from bot.files.storage import write_lines
+from bot.files.storage import is_new_or_starts_with, write_lines
+from bot.research.signals_table import SignalsTable
 
 _HEADER = b"symbol,bar_time,side,entry_time,entry_price,exit_time,exit_price,exit_reason,r,"
 # Where a spreadsheet would start a formula. Some split cells at a semicolon or a tab.
@@ -20,18 +20,14 @@ def check_signals_file(name: FileName, other_output: FileName | None) -> None:
     path = Path(name)
     if other_output and path.resolve() == Path(other_output).resolve():
         raise InputError(f"{path} is named for two outputs. Give --signals another name.")
-    if path.is_file():
-        with path.open("rb") as file:
-            if file.read(len(_HEADER)) in (b"", _HEADER):
-                return
-    if path.exists():
+    if not is_new_or_starts_with(path, _HEADER):
         raise InputError(f"{path} is not a signals table. Give --signals another name.")
 
 
-def write_signals_file(name: FileName, columns: dict[str, list[Any]]) -> None:
+def write_signals_file(name: FileName, columns: SignalsTable) -> None:
     text = io.StringIO()
     csv.writer(text, lineterminator="\n").writerows(
         [_FORMULA.sub(r"\1'", cell) if isinstance(cell, str) else cell for cell in row]
-        for row in (columns, *zip(*columns.values(), strict=True))
+        for row in (columns, *zip(*(column.tolist() for column in columns.values()), strict=True))
     )
     write_lines(Path(name), [text.getvalue().removesuffix("\n")])

@@ -1,5 +1,6 @@
 """`tradesieve.walkforward`."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict
 from os import PathLike
@@ -61,6 +62,8 @@ def walkforward(
     finer = [None] * len(markets) if ticks is None else _list(ticks)
     if not markets:
         raise InputError("Give the bars of at least one market.")
+    if symbol and len({getattr(b, "attrs", {}).get("symbol") for _, b in markets} - {None}) > 1:
+        raise InputError("The DataFrames are of different symbols. Leave symbol= out.")
     if fresh and not validate:
         raise InputError("--fresh chooses its threshold on the validation block: set --validate.")
     if len(finer) != len(markets):
@@ -72,7 +75,7 @@ def walkforward(
     } or {"": load_settings(None, strategy)}
 
     # Read everything here, so that bad input stops the run early and workers need no files.
-    runs, about = [], []
+    runs, about, stems = [], [], Counter[str]()
     for (its_symbol, given), tick_source in zip(markets, finer, strict=True):
         file = inputs.read_bar_file(source := source_of(given), its_symbol, date_order)
         where = inputs.name_of(source)
@@ -83,6 +86,8 @@ def walkforward(
             )
         steps, tick_notes = arguments.steps_of(tick_source, file, date_order)
         stem = source.stem if isinstance(source, Path) else f"{file.symbol}_{file.timeframe}"
+        stems[stem] += 1
+        stem += f" ({stems[stem]})" if stems[stem] > 1 else ""
         for words, market, notes in _variants(file, choices, vary or ()):
             inputs.check_length(source, file, market)
             runs.append(inputs.market_data(file, market, steps))

@@ -13,6 +13,7 @@ from pydantic import BaseModel
 from pydantic_core import ErrorDetails
 from ruamel.yaml.comments import CommentedMap, CommentedSeq
 
+from bot.config.market import Rules
 from bot.config.settings import Settings
 
 Location = tuple[int | str, ...]
@@ -72,6 +73,9 @@ def _unknown_key(section: Location, key: str, allowed: list[str], column: int) -
         return f"{_dotted((*section, 'password'))} is not a setting: {_PASSWORD}"
     if ":" in key and (name := key.partition(":")[0]) in allowed:
         return f"{_dotted((*section, name))} has no value: {_SPACE}"
+    homes = [name for name, rules in Rules() if name in allowed and key in type(rules).model_fields]
+    if homes:
+        return f"{_dotted((*section, key))} is not a setting: put it under {' or '.join(homes)}"
     close = difflib.get_close_matches(key.lower(), allowed, n=1)
     guess = f" (did you mean {close[0]}?)" if close else ""
     if not column or (close and _is_slip_for(key, close[0])):

@@ -19,14 +19,13 @@ from pydantic import (
 
 from bot.config.section import Section
 from bot.market.timeframes import Timeframe
-from bot.strategy.extras import Extra, built_in, from_function
+from bot.strategy.extras import BUILT_IN, Extra, from_function
 from bot.strategy.features import NAMES
 from bot.strategy.functions import Code, Function, GivenCode
 from bot.strategy.imports import own_modules
 from bot.strategy.source import code_digest, plain_text, text_digest
 
 LARGEST_SOURCE = 1024 * 1024
-BUILT_IN = ("time_of_day", "spread_regime", "higher_trend", "side")
 
 _REFERENCE = re.compile(r"(.+\.py):([^\W\d]\w*)(?:@([0-9a-f]{12}))?", re.IGNORECASE)
 
@@ -141,7 +140,7 @@ class ExtraSettings(Section):
         ("function", "name", "params", "warm_up", "mirror", "neutral"), "python"
     )
 
-    kind: Literal["python", "time_of_day", "spread_regime", "higher_trend", "side"] = "python"
+    kind: Literal["python", *BUILT_IN] = "python"  # type: ignore[valid-type]
     function: CodeField = None
     name: str | None = None
     params: Params = None
@@ -176,7 +175,7 @@ class ExtraSettings(Section):
         if function := _function(self.function, self.params, self.warm_up):
             name = self.name or function.code.name
             return from_function(name, function, self.mirror, self.neutral)
-        return built_in(self.kind, timeframe)
+        return BUILT_IN[self.kind](timeframe)
 
 
 class FeatureSettings(Section):

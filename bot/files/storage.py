@@ -33,6 +33,14 @@ def decode(content: bytes) -> str:
     return str(webencodings.decode(content, "utf-8")[0])
 
 
+def is_new_or_starts_with(path: Path, start: bytes) -> bool:
+    """Say whether writing `path` would lose nothing but an earlier file of the same kind."""
+    if not path.is_file():
+        return not path.exists()
+    with path.open("rb") as file:
+        return file.read(len(start)) in (b"", start)
+
+
 def write_lines(path: Path, lines: Iterable[str]) -> None:
     """Replace the file whole, so that an interrupted write leaves the old one."""
     if path.suffix.lower() in (".parquet", ".xlsx"):

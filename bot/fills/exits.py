@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from bot.fills.bracket import Brackets
 from bot.fills.prices import Prices
@@ -23,6 +24,10 @@ class Exits(Columns):
     stopped: Bools
     at_open: Bools  # the bar's first quote was already beyond the level
     undecided: Bools  # one step reached both levels, so the stop is only assumed
+
+    @property
+    def reason(self) -> NDArray[np.str_]:
+        return np.where(self.stopped, "stop", "target")
 
 
 def find_exits(

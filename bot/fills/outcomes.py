@@ -87,7 +87,7 @@ def shadow_trades(prices: Prices, plans: Plans, entry_bar: Indices) -> Outcomes:
         r=result(exits.price, exits.stopped, where=exits.is_closed),
         entry_price=brackets.entry + side * slippage,
         exit_price=exits.price - exits.stopped * side * slippage,
-        exit_reason=np.where(exits.stopped, "stop", "target"),
+        exit_reason=exits.reason,
         r_if_target=result(brackets.target, False, where=exits.undecided),
         spread_r=(quotes.ask - quotes.bid) / risked,
         widening_r=prices.widening_in_doubt(side, entry_bar, exits.bar) / risked,

@@ -90,6 +90,11 @@ def check_functions(
             gaps = int(np.isnan(function(bars)[market.strategy.warm_up :]).sum())
             note = f"{function} returns NaN on {gaps:,} bars, which therefore give no signal."
             checked[function] = [note] if gaps else []
+            if function.code.holds_data:
+                checked[function].append(
+                    f"{function} uses data from outside its bars, which the look-ahead check "
+                    "cannot test. If that data knows later prices, these results are false."
+                )
     return [note for function in functions for note in checked[function]]
 
 

@@ -3,14 +3,16 @@
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from bot.config.market import Market
 from bot.fills.outcomes import Outcomes
-from bot.market.bars import Floats
+from bot.market.bars import Floats, Times
 from bot.market.columns import Bools
-from bot.market.timeframes import iso
 from bot.research.replay import Opinions
 from bot.strategy.signals import Signals
+
+SignalsTable = dict[str, NDArray[Any]]
 
 
 def signals_table(
@@ -20,18 +22,18 @@ def signals_table(
     opinions: Opinions,
     expected_r: Floats,
     taken: Bools,
-) -> dict[str, list[Any]]:
-    """Return its columns by name, as plain values. The arguments have a row for each signal."""
+) -> SignalsTable:
+    """Return its columns by name. The arguments have a row for each signal."""
     rows = outcomes.is_closed
     signals, outcomes, opinions = signals[rows], outcomes[rows], opinions[rows]
     features = zip(market.feature_names, signals.features.T, strict=True)
-    columns: dict[str, Any] = {
+    return {
         "symbol": np.full(len(signals), market.symbol),
-        "bar_time": signals.bar_time,
+        "bar_time": _iso(signals.bar_time),
         "side": np.where(signals.side > 0, "buy", "sell"),
-        "entry_time": outcomes.entry_time,
+        "entry_time": _iso(outcomes.entry_time),
         "entry_price": outcomes.entry_price.round(10),
-        "exit_time": outcomes.exit_time,
+        "exit_time": _iso(outcomes.exit_time),
         "exit_price": outcomes.exit_price.round(10),
         "exit_reason": outcomes.exit_reason,
         "r": outcomes.r,
@@ -42,8 +44,7 @@ def signals_table(
         "threshold": opinions.threshold,
         **{f"feature_{name}": values for name, values in features},
     }
-    times = ("bar_time", "entry_time", "exit_time")
-    return {
-        name: [*map(iso, column.tolist())] if name in times else column.tolist()
-        for name, column in columns.items()
-    }
+
+
+def _iso(times: Times) -> NDArray[np.str_]:
+    return times.astype("M8[s]").astype("U19")

@@ -29,16 +29,24 @@ class Extra(NamedTuple):
     function: Function | None = None
 
 
-def built_in(kind: str, timeframe: Timeframe) -> Extra:
-    if kind == "time_of_day":
-        return Extra((Feature("time_sin", 0.0, False), Feature("time_cos", 0.0, False)), _time)
-    if kind == "spread_regime":
-        return Extra((Feature(kind, 0.0, directional=False),), _spread_regime, SPREAD_BARS)
-    if kind == "side":
-        return Extra((Feature(kind, 0.0, directional=False),), _side)
+def _higher_trend_of(timeframe: Timeframe) -> Extra:
     higher = higher_seconds(timeframe)
     warm_up = (TREND_BARS + 1) * math.ceil(higher / timeframe.seconds)
-    return Extra((Feature(kind, 0.0, directional=True),), partial(_higher_trend, higher), warm_up)
+    feature = Feature("higher_trend", 0.0, directional=True)
+    return Extra((feature,), partial(_higher_trend, higher), warm_up)
+
+
+def _undirected(*names: str) -> tuple[Feature, ...]:
+    return tuple(Feature(name, 0.0, directional=False) for name in names)
+
+
+# By the name that the settings give it, what makes each for a market's timeframe.
+BUILT_IN: dict[str, Callable[[Timeframe], Extra]] = {
+    "time_of_day": lambda _: Extra(_undirected("time_sin", "time_cos"), _time),
+    "spread_regime": lambda _: Extra(_undirected("spread_regime"), _spread_regime, SPREAD_BARS),
+    "higher_trend": _higher_trend_of,
+    "side": lambda _: Extra(_undirected("side"), _side),
+}
 
 
 def from_function(name: str, function: Function, mirror: bool, neutral: float) -> Extra:

@@ -4,6 +4,7 @@ import copy
 import inspect
 import io
 import json
+import re
 import sys
 import threading
 import traceback
@@ -17,13 +18,14 @@ from typing import Any
 import numpy as np
 
 from bot.errors import InputError
-from bot.market.bars import Bars, Floats
+from bot.market.bars import BAR, Bars, Floats
 from bot.strategy.imports import Module
 from bot.strategy.loader import OwnModules
 from bot.strategy.source import text_digest
 
 LARGEST_VALUE = 1e100  # beyond this a value counts as NaN, as its square would overflow a sum
 
+_LONG_TABLE = 500  # values
 _ONE_AT_A_TIME = threading.RLock()  # a Dask worker's threads share stdout and the user's globals
 
 Runner = Callable[["Function", Bars], Floats]
@@ -60,6 +62,7 @@ class Code:
     """
 
     can_be_sent = True  # to another process
+    holds_data = False  # a long table or array, which the look-ahead check cannot see into
 
     def __init__(
         self,
@@ -119,10 +122,17 @@ class GivenCode(Code):
         self.function, self.copy = function, None
         module = inspect.getmodule(inner) or sys.modules["__main__"]
         cloudpickle.register_pickle_by_value(module)  # or the copy would share its globals
+        pickler = cloudpickle.Pickler(pickled := io.BytesIO())
+        pickler.persistent_id = self._notice  # which is shown all that the function holds
         with suppress(Exception):
-            self.copy = cloudpickle.loads(cloudpickle.dumps(function))
+            pickler.dump(function)
+            self.copy = cloudpickle.loads(pickled.getvalue())
         cloudpickle.unregister_pickle_by_value(module)
         self.can_be_sent = self.copy is not None
+
+    def _notice(self, held: object) -> None:
+        size = len(held) if isinstance(held, list | dict) else 0
+        self.holds_data |= (held.size if isinstance(held, np.ndarray) else size) >= _LONG_TABLE
 
     @contextmanager
     def loaded(self, apart: bool) -> Iterator[Any]:
@@ -197,6 +207,8 @@ class Function:
             lines = [frame.lineno for frame in frames if frame.filename == self.code.path]
             where = f" at line {lines[-1]}" if lines else ""
             cause = " ".join(f"{type(error).__name__}: {error}".split())[:300].rstrip(".:")
+            if re.search(r"'DataFrame' object has no attribute|^KeyError", cause):
+                cause += f". Its bars have only the columns {', '.join(BAR.names or ())}"
             raise FunctionError(f"{self} failed{where} with {cause}.") from error
 
 

@@ -316,3 +316,10 @@ def test_a_history_past_the_limits_is_refused(tmp_path, monkeypatch):
     for large, cause in ((path, "MB is over"), (tmp_path / "packed.xlsx", "unpacked is over")):
         with pytest.raises(InputError, match=cause):
             read_deals(large)
+
+
+def test_an_exits_comment_says_whether_it_was_the_stop_or_the_target():
+    deals, _ = read_deals(shared("deals/tester_report_XAUUSD_M5_2021-2023.xlsx"))
+    reasons = [deal.reason for deal in deals]
+
+    assert (reasons.count("target"), reasons.count("stop")) == (267, 134)

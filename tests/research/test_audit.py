@@ -129,7 +129,7 @@ def test_bars_on_another_clock_are_refused_with_the_shift_that_fits(hours):
     with pytest.raises(InputError, match=f"--shift={hours}\\."):
         audited(trades, bars)
     shifted, plain = audited(trades, bars, hours), audited(trades)
-    assert shifted.signals["probability"] == plain.signals["probability"]
+    assert np.array_equal(shifted.signals["probability"], plain.signals["probability"])
 
 
 @pytest.mark.parametrize("shift", [0, -2])

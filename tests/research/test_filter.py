@@ -127,3 +127,33 @@ def test_format_1_loads_and_any_other_file_is_refused(tmp_path):
     path.write_text('{"tradesieve_filter": 2}', encoding="utf-8")
     with pytest.raises(InputError, match="needs a newer"):
         Filter.load(path)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_strategy_that_lives_on_rare_big_wins_is_kept(seed):
+    random, sieve = np.random.RandomState(seed), Filter(["noise"])
+    results, opinions = np.where(random.rand(2000) < 0.09, 15, -1), []
+    for r, noise in zip(results, random.normal(size=2000), strict=True):
+        opinions.append(sieve.score({"noise": noise}))
+        sieve.learn({"noise": noise}, r=r)
+
+    assert np.mean([o.expected_r for o in opinions[500:]]) == pytest.approx(results.mean(), abs=0.2)
+    assert np.mean([o.keep for o in opinions[500:]]) > 0.8
+
+
+@pytest.mark.filterwarnings("error")
+def test_single_precision_numbers_are_checked_like_any_other():
+    sieve = Filter(["a"])
+    sieve.learn({"a": np.float32(2)}, r=np.float32(1))
+
+    with pytest.raises(InputError, match="finite"):
+        sieve.learn({"a": np.float32("inf")}, r=1)
+
+
+def test_saving_replaces_no_other_file(tmp_path):
+    (bars := tmp_path / "EURUSD.csv").write_text("time,open", encoding="utf-8")
+
+    for path in (bars, tmp_path):
+        with pytest.raises(InputError, match="not a saved Filter"):
+            Filter(["a"]).save(path)
+    assert bars.read_text(encoding="utf-8") == "time,open"

@@ -227,3 +227,40 @@ def test_a_script_needs_no_main_guard_and_loads_only_what_it_uses(file, tmp_path
     done = subprocess.run(command, capture_output=True, text=True, timeout=300)
 
     assert (done.returncode, done.stdout, done.stderr) == (0, "", "")
+
+
+@pytest.mark.parametrize("held", [lambda series: series, lambda series: series.to_dict()])
+def test_a_function_that_looks_up_a_table_of_its_own_is_said_to_be_unchecked(file, held):
+    bars = read_bars(file)
+    ahead = held(np.sign(bars.close.shift(-5) - bars.close).fillna(0))
+
+    def looks_up(given):
+        return pd.to_datetime(given.time, unit="s").map(ahead)
+
+    notes = (backtest(bars, strategy=each).summary["notes"] for each in (looks_up, turns))
+    assert [any("outside its bars" in note for note in each) for each in notes] == [True, False]
+
+
+def test_a_column_that_the_function_is_not_given_is_explained(file):
+    with pytest.raises(InputError, match="only the columns time, open"):
+        backtest(read_bars(file).assign(signal=1), strategy=lambda bars: bars.signal)
+
+
+def test_a_setting_outside_its_section_is_shown_where_it_goes(file):
+    with pytest.raises(InputError, match="warm_up is not a setting: put it under signal"):
+        backtest(file, settings={"warm_up": 2400})
+
+
+def test_a_run_with_no_signals_gives_a_table_that_can_be_queried(file):
+    signals = backtest(file, strategy=lambda bars: bars.close * 0).signals
+
+    assert signals[signals.kept].r.tolist() == []
+
+
+def test_each_market_of_a_study_keeps_a_name_and_symbol_of_its_own(file):
+    bars, options = read_bars(file), {"train": 1, "workers": 1}
+
+    markets = walkforward([bars, bars[100:]], **options).summary["markets"]
+    assert [market["name"] for market in markets] == ["EURUSD_H1", "EURUSD_H1 (2)"]
+    with pytest.raises(InputError, match="different symbols"):
+        walkforward([bars, read_bars(file, symbol="GBPUSD")], symbol="EURUSD", **options)

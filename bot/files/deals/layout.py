@@ -26,7 +26,7 @@ DIRECTIONS = {
 }
 
 _NEEDED = ("time", "symbol", "type", "direction", "volume", "price", "profit")
-_OPTIONAL = ("date", "deal", "order", "position", "magic", "reason", "balance")
+_OPTIONAL = ("date", "deal", "order", "position", "magic", "reason", "balance", "comment")
 _COSTS = ("commission", "fee", "swap")
 _SYNONYMS = {
     "ticket": "deal",
@@ -82,7 +82,9 @@ def _without_headings(table: Table, rows: Sequence[Row]) -> DealCells | None:
             start, width = at + 1, sum(map(bool, cells))
         elif len(cells) > 4 and cells[3] in ("buy", "sell") and cells[4] in ("in", "out"):
             if layout := _BY_WIDTH.get(width):
-                return DealCells(_columns(table, rows[start:], [*layout, ""]), by_position=True)
+                return DealCells(
+                    _columns(table, rows[start:], [*layout, "comment"]), by_position=True
+                )
             break
     return None
 

@@ -83,9 +83,16 @@ def _deals(table: Table, cells: Mapping[str, Sequence[str]]) -> list[Deal]:
         (value["profit"] + fees + value["swap"]).tolist(),
         (-fees).tolist(),
         value["profit"].tolist(),
-        ["opposite" if plain(word) in ("outby", "3") else "" for word in cells["direction"]],
+        list(map(_reason, cells["direction"], cells["comment"])),
     )
     return list(map(Deal, *fields))
+
+
+def _reason(direction: str, comment: str) -> str:
+    """MT5 writes a comment such as "sl 1.0850" on an exit that it made itself."""
+    if plain(direction) in ("outby", "3"):
+        return "opposite"
+    return {"sl ": "stop", "tp ": "target", "so ": "stop_out"}.get(comment.lstrip("[")[:3], "")
 
 
 def _magic(cell: str) -> int:

@@ -5,7 +5,7 @@ They have no known stop, so R is taken from the ATR at entry, and break-even fro
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -21,7 +21,7 @@ from bot.market.bars import Floats
 from bot.market.timeframes import HOUR
 from bot.research.audit.clock_check import bar_of, check_fills
 from bot.research.replay import Examples
-from bot.research.signals_table import signals_table
+from bot.research.signals_table import SignalsTable, signals_table
 from bot.research.walkforward.protocol import Cases, Protocol, walk
 from bot.research.walkforward.run import Study, study
 from bot.strategy.signals import Signals
@@ -32,7 +32,7 @@ _VALUE_TRADES = 20
 
 class Audit(NamedTuple):
     study: Study
-    signals: dict[str, list[Any]]  # the signals table
+    signals: SignalsTable
 
 
 def audit(

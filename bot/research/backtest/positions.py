@@ -10,8 +10,6 @@ from bot.market.columns import Indices
 from bot.market.symbols import Side
 from bot.research.market_data import PastSignals
 
-_REASONS = np.array(["target", "stop", "stop_out"])
-
 
 class Positions:
     """A row for every signal, traded or not. Amounts are price moves unless they say otherwise."""
@@ -68,7 +66,7 @@ class Positions:
             r=np.where(exits.is_closed, r, np.nan),
             entry_price=self.price[rows],
             exit_price=exit_price,
-            exit_reason=_REASONS[exits.stopped * 1 + self._stopped_out[rows]],
+            exit_reason=np.where(self._stopped_out[rows], "stop_out", exits.reason),
             r_if_target=np.where(exits.undecided & exits.is_closed, r + missed, np.nan),
         )
 

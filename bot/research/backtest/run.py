@@ -11,7 +11,7 @@ from bot.learning.gate import Skip
 from bot.research.backtest.account import BacktestAccount
 from bot.research.market_data import MarketData, PastSignals
 from bot.research.replay import replay
-from bot.research.signals_table import signals_table
+from bot.research.signals_table import SignalsTable, signals_table
 from bot.research.summary import account_summary, count_reasons, market_summary, model_summary
 
 
@@ -76,7 +76,7 @@ class Backtest:
             "model": model_summary(self.market, self.sieve, given, self.lessons.label),
         }
 
-    def signals(self) -> dict[str, list[Any]]:
+    def signals(self) -> SignalsTable:
         past, opinions, expected_r = self.past, self.opinions, self.opinions.expected_r
         if self.market.label.kind != "r_multiple":
             plans = past.plans
