@@ -58,12 +58,8 @@ def walkforward(
     )
     tried = whole_number("tried", tried, 0, 10**9)
     workers = None if workers is None else whole_number("workers", workers, 1, 10**9)
-    markets = [*bars.items()] if isinstance(bars, Mapping) else [(symbol, b) for b in _list(bars)]
+    markets = _markets(bars, symbol)
     finer = [None] * len(markets) if ticks is None else _list(ticks)
-    if not markets:
-        raise InputError("Give the bars of at least one market.")
-    if symbol and len({getattr(b, "attrs", {}).get("symbol") for _, b in markets} - {None}) > 1:
-        raise InputError("The DataFrames are of different symbols. Leave symbol= out.")
     if fresh and not validate:
         raise InputError("--fresh chooses its threshold on the validation block: set --validate.")
     if len(finer) != len(markets):
@@ -113,6 +109,15 @@ def _run(jobs: list[Job], title: str, workers: int | None, scheduler: str | None
     if scheduler:
         return cluster_map(walk_forward, jobs, title, scheduler)
     return parallel_map(walk_forward, jobs, title, workers)
+
+
+def _markets(bars: Any, symbol: str | None) -> list[tuple[str | None, Any]]:
+    markets = [*bars.items()] if isinstance(bars, Mapping) else [(symbol, b) for b in _list(bars)]
+    if not markets:
+        raise InputError("Give the bars of at least one market.")
+    if symbol and len({getattr(b, "attrs", {}).get("symbol") for _, b in markets} - {None}) > 1:
+        raise InputError("The DataFrames are of different symbols. Leave symbol= out.")
+    return markets
 
 
 def _list(given: Any) -> list[Any]:
