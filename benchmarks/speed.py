@@ -69,8 +69,9 @@ def whole(commands):
 
 
 def seconds(function):
+    """Repeat a quick run for three seconds, so that a slow moment cannot decide its median."""
     times = []
-    for _ in range(REPEATS):
+    while len(times) < REPEATS or sum(times) < 3:
         start = time.process_time()
         function()
         times.append(time.process_time() - start)

@@ -16,7 +16,8 @@ RECENT_LABELS = 100
 _NO_EDGE_BIAS_VARIANCE = 0.03
 _SOME_EDGE_VARIANCE = 0.5
 LEAST_LIKELIHOOD = 1e-12  # so that one wild feature cannot rule out every hypothesis
-_ONES = np.ones((POOL, POOL))  # multiplying by it sums each row
+# As arrays, since numpy would convert a float anew for every label.
+_ONE, _FOUR, _HALF_PI, _LEAST = map(np.array, (1.0, 4.0, math.pi / 2, 2 * LEAST_LIKELIHOOD))
 
 
 class HypothesisPool:
@@ -49,7 +50,9 @@ class HypothesisPool:
         size, places = len(self._origin), len(sees) * POOL
         self._first_covariances = (self._pair * sees[:, None, None]).reshape(-1, size, size)
         self._labels, self._first_places = 0, np.arange(0, places, POOL)[:, None]
-        self._shares = np.zeros((len(sees), POOL))  # a place not yet used has no share
+        self._copy_of = np.eye(len(sees)).repeat(POOL, axis=0)  # multiplying by it sums each copy
+        self._same_copy = self._copy_of @ self._copy_of.T
+        self._shares = np.zeros(places)  # a place not yet used has no share
         self._born = np.zeros(places)  # the count of labels when each hypothesis entered
         # Covariances and means lie in one block, so that one product or step serves them all.
         self._moments = np.zeros((size, size + 1, places))
@@ -75,20 +78,20 @@ class HypothesisPool:
 
     @property
     def weights(self) -> list[float]:
-        weights: list[float] = self._shares[0].dot(self._means)[:-1].tolist()
+        weights: list[float] = self._shares.dot(self._means)[:-1].tolist()
         return weights
 
     @property
     def edge_probability(self) -> float:
         """The belief that the features bear on the result at all. It says nothing of profit."""
         some_edge = self._covariances[:, :-1, :-1].any(axis=(1, 2))
-        return min(float(self._shares[0, some_edge].sum()), 1.0)
+        return min(float(self._shares[some_edge].sum()), 1.0)
 
     @property
     def change_probability(self) -> float:
         """The belief that the market changed within the last `RECENT_LABELS` labels."""
         recent = (self._ages <= RECENT_LABELS) & (self._ages < self._labels)
-        return min(float(self._shares[0, recent].sum()), 1.0)
+        return min(float(self._shares[recent].sum()), 1.0)
 
     def _project(self, features: Sequence[float]) -> tuple[Floats, Floats]:
         """Return each hypothesis's column of covariances with its score, and that score's variance.
@@ -102,8 +105,8 @@ class HypothesisPool:
 
     def _update(self, likelihood: Floats, columns: Floats, step: Floats, narrowing: Floats) -> None:
         """Reweigh the hypotheses, then move and narrow each along its column."""
-        self._shares *= likelihood.reshape(-1, POOL)
-        self._shares /= self._shares.dot(_ONES)
+        self._shares *= likelihood
+        self._shares /= self._shares.dot(self._same_copy)
         change = columns * narrowing
         np.negative(step, out=change[-1])
         self._moments -= columns[:-1, None] * change
@@ -113,16 +116,16 @@ class HypothesisPool:
 
     def _mix(self, values: Floats) -> list[float]:
         """Average a value of each hypothesis by its share, within each copy of the pool."""
-        means: list[float] = (self._shares * values.reshape(-1, POOL)).dot(_ONES[0]).tolist()
+        means: list[float] = (self._shares * values).dot(self._copy_of).tolist()
         return means
 
     def _admit_pair(self, share: float) -> None:
-        shares = self._shares.ravel()
-        weakest = (self._shares.argsort(kind="stable")[:, :2] + self._first_places).ravel()
-        shares[weakest] = 0.0
+        order = self._shares.reshape(-1, POOL).argsort(kind="stable")
+        weakest = (order[:, :2] + self._first_places).ravel()
+        self._shares[weakest] = 0.0
         if share < 1:
-            self._shares *= (1 - share) / self._shares.dot(_ONES)
-        shares[weakest] = share / 2
+            self._shares *= (1 - share) / self._shares.dot(self._same_copy)
+        self._shares[weakest] = share / 2
         self._means[weakest] = self._first_mean
         self._covariances[weakest] = self._first_covariances
         self._born[weakest] = self._labels
@@ -130,7 +133,7 @@ class HypothesisPool:
     def state(self) -> dict[str, Any]:
         return {
             "labels": self._labels,
-            "shares": self._shares[0].tolist(),
+            "shares": self._shares.tolist(),
             "ages": self._ages.astype(int).tolist(),
             "means": self._means.tolist(),
             "covariances": self._covariances.tolist(),
@@ -148,7 +151,7 @@ class HypothesisPool:
             raise ValueError("'ages' do not fit 'labels'")
         if np.linalg.eigvalsh(covariances).min() < -1e-9:
             raise ValueError("'covariances' hold a negative variance")
-        self._shares[0], self._labels, self._born = shares, labels, labels - ages
+        self._shares, self._labels, self._born = shares, labels, labels - ages
         self._means[:], self._covariances[:] = means, covariances
 
 
@@ -179,8 +182,8 @@ class BayesLearner(HypothesisPool):
         check_label(label)
         lean, width, columns = self._asked.get(tuple(features)) or self._opinions(features)
         self._asked = {}
-        win, loss = 1.0 + lean, 1.0 - lean  # twice their probabilities
-        likelihood = np.maximum(win if label else loss, 2 * LEAST_LIKELIHOOD)
+        win, loss = _ONE + lean, _ONE - lean  # twice their probabilities
+        likelihood = np.maximum(win if label else loss, _LEAST)
         win, loss = win / width, loss / width
         self._update(likelihood, columns, loss if label else -win, win * loss)
 
@@ -194,5 +197,5 @@ class BayesLearner(HypothesisPool):
         A score's variance widens the logistic curve, by the usual probit approximation.
         """
         columns, variance = self._project(features)
-        width = np.sqrt(4.0 + math.pi / 2 * variance)
+        width = np.sqrt(_FOUR + _HALF_PI * variance)
         return np.tanh(columns[-1] / width), width, columns

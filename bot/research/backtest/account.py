@@ -1,6 +1,5 @@
 """The account of a backtest. Its terms and its rounding are those of the simulated broker."""
 
-from collections.abc import Iterator
 from functools import cached_property
 from math import floor, isnan
 
@@ -43,7 +42,8 @@ class BacktestAccount:
         gain, nights = self.positions.gain(every), self.positions.nights(every)
         margin = past.brackets.entry * lot_value / self._rules.leverage
         self._entry_bar = [*past.entry_bar.tolist(), len(past.prices.time) - 1]
-        self._gone_at = self.positions.gone_at(every).tolist()
+        self._end = past.prices.time.item(-1), 1  # of the last bar, only the open is known
+        self._gone_at, self._distance = self.positions.gone_at(every).tolist(), distance
         self._gain, self._nights, self._margin = gain.tolist(), nights.tolist(), margin.tolist()
         self._loss = loss_per_lot(self._terms, distance, plans.slippage).tolist()
         # More than a lot can take from the equity that lies above the stop-out level.
@@ -95,19 +95,21 @@ class BacktestAccount:
             self._balance -= self._fee[row]
         return True
 
-    def lessons_before(self, row: int) -> Iterator[Lesson]:
+    def lessons_before(self, row: int) -> list[Lesson]:
         """Advance, and label the positions closed on the way from their own results."""
-        past, exits, times = self._past, self.positions.exits, self._past.prices.time
+        past, lessons = self._past, []
         for closed in self.advance(row):
-            known = times.item(exits.bar[closed]), int(not exits.at_open[closed])
+            bar = self.positions.exits.bar.item(closed)
+            known = past.prices.time.item(bar), self._gone_at[closed] - bar
             if self._barriers:
                 label, decided = (column.item(closed) for column in self._barriers)
                 known = max(known, (int(decided), 1))
             else:
                 risked = self._distance.item(closed) * self.lots[closed] * self._terms.lot_value
                 label = label_from_r(past.data.market, r_multiple(self.profit[closed], risked))
-            if not isnan(label) and known < (times.item(-1), 1):
-                yield *known, closed, label
+            if not isnan(label) and known < self._end:
+                lessons.append((*known, closed, label))
+        return lessons
 
     @cached_property
     def taken(self) -> Indices:
@@ -131,10 +133,6 @@ class BacktestAccount:
     @cached_property
     def _money(self) -> Floats:
         return np.array([self.lots, self.profit, self._fee])
-
-    @cached_property
-    def _distance(self) -> Floats:
-        return self._past.brackets.distance
 
     @cached_property
     def _barriers(self) -> tuple[Floats, Times] | None:
