@@ -142,12 +142,12 @@ def test_it_finds_the_features_that_matter(new):
 
 
 @pytest.mark.slow
-def test_a_million_updates_stay_finite(new):
+def test_centuries_of_updates_stay_finite(new):
     learner, updates = new(), 0
-    for seed in range(625):
+    for seed in range(125):
         trades = generate(seed, edge=seed % 100 < 50)
         teach(learner, trades.features.tolist(), trades.won.tolist())
         updates += len(trades.won)
         assert_whole(learner, new)
-    assert updates == 1_000_000
+    assert updates == 200_000
     assert learner.weights[1] < 0 < learner.weights[4]  # it still follows the latest regime

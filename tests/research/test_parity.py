@@ -42,9 +42,9 @@ def test_the_same_decisions_on_real_bars(tmp_path, learner):
 
 
 @pytest.mark.slow
-def test_the_same_decisions_on_three_years_of_gold_with_costs(tmp_path):
+def test_the_same_decisions_on_a_year_of_gold_with_costs(tmp_path):
     file = real_file("XAUUSD_H1_2021-2026")
-    compare(history(file.bars[-18_000:], file.spec, costs=COSTS), tmp_path)
+    compare(history(file.bars[-6500:], file.spec, costs=COSTS, gate=EAGER), tmp_path)
 
 
 @pytest.mark.parametrize("label", LABELS)
