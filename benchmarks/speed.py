@@ -24,7 +24,7 @@ from bot.research.market_data import MarketData, PastSignals
 from bot.research.summary import account_summary
 from bot.sim.generated import Edge, generate, generated_spec, weekday_times
 
-BARS, REPEATS = 100_000, 5
+BARS, REPEATS, TURNS = 100_000, 5, 11
 PEERS = {"backtesting.py": "in_backtesting.py", "vectorbt": "in_vectorbt.py"}
 SPEC = generated_spec("SYNTHETIC")
 FREE = "markets: [{symbol: SYNTHETIC, timeframe: %s}]\ncosts: {spread_points: 0}\n"
@@ -69,13 +69,23 @@ def whole(commands):
 
 
 def seconds(function):
-    """Repeat a quick run for three seconds, so that a slow moment cannot decide its median."""
     times = []
-    while len(times) < REPEATS or sum(times) < 3:
+    for _ in range(REPEATS):
         start = time.process_time()
         function()
         times.append(time.process_time() - start)
     return median(times)
+
+
+def in_turn(script, *ours):
+    """Take turns with a peer, as a machine's speed drifts. Return its trades and each median."""
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
+    with subprocess.Popen([*script, "--timed"], text=True, **pipes) as peer:
+        its_trades, rounds = json.loads(peer.stdout.readline()), []
+        for _ in range(TURNS):
+            print(file=peer.stdin, flush=True)
+            rounds.append([float(peer.stdout.readline()), *map(seconds, ours)])
+    return its_trades, [median(column) for column in zip(*rounds, strict=True)]
 
 
 def unfiltered(past):
@@ -110,18 +120,16 @@ def main(python, folder):
     past = history(BARS)
     file, backtest = command(folder, "backtest", past)
     scripts = {n: [python, Path(__file__).parent / "peers" / s, file] for n, s in PEERS.items()}
-    print(f"Unfiltered, in process, {BARS:,} bars (CPU time)")
+    print(f"In process, {BARS:,} bars (CPU time)")
     for name, script in scripts.items():
-        peer = json.loads(output(*script, str(REPEATS)))
-        ours, theirs = seconds(lambda: unfiltered(past)), peer["seconds"]
-        print(f"  {name}: {median(theirs):.3f} s, {median(theirs) / ours:.1f} times {ours:.4f} s")
-        print(f"    {alike(trades(past), peer['trades'])}")
-        if name == "backtesting.py":
-            both = seconds(lambda: Backtest(past).summary())
-            print(f"    {median(theirs) / both:.1f} times the whole backtest's {both:.3f} s")
-        else:
+        runs = {"unfiltered": lambda: unfiltered(past), "whole": lambda: Backtest(past).summary()}
+        its_trades, (theirs, *ours) = in_turn(script, *runs.values())
+        print(f"  {name}: {theirs:.3f} s; {alike(trades(past), its_trades)}")
+        for run, took in zip(runs, ours, strict=True):
+            print(f"    {theirs / took:.1f} times the {run} backtest's {took:.4f} s")
+        if name == "vectorbt":
             every = trades(history(BARS, max_positions=100, percent=0.05))
-            print(f"    with its one order a bar: {alike(one_order_a_bar(every), peer['trades'])}")
+            print(f"    with its one order a bar: {alike(one_order_a_bar(every), its_trades)}")
 
     print("File to answer; tradesieve runs filtered and unfiltered (wall time)")
     found = whole({"tradesieve": backtest, **scripts})

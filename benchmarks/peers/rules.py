@@ -1,6 +1,6 @@
 """The unfiltered strategy in pandas, and the frame of a peer's script.
 
-python in_backtesting.py BARS [REPEATS]
+python in_backtesting.py BARS [--timed]
 """
 
 import json
@@ -37,11 +37,10 @@ def orders(bars):
 
 
 def main(run):
-    """Print the trades' entry and exit bars, and the seconds of each run after the first."""
-    bars, seconds = read(sys.argv[1]), []
-    trades = run(bars)
-    for _ in range(int(sys.argv[2]) if sys.argv[2:] else 0):
+    """Print the trades' entry and exit bars. With --timed, then time a run for each line read."""
+    bars = read(sys.argv[1])
+    print(json.dumps(np.asarray(run(bars)).tolist()), flush=True)
+    for _ in sys.stdin if "--timed" in sys.argv else ():
         start = time.process_time()
         run(bars)
-        seconds.append(time.process_time() - start)
-    print(json.dumps({"trades": np.asarray(trades).tolist(), "seconds": seconds}))
+        print(time.process_time() - start, flush=True)

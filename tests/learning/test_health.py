@@ -73,6 +73,7 @@ def test_a_constant_answer_raises_no_alarm():
     assert not alarms(np.full(won.shape, 0.37), won).any()
 
 
+@pytest.mark.slow
 def test_scores_match_scikit_learn():
     reference = pytest.importorskip("sklearn.metrics")
     given, won = guesses(6, 500)

@@ -45,6 +45,7 @@ def fitted_by_us(learner, features, labels):
     return [*learner.weights, learner.state()["bias"]]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("rate", "l2"), [(0.05, 0.0005), (0.3, 0.0), (0.01, 0.05)])
 def test_1600_steps_match_scikit_learn(rate, l2):
     features, won, _ = generate(seed=0)
@@ -54,6 +55,7 @@ def test_1600_steps_match_scikit_learn(rate, l2):
     assert fitted_by_us(SgdLearner(6, rate, l2), features, won) == pytest.approx(theirs, abs=1e-10)
 
 
+@pytest.mark.slow
 def test_1600_regression_steps_match_scikit_learn():
     features, won, _ = generate(seed=0)
     results = np.where(won, 5 / 3, -1.0)

@@ -95,6 +95,7 @@ def test_a_page_that_tradesieve_did_not_write_is_never_replaced(world, tmp_path,
     assert contents(Home(tmp_path)) == before
 
 
+@pytest.mark.slow
 def test_ten_years_of_h1_stay_under_5_mb(make_world):
     # Pre-training fills the journal quickly; then each signal is made a row of the table.
     world = lived(make_world, 0, before=62_400, model={"pretrain_bars": 62_400}, signal={})

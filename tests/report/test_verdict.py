@@ -70,6 +70,7 @@ def ever_helps(seed, signals=2000):
     )
 
 
+@pytest.mark.slow
 def test_a_random_filter_is_seldom_called_helpful_however_often_one_looks():
     assert sum(map(ever_helps, range(100))) <= 4
 

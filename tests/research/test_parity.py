@@ -85,6 +85,7 @@ def test_the_same_sizes_and_refusals_with_several_positions_and_the_symbols_swap
     }
 
 
+@pytest.mark.slow
 def test_the_same_reset_when_the_alarm_sounds(tmp_path):
     model = {"kind": "sgd", "learning_rate": 0.002, "reset_on_alarm": True}
     past = history(synthetic(1900).copy(), signal={"fast": 1, "slow": 2}, model=model, gate=EAGER)
