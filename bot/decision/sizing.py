@@ -42,12 +42,13 @@ def size_order(
     `allowance` is for a commission that only a trade can show. It is a guess, so it never bars the
     smallest order.
     """
-    lots = lots_for(budget, loss + allowance, spec)
-    if not (lots := lots or min(lots_for(budget, loss, spec), spec.volume_min)):
+    most = loss + allowance
+    lots = lots_for(budget, most, spec) or min(lots_for(budget, loss, spec), spec.volume_min)
+    if not lots:
         least = spec.volume_min
         detail = f"{least:g} lots would risk {least * loss:.2f}; risk.percent allows {budget:.2f}"
         return Skip("below_minimum_lot", detail)
-    if (needed := lots * margin + lots * (loss + allowance)) > free_margin:
+    if (needed := lots * margin + lots * most) > free_margin:
         detail = f"{lots:g} lots need {needed:.2f} with their stop; {free_margin:.2f} is free"
         return Skip("not_enough_margin", detail)
     return lots

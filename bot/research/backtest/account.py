@@ -1,7 +1,7 @@
 """The account of a backtest. Its terms and its rounding are those of the simulated broker."""
 
 from functools import cached_property
-from math import floor, isnan
+from math import isnan
 
 import numpy as np
 
@@ -20,12 +20,14 @@ from bot.research.replay import Lesson
 
 BALANCE = 10_000.0
 SYMBOL_IN_USE = Skip("symbol_in_use", "a netting account holds one position per symbol")
+_WHOLE = 1.5 * 2**52  # floats this large have no fractions, so adding it rounds
 
 
 def cents(money: float) -> float:
     """Give what `round(money, 2)` gives, in a third of its time unless it is a near tie."""
-    whole = floor(money * 100 + 0.5)
-    return whole / 100 if -0.499 < money * 100 - whole < 0.499 else round(money, 2)
+    hundredths = money * 100.0
+    whole = hundredths + _WHOLE - _WHOLE
+    return whole / 100.0 if -0.499 < hundredths - whole < 0.499 else round(money, 2)
 
 
 class BacktestAccount:
@@ -37,6 +39,7 @@ class BacktestAccount:
     def __init__(self, past: PastSignals) -> None:
         self._past, self._terms, self._rules = past, past.data.terms, past.data.account
         self._risk, self._refusals = past.data.market.risk, past.refusals
+        self._percent, self._market = self._risk.percent, past.data.market
         self.positions, plans, every = Positions(past), past.plans, slice(None)
         lot_value, distance = self._terms.lot_value, past.brackets.distance
         gain, nights = self.positions.gain(every), self.positions.nights(every)
@@ -63,7 +66,7 @@ class BacktestAccount:
         since, self._bar, spare = self._bar, self._entry_bar[row], self._balance
         for held in self._held:
             spare -= self.lots[held] * self._at_stake[held]
-        if spare > 1:
+        if spare > 1.0:
             return self._settle(self._bar)
         closed = []
         for bar in range(since, self._bar):  # a stop-out is possible, so look at every bar
@@ -83,7 +86,7 @@ class BacktestAccount:
         elif held and not refusal:
             equity = capital + sum(self._floating(each) for each in held)
             capital, free_margin = min(capital, equity), equity - sum(map(self._margin_of, held))
-        budget, loss = capital * risk.percent / 100, self._loss[row]
+        budget, loss = capital * self._percent / 100.0, self._loss[row]
         lots = refusal or size_order(terms.spec, budget, free_margin, loss, self._margin[row])
         if isinstance(lots, Skip):
             self.skips[row] = lots
@@ -106,7 +109,7 @@ class BacktestAccount:
                 known = max(known, (int(decided), 1))
             else:
                 risked = self._distance.item(closed) * self.lots[closed] * self._terms.lot_value
-                label = label_from_r(past.data.market, r_multiple(self.profit[closed], risked))
+                label = label_from_r(self._market, r_multiple(self.profit[closed], risked))
             if not isnan(label) and known < self._end:
                 lessons.append((*known, closed, label))
         return lessons
@@ -150,7 +153,7 @@ class BacktestAccount:
                 self._held.append(row)
                 continue
             fee, nights = self._fee[row], self._nights[row]
-            profit = cents(self._gain[row] * self.lots[row] * self._terms.lot_value) - 2 * fee
+            profit = cents(self._gain[row] * self.lots[row] * self._terms.lot_value) - 2.0 * fee
             if nights:
                 profit -= self._swap(row, nights)
             self.profit[row] = profit
