@@ -17,7 +17,7 @@ import numpy as np
 
 from bot.cli.wiring import open_home, serving
 from bot.config.settings import Settings
-from bot.market.timeframes import Timeframe
+from bot.market.timeframes import DAY, HOUR, Timeframe
 from bot.ops.home import Home, HomeKind
 from bot.sim.exchange import Exchange
 from bot.sim.feed import Feed, Listing
@@ -101,7 +101,8 @@ def soak(service, watch, books, years):
         for bar in range(BARS_A_YEAR):
             exchange.next_bar()
             busy.append(watch.timed(service.step))
-            if bar % IDLE_POLL_EVERY == 0:
+            # A day's costs are measured in its first idle poll, which a real bot always has.
+            if bar % IDLE_POLL_EVERY == 0 or exchange.now % DAY < HOUR:
                 exchange.wait(1)
                 idle.append(watch.timed(service.step))
         times = [*map(np.median, (idle, busy, watch.sends)), *np.quantile(watch.sends, [0.99, 1])]
