@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from bot.fills.bracket import place_brackets
 from bot.fills.exits import Exits, find_exits
 from bot.fills.plans import Plans
 from bot.fills.prices import Prices
@@ -66,7 +67,8 @@ def held_until(prices: Prices, exits: Exits) -> Times:
 
 def shadow_trades(prices: Prices, plans: Plans, entry_bar: Indices) -> Outcomes:
     """Work out what each plan would have made, entering as `entry_bar` opens."""
-    brackets, quotes = prices.enter(plans, entry_bar), prices.entry_quotes(plans, entry_bar)
+    quotes = prices.entry_quotes(plans, entry_bar)
+    brackets = place_brackets(plans, quotes.opening(plans.side))
     exits = find_exits(prices, brackets, entry_bar)
     entry_bar = entry_bar.clip(max=len(prices.time) - 1)
     entry_time, exit_time = prices.time[entry_bar], prices.time[exits.bar]

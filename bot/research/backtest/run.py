@@ -59,11 +59,8 @@ class Backtest:
         return Outcomes.joined([self.past.outcomes, self.account.outcomes()])[rows]
 
     def summary(self) -> dict[str, Any]:
-        shadows, opinions, unfiltered = (
-            self.past.outcomes,
-            self.opinions,
-            trade_unfiltered(self.past),
-        )
+        shadows, opinions = self.past.outcomes, self.opinions
+        unfiltered = trade_unfiltered(self.past)
         refused = shadows[shadows.is_labelled & ~opinions.kept & ~opinions.warming_up]
         given = opinions.probability[self.lessons.row]
         return market_summary(self.market, self.past.data.bars) | {
