@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bot.config.market import RiskSettings
-from bot.decision.guards import MARKET_GUARDS, Proposals
+from bot.config.risk import RiskSettings
+from bot.decision.guards import MARKET_GUARDS, proposals_on_bars
 from bot.evaluation.statistics import variance_of_sum
 from bot.files.ticks import read_ticks
 from bot.fills.outcomes import shadow_trades
@@ -18,6 +18,7 @@ from bot.fills.plans import Plans
 from bot.fills.prices import Prices
 from bot.fills.spreads import SpreadTerms
 from bot.fills.ticks import Steps
+from bot.fills.trades import enter
 from bot.market.bars import BAR
 from bot.market.symbols import assume_spec
 from bot.market.tick_spreads import measure_spreads
@@ -68,8 +69,7 @@ def compare(ticks, timeframe):
     )
     found = [shadow_trades(prices, plans, entry) for prices in ways]
     # Where the spread alone reaches the stop, no broker takes the order.
-    quotes, brackets = on_ticks.opens[entry], on_ticks.enter(plans, entry)
-    orders = Proposals(RiskSettings(), SPEC, quotes, brackets, size)
+    orders = proposals_on_bars(RiskSettings(), SPEC, on_ticks, enter(on_ticks, plans, entry), size)
     too_close, _ = MARKET_GUARDS["stops_too_close"](orders)
     counts = ~too_close & np.all([outcomes.is_closed for outcomes in found], axis=0)
     is_near = np.isin(bars["time"][entry] % DAY // HOUR, ROLLOVER_HOURS)

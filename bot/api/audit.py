@@ -53,8 +53,11 @@ def audit(
     if signals:
         check_signals_file(signals, out)
     rules, file = load_settings(settings), inputs.read_bar_file(source, symbol, date_order)
-    # The trades stand in for the signal.
-    unsignalled = rules.market(file.symbol, file.timeframe).model_dump(exclude={"signal"})
+    # The trades stand in for the signal and its exits.
+    market = rules.market(file.symbol, file.timeframe)
+    unsignalled = market.model_dump(
+        exclude={"signal": True, "risk": {"target_atr", *market.risk.exits}}
+    )
     market = inputs.market_data(file, Market.model_validate(unsignalled)).market
     inputs.check_length(source, file, market)
     if str(report) == "terminal":
@@ -63,7 +66,7 @@ def audit(
         deals, notes = read_deals(report, inputs.date_order_of(date_order))
     history = group_deals(deals, file.lot_value)
     chosen, scope = choose(history, symbol or file.symbol, magic, bool(symbol))
-    notes += inputs.check_functions(market, file.bars)
+    notes += inputs.check_functions(market, file.bars)[1]
     study, table = audit_trades(market, chosen, file, shift, tried + 1)
     result, where, unit = study.result, inputs.name_of(source), wording.unit(market)
     notes += [f"{Path(where).name}: {note}" for note in file.notes if wording.matters(note)]

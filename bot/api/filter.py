@@ -16,7 +16,7 @@ from bot.learning.learner import Learner
 from bot.learning.online_filter import OnlineFilter
 from bot.learning.regression import LARGEST_R, BayesRegressor
 from bot.learning.scaling import with_scaling
-from bot.strategy.functions import LARGEST_VALUE
+from bot.strategy.columns import LARGEST_VALUE
 
 FORMAT = 1
 _USUAL_SQUARE = 5 / 3  # the mean squared result, in R, that the learner expects

@@ -22,6 +22,7 @@ from bot.research.parallel import cluster_map, parallel_map
 from bot.research.walkforward.protocol import Protocol
 from bot.research.walkforward.run import Job, Study, walk_forward
 from bot.research.walkforward.variants import as_yaml, variants
+from bot.strategy.columns import Table
 from bot.strategy.functions import Function
 
 
@@ -132,10 +133,10 @@ def _variants(
     file: BarFile, choices: dict[str, Settings], vary: Any
 ) -> Iterator[tuple[list[str], Market, list[str]]]:
     """Yield each market to try on the file, after the words that tell it apart, with its notes."""
-    checked: dict[Function, list[str]] = {}
+    checked: dict[Function, Table] = {}
     for name, rules in choices.items():
         base = rules.market(file.symbol, file.timeframe)
-        for change, market in variants(base, vary, folder=Path(name).parent):
-            notes = inputs.assumptions(rules, file, market)
-            notes += inputs.check_functions(market, file.bars, checked)
+        for change, varied in variants(base, vary, folder=Path(name).parent):
+            market, notes = inputs.check_functions(varied, file.bars, checked)
+            notes = inputs.assumptions(rules, file, market) + notes
             yield [name if len(choices) > 1 else "", change], market, notes

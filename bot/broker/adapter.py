@@ -27,7 +27,7 @@ _CLOSE_DEVIATION_POINTS = 100
 _OPENING_TICKS = 10  # one that moves only the ask opens no bar
 
 Request = dict[str, Any]
-_identity = attrgetter("ticket", "symbol", "side", "lots", "price")
+_identity = attrgetter("ticket", "symbol", "side", "lots", "price", "stop", "target")
 
 
 def import_terminal() -> Any:
@@ -224,7 +224,7 @@ class Broker:
         )
 
     def _send_for(self, position: Position, request: Request) -> Reply:
-        """Look once more: since it was read, it may have been joined, or the account switched."""
+        """Look once more: since it was read, it may have changed, or the account switched."""
         if _identity(position) not in map(_identity, self.positions()):
             return Reply(OrderStatus.RETRY, 0, "not sent: the position has just changed")
         return self.send(request | {"position": position.ticket})

@@ -82,10 +82,11 @@ def _generated(
     planted = (
         "an edge planted in volume_ratio and body; body's reverses half-way" if edge else "no edge"
     )
+    market, own_notes = check_functions(market, bars)
     notes = [
         f"Synthetic prices (seed {seed}) with {planted}.",
         "They say nothing of a real market.",
-        *check_functions(market, bars),
+        *own_notes,
     ]
     file = BarFile(bars, spec.name, market.timeframe, spec, False, spec.contract_size, (), True)
     return file, market_data(file, market), notes

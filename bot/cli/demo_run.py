@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from bot.cli.report import PAGE
+from bot.cli.simulated_levels import poll_at_levels
 from bot.cli.wiring import open_home, serving
 from bot.config.market import Market
 from bot.config.settings import NO_LIMITS, Settings, TerminalSettings
@@ -29,12 +30,12 @@ _NOT_KEPT = {"undecided_share": None}  # the journal does not say which bars rea
 
 def demo_settings(settings: Settings, market: Market, home: Path) -> Settings:
     """One market from an empty model, with no limits and nothing of the user's terminal."""
-    fresh = market.model_dump()
-    fresh["model"]["pretrain_bars"] = 0
-    fresh["costs"]["commission_per_lot"] = market.costs.commission_per_lot or 0.0
+    model = market.model.model_copy(update={"pretrain_bars": 0})
+    commission = market.costs.commission_per_lot or 0.0
+    costs = market.costs.model_copy(update={"commission_per_lot": commission})
     return Settings(
         home=str(home),
-        markets=(Market.model_validate(fresh),),
+        markets=(market.changed(model=model, costs=costs),),
         terminal=TerminalSettings(simulated=True),
         limits=NO_LIMITS,
         service=settings.service.model_copy(update={"checkpoint_seconds": 90 * DAY}),
@@ -65,6 +66,7 @@ def run_demo(
         while True:
             bot.step()
             equity.append(books.equity)
+            poll_at_levels(bot, terminal.exchange)
             on_bar()
             if not terminal.exchange.next_bar():
                 break

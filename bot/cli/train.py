@@ -43,7 +43,7 @@ def train(
     seed, score = train_seed(data, simulated)
     if not seed.labels or not seed.trained_on:
         raise InputError(f"{bars}: no signal's trade ends in these bars. Export a longer period.")
-    if market not in settings.markets:
+    if market.name not in (listed.name for listed in settings.markets):
         notes.append(
             f"'markets' does not list {market.name}, so 'run' will not use this model until it "
             "does. If your broker spells the symbol otherwise, train again with --symbol."

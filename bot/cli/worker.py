@@ -6,6 +6,7 @@ from contextlib import ExitStack, closing, contextmanager
 
 from bot.broker.adapter import import_terminal
 from bot.cli.output import forgive_encoding, report_failure
+from bot.cli.simulated_levels import poll_at_levels
 from bot.cli.wiring import home_kind, open_home, serving
 from bot.config.settings import Settings
 from bot.errors import BotError, DamagedJournalError, InputError
@@ -70,6 +71,7 @@ def open_bot(
             service.step()
             alerts.polled(is_well=not service.is_stuck)
             if world:
+                poll_at_levels(service, world.terminal.exchange)
                 world.next_bar()
 
         yield step

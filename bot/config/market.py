@@ -5,13 +5,16 @@ import json
 import re
 from contextlib import suppress
 from functools import cached_property
-from typing import Annotated, Any, ClassVar, Literal
+from typing import Annotated, Any, ClassVar, Literal, Self
 from urllib.parse import quote
 
-from pydantic import AfterValidator, BeforeValidator, Field, field_validator
+import numpy as np
+from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
 
+from bot.config.risk import RiskSettings
 from bot.config.section import Section, Text
 from bot.config.strategy import FeatureSettings, SignalSettings
+from bot.errors import InputError
 from bot.learning.bayes import BayesLearner
 from bot.learning.gate import Gate
 from bot.learning.learner import Learner
@@ -19,12 +22,17 @@ from bot.learning.online_filter import OnlineFilter
 from bot.learning.regression import BayesRegressor, SgdRegressor
 from bot.learning.scaling import with_scaling
 from bot.learning.sgd import SgdLearner
-from bot.market.timeframes import Timeframe
+from bot.market.hours import any_within
+from bot.market.timeframes import DAY, Timeframe
+from bot.strategy import columns
 from bot.strategy.signals import Strategy
 
 # Raise this when the code changes what a feature or label means: every model then starts afresh.
 # The release that does so must also migrate the old models' unlabelled signals.
 MODEL_VERSION = 1
+
+# With no fixed bracket, results are taken to be as noisy as those of the default one.
+_USUAL_BRACKET = (1.5, 2.5)
 
 
 def _clock_time(text: str) -> str:
@@ -33,15 +41,7 @@ def _clock_time(text: str) -> str:
     return text.strip().zfill(5)
 
 
-def _hours(text: str) -> str:
-    if text.count("-") != 1:
-        raise ValueError("should be two times of day, such as 08:00-20:00")
-    start, end = (_clock_time(part.replace("24:00", "00:00")) for part in text.split("-"))
-    return f"{start}-{end}"
-
-
 ClockTime = Annotated[str, AfterValidator(_clock_time)]
-Hours = Annotated[str, AfterValidator(_hours)]
 
 
 class ModelSettings(Section):
@@ -61,7 +61,7 @@ class LabelSettings(Section):
         ("stop_atr", "target_atr", "max_bars"), "triple_barrier"
     )
 
-    kind: Literal["profit", "cost_adjusted", "triple_barrier", "r_multiple"] = "profit"
+    kind: Literal["auto", "profit", "cost_adjusted", "triple_barrier", "r_multiple"] = "auto"
     cost_r: float = Field(0.1, ge=0, le=100)
     stop_atr: float | None = Field(None, gt=0, le=100)
     target_atr: float | None = Field(None, gt=0, le=100)
@@ -83,16 +83,6 @@ class GateSettings(Section):
             if 0 <= float(text) <= 1:
                 return float(text)
         raise ValueError("should be break_even or a probability from 0 to 1")
-
-
-class RiskSettings(Section):
-    percent: float = Field(0.5, gt=0, le=100)
-    stop_atr: float = Field(1.5, gt=0, le=100)
-    target_atr: float = Field(2.5, gt=0, le=100)
-    max_positions: int = Field(1, ge=1)
-    max_spread_atr: float = Field(0.3, gt=0)
-    max_signal_age_seconds: float = Field(60.0, gt=0)
-    trading_hours: tuple[Hours, ...] = ()
 
 
 class CostSettings(Section):
@@ -117,6 +107,83 @@ class Rules(Section):
 class Market(Rules):
     symbol: Annotated[Text, Field(max_length=29)]
     timeframe: Annotated[Timeframe, BeforeValidator(lambda name: str(name).strip().upper())]
+    _columns: tuple[str, ...] = ()
+
+    @model_validator(mode="after")
+    def _exits_make_sense(self) -> Self:
+        risk, seconds = self.risk, self.timeframe.seconds
+        if not (risk.ends_trades or self.signal.function):
+            raise ValueError(
+                "has no target, so its trades have no way to end but the stop. Set "
+                "risk.target_atr, or one of risk.trail_atr, max_bars, close_on_opposite and "
+                "flat_hours"
+            )
+        if risk.flat_hours:
+            opens = np.arange(0, 7 * DAY, seconds)
+            if any_within(risk.flat_hours, opens, opens + seconds - 1).all():
+                raise ValueError(
+                    f"could never trade: every {self.timeframe} bar lies partly in "
+                    "risk.flat_hours, and no such bar is held. Use a shorter timeframe"
+                )
+        if problem := self._wrong_label():
+            raise ValueError(problem)
+        return self
+
+    def _wrong_label(self) -> str | None:
+        if self.label.kind in ("auto", "r_multiple") or not self._beyond_a_bracket:
+            return None
+        return (
+            f"has 'label.kind: {self.label.kind}', which learns the chance of a win. But with "
+            f"{self._beyond_a_bracket[0]} its wins differ in size, and that chance would refuse "
+            "the best of them. Delete that line: the model then learns the expected result in R"
+        )
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        """The columns that its function returns. Only running it can tell: see `with_columns`."""
+        return self._columns
+
+    def with_columns(self, names: tuple[str, ...]) -> "Market":
+        """Return the market as it is once its function is known to return these columns."""
+        if names == self.columns:
+            return self
+        market = self.changed()
+        market._columns = names
+        if problem := market._wrong_label():
+            raise InputError(f"{self.name} {problem}.")
+        return market
+
+    def changed(self, **sections: Section) -> "Market":
+        """Return a copy with other sections, and the same columns."""
+        market = Market.model_validate(
+            {key: getattr(self, key) for key in Market.model_fields} | sections
+        )
+        market._columns = self._columns
+        return market
+
+    @property
+    def _beyond_a_bracket(self) -> list[str]:
+        """Name all that makes its exits more than a stop and a target at fixed ATRs."""
+        settings = [*self.risk.exits, *(["target_atr: null"] * (self.risk.target_atr is None))]
+        own = [name for name in self.columns if name not in columns.ENTRIES]
+        return [*(f"risk.{key}" for key in settings), *(f"the column {name}" for name in own)]
+
+    @cached_property
+    def label_kind(self) -> str:
+        """The label in use: `auto` is `profit` for a fixed bracket, and else `r_multiple`."""
+        if self.label.kind != "auto":
+            return self.label.kind
+        return "r_multiple" if self._beyond_a_bracket else "profit"
+
+    @cached_property
+    def exits_follow_strategy(self) -> bool:
+        """Say whether an open trade needs what the strategy says on each later bar."""
+        return self.risk.close_on_opposite or any(name in columns.EXITS for name in self.columns)
+
+    @cached_property
+    def manages_trades(self) -> bool:
+        """Say whether the bot has stops to move or trades to close."""
+        return bool(self.risk.exits) or self.exits_follow_strategy
 
     @cached_property
     def name(self) -> str:
@@ -136,6 +203,8 @@ class Market(Rules):
             signal.entries,
             features.drop,
             features.extras(self.timeframe),
+            self.columns,
+            self.risk.ends_trades,
         )
 
     @cached_property
@@ -151,7 +220,9 @@ class Market(Rules):
     def model_id(self) -> str:
         """Name the model by its market and by all that gives its weights their meaning.
 
-        Stored models are found by this name, so the same settings must always give the same one.
+        Stored models are found by this name, so the same settings must always give the same one,
+        and no function is run for it. The function's digest stands for its columns, and so for
+        the label that they bring about.
 
         >>> Market(symbol="EURUSD", timeframe="h1").model_id
         'EURUSD_H1_v1-a9668278'
@@ -159,9 +230,10 @@ class Market(Rules):
         meaning = {
             "signal": self.signal.meaning,
             "features": [self.features.align_to_side, *self.feature_names, *self.features.meaning],
-            "label": self.label.model_dump(),
+            "label": self.label.model_dump() | {"kind": self.with_columns(()).label_kind},
             "bracket": [self.risk.stop_atr, self.risk.target_atr],
             "learner": self.model.kind,
+            **self.risk.exits,
         }
         digest = hashlib.sha256(json.dumps(meaning, sort_keys=True).encode()).hexdigest()[:8]
         return f"{quote(self.symbol, safe='#!+')}_{self.timeframe}_v{MODEL_VERSION}-{digest}"
@@ -169,6 +241,8 @@ class Market(Rules):
     @property
     def label_bracket(self) -> tuple[float, float]:
         """The stop and target, in ATRs, of the trade that the label describes."""
+        if self.risk.target_atr is None or self._beyond_a_bracket:
+            return _USUAL_BRACKET
         return (
             self.label.stop_atr or self.risk.stop_atr,
             self.label.target_atr or self.risk.target_atr,
@@ -190,7 +264,7 @@ class Market(Rules):
         return with_scaling(learner, [column for column, f in enumerate(features) if f.scaled])
 
     def _bare_learner(self, neutral: list[float]) -> Learner:
-        model, learns_r = self.model, self.label.kind == "r_multiple"
+        model, learns_r = self.model, self.label_kind == "r_multiple"
         if model.kind == "bayes":
             return (BayesRegressor if learns_r else BayesLearner)(neutral, self.base_rate)
         size, rates = len(neutral), {name: getattr(model, name) for name in model.only_for}

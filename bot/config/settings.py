@@ -4,10 +4,11 @@ from pathlib import Path
 from typing import Annotated, Any
 from zoneinfo import available_timezones
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import Field, ValidationError, field_validator, model_validator
 
 from bot.config.market import ClockTime, Market, Rules
 from bot.config.section import Section, Text
+from bot.errors import InputError
 from bot.market.timeframes import Timeframe
 
 Percent = Annotated[float, Field(gt=0, le=100)]
@@ -105,7 +106,11 @@ class Settings(Rules):
             if (market.symbol.upper(), market.timeframe) == (symbol.upper(), timeframe):
                 return market
         rules = {section: getattr(self, section) for section in Rules.model_fields}
-        return Market(symbol=symbol, timeframe=timeframe, **rules)
+        try:
+            return Market(symbol=symbol, timeframe=timeframe, **rules)
+        except ValidationError as invalid:
+            mistake = invalid.errors()[0]["msg"].removeprefix("Value error, ")
+            raise InputError(f"With these settings, {symbol} {timeframe} {mistake}.") from None
 
 
 def _inherit(market: dict[str, Any], top: dict[str, Any]) -> dict[str, Any]:

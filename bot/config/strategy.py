@@ -92,11 +92,11 @@ WarmUp = Annotated[int, Field(ge=0, le=20_000)]
 
 
 def _function(
-    code: Code | None, params: dict[str, Any] | None, warm_up: int, gives_sides: bool = False
+    code: Code | None, params: dict[str, Any] | None, warm_up: int, is_strategy: bool = False
 ) -> Function | None:
     if code is None:
         return None
-    return Function(code, json.dumps(params or {}, sort_keys=True), warm_up, gives_sides)
+    return Function(code, json.dumps(params or {}, sort_keys=True), warm_up, is_strategy)
 
 
 def _meaning(function: Function) -> list[Any]:
@@ -126,7 +126,7 @@ class SignalSettings(Section):
 
     @property
     def entries(self) -> Function | None:
-        return _function(self.function, self.params, self.warm_up, gives_sides=True)
+        return _function(self.function, self.params, self.warm_up, is_strategy=True)
 
     @property
     def meaning(self) -> list[Any]:

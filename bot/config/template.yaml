@@ -15,7 +15,7 @@ terminal:
 markets:
   - {symbol: EURUSD, timeframe: H1}
 
-# Changing signal, features, label, model.kind, stop_atr or target_atr starts a new model.
+# Changing signal, features, label, model.kind, or a stop or exit under risk starts a new model.
 # Change it back, and the old model returns.
 signal:
   kind: ema_cross             # for your own rule, replace these three lines with
@@ -33,8 +33,8 @@ model:
   pretrain_bars: 20000        # bars of history that a new model learns from
   reset_on_alarm: false       # true empties a model that keeps scoring losers above winners
 
-label:                        # what the model learns to predict
-  kind: profit                # or cost_adjusted, triple_barrier, r_multiple
+# The model learns the chance of a win if the stop and target are fixed, and else the result in R.
+# To choose for yourself, add a line such as label: {kind: r_multiple}
 
 gate:                         # the chance of winning that a signal needs
   threshold: break_even       # or a number from 0 to 1; 0 turns the filter off
@@ -44,11 +44,17 @@ gate:                         # the chance of winning that a signal needs
 risk:
   percent: 0.5                # the loss at the stop, in % of balance (or equity, if lower)
   stop_atr: 1.5               # distances from the entry, in ATRs
-  target_atr: 2.5
+  target_atr: 2.5             # null means no target
+  trail_atr: null             # the stop follows the best price, this far behind
+  break_even_atr: null        # once this far ahead, the stop moves to the entry
+  max_bars: null              # close after this many bars
+  close_on_opposite: false    # true closes a trade on a signal the other way
   max_positions: 1            # in each market
   max_spread_atr: 0.3         # skip a signal if the spread is wider
   max_signal_age_seconds: 60  # skip a signal that is older
-  trading_hours: []           # server time, such as [08:00-20:00]; empty means always
+  trading_hours: []           # server time, such as [Mon-Thu 08:00-20:00]; empty means always
+  flat_hours: []              # hold nothing then, such as [Fri 21:00-24:00]
+  news: null                  # open nothing around the events in a file: {file: calendar.csv}
 
 costs:                        # null takes a cost from the bars or the broker; 0 makes it free
   spread_points: null

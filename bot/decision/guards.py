@@ -1,17 +1,21 @@
 """The checks between a signal that passed the gate and its order. Each gives its reason."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
-from bot.config.market import RiskSettings
+from bot.config.risk import RiskSettings
 from bot.fills.bracket import Brackets
+from bot.fills.prices import Prices
+from bot.fills.trades import Trades
 from bot.learning.gate import Skip
-from bot.market.bars import Floats
+from bot.market.bars import Floats, Times
 from bot.market.columns import Bools
+from bot.market.hours import all_within, any_within
 from bot.market.symbols import Quotes, Side, SymbolSpec
-from bot.market.timeframes import DAY, iso
+from bot.market.timeframes import iso
 
 _POINT_SLACK = 1e-6  # rounding error
 
@@ -24,6 +28,15 @@ class Proposals(NamedTuple):
     quotes: Quotes
     brackets: Brackets
     atr: Floats
+    bar_start: Times  # the first and last second of the bar that each enters in
+    bar_end: Times
+    is_untimed: Bools | bool = False  # nothing shows when in that bar, so all of it must be allowed
+
+    @property
+    def span(self) -> tuple[Floats, Floats]:
+        """The earliest and the latest moment at which each order may be sent."""
+        first, last = np.where(self.is_untimed, (self.bar_start, self.bar_end), self.quotes.time)
+        return first, last
 
 
 # A guard of the market marks the rows that it refuses, and can say why for any of them.
@@ -37,12 +50,15 @@ def _side_not_allowed(p: Proposals) -> Refused:
 
 
 def _outside_trading_hours(p: Proposals) -> Refused:
-    minute = p.quotes.time.astype(np.int64) % DAY // 60
-    refused = np.full(len(minute), bool(p.risk.trading_hours))
-    for hours in p.risk.trading_hours:
-        start, end = (60 * int(time[:2]) + int(time[3:]) for time in hours.split("-"))
-        refused &= (minute - start) % 1440 > (end - start - 1) % 1440
+    hours = p.risk.trading_hours
+    refused = ~all_within(hours, *p.span) if hours else np.zeros(len(p.atr), np.bool_)
     return refused, lambda row: f"it is {iso(p.quotes.time[row])[11:16]} on the server"
+
+
+def _flat_hours(p: Proposals) -> Refused:
+    hours = p.risk.flat_hours
+    refused = any_within(hours, p.bar_start, p.bar_end) if hours else np.zeros(len(p.atr), np.bool_)
+    return refused, lambda _: "this bar lies in risk.flat_hours, wholly or in part"
 
 
 def _crossed_quote(p: Proposals) -> Refused:
@@ -55,23 +71,46 @@ def _spread_too_wide(p: Proposals) -> Refused:
 
 
 def _stops_too_close(p: Proposals) -> Refused:
-    price, levels = p.quotes.closing(p.brackets.side), (p.brackets.stop, p.brackets.target)
-    low, high = np.minimum(*levels), np.maximum(*levels)
-    least = ((p.spec.stops_level or 1) - _POINT_SLACK) * p.spec.point
-    refused = (low <= 0) | (price - low < least) | (high - price < least)
-    return refused, lambda _: f"the broker wants them {p.spec.stops_level} points from the price"
+    side, entry, stop, target = (
+        p.brackets.side,
+        p.brackets.entry,
+        p.brackets.stop,
+        p.brackets.target,
+    )
+    price, least = p.quotes.closing(side), ((p.spec.stops_level or 1) - _POINT_SLACK) * p.spec.point
+    is_past = (side * (entry - stop) <= 0) | (side * (target - entry) <= 0)
+    is_near = (side * (price - stop) < least) | (side * (target - price) < least)
+
+    def detail(row: int) -> str:
+        if is_past[row]:
+            return "the price is already past the strategy's stop or target"
+        return f"the broker wants them {p.spec.stops_level} points from the price"
+
+    return is_past | is_near | (np.fmin(stop, target) <= 0), detail
 
 
 # Of several reasons the first is given. A full market comes between these two groups.
 _MARKET_IS_SHUT = {
     "side_not_allowed": _side_not_allowed,
     "outside_trading_hours": _outside_trading_hours,
+    "flat_hours": _flat_hours,
 }
 MARKET_GUARDS = _MARKET_IS_SHUT | {
     "crossed_quote": _crossed_quote,
     "spread_too_wide": _spread_too_wide,
     "stops_too_close": _stops_too_close,
 }
+
+
+def proposals_on_bars(
+    risk: RiskSettings, spec: SymbolSpec, prices: Prices, trades: Trades, atr: Floats
+) -> Proposals:
+    bar = trades.entry_bar.clip(max=len(prices.time) - 1)
+    is_untimed = (trades.entry_delay > 0) & ~prices.is_refined[bar]
+    quotes = trades.quotes
+    quotes = replace(quotes, time=np.maximum(quotes.time, prices.opens.time[bar]))
+    start = trades.entry_time
+    return Proposals(risk, spec, quotes, trades, atr, start, start + prices.seconds - 1, is_untimed)
 
 
 def market_refusals(proposals: Proposals) -> dict[int, Skip]:

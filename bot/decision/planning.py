@@ -6,6 +6,7 @@ import numpy as np
 
 from bot.config.market import Market
 from bot.errors import InputError
+from bot.fills.bracket import on_grid, ticks_below
 from bot.fills.plans import Plans
 from bot.fills.spreads import SpreadTerms
 from bot.fills.swap import expected_nights, full_week, nightly_swap
@@ -84,25 +85,43 @@ def plan_trades(
     spec, risk, side = terms.spec, market.risk, signals.side
     swap = np.where(side > 0, *(swap_cost(market, terms, each, price) for each in Side))
     weekly_bars = full_week(market.timeframe.seconds) if weekly_bars is None else weekly_bars
+    target_atr = risk.target_atr or np.nan
     nights = expected_nights(
-        risk.stop_atr, risk.target_atr, np.asarray(weekly_bars), spec.triple_swap_day
+        risk.stop_atr, target_atr, np.asarray(weekly_bars), spec.triple_swap_day
     )
-    to_stop, to_target, barrier_stop, barrier_target = (
-        np.maximum(atrs * signals.atr, spec.tick_size)
-        for atrs in (risk.stop_atr, risk.target_atr, *market.label_bracket)
+    distances = (
+        risk.stop_atr,
+        target_atr,
+        risk.trail_atr,
+        risk.break_even_atr,
+        *market.label_bracket,
     )
+    to_stop, to_target, to_trail, to_break_even, barrier_stop, barrier_target = (
+        np.maximum((atrs or np.nan) * signals.atr, spec.tick_size) for atrs in distances
+    )
+    is_breakout = side * (signals.level - price) >= 0
+    away = np.where(is_breakout, side, -side)  # from the close, which is how a level is rounded
+    level = -away * ticks_below(-away * signals.level, spec.tick_size) * spec.tick_size
+    entry = np.where(np.isnan(level), price, level)
     return Plans.of(
         side=side,
-        to_stop=to_stop,
-        to_target=to_target,
+        to_stop=np.where(np.isnan(signals.stop), to_stop, np.abs(entry - signals.stop)),
+        to_target=np.where(np.isnan(signals.target), to_target, np.abs(entry - signals.target)),
+        level=on_grid(level, spec.digits),
+        is_breakout=is_breakout,
+        stop_level=signals.stop,
+        target_level=signals.target,
+        to_trail=to_trail,
+        to_break_even=to_break_even,
+        max_bars=risk.max_bars or 0,
         tick_size=spec.tick_size,
         digits=spec.digits,
         commission=terms.commission_per_lot / terms.lot_value,
         slippage=market.costs.slippage_points * spec.point,
         swap=swap,
         triple_swap_day=spec.triple_swap_day,
-        nights=np.where(swap != 0, nights, 0.0),
+        nights=np.where(swap != 0, np.nan_to_num(nights), 0.0),
         barrier_stop=barrier_stop,
         barrier_target=barrier_target,
-        barrier_bars=market.label.max_bars if market.label.kind == "triple_barrier" else 0,
+        barrier_bars=market.label.max_bars if market.label_kind == "triple_barrier" else 0,
     )

@@ -20,7 +20,7 @@ class TradeStatistics:
     total_r: float
     mean_r: float | None
     drawdown_r: float
-    undecided_share: float | None  # their last bar reached both stop and target
+    undecided_share: float | None  # a bar hid the order of the prices that decided them
 
 
 def trade_statistics(outcomes: Outcomes) -> TradeStatistics:
@@ -62,7 +62,8 @@ def within_limit(outcomes: Outcomes, wanted: Bools, most_open: int | None) -> Bo
     """Mark the `wanted` trades that find fewer than `most_open` open. Rows are in entry order."""
     taken, held = wanted.copy(), list[int]()
     if most_open is not None:
-        entries, exits = outcomes.entry_time.tolist(), outcomes.held_until.tolist()
+        entries = (outcomes.entry_time + outcomes.entry_delay).tolist()
+        exits = outcomes.held_until.tolist()
         for row in np.flatnonzero(wanted).tolist():
             held = [until for until in held if until > entries[row]]
             if len(held) < most_open:

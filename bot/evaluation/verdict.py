@@ -54,12 +54,12 @@ class Verdict:
     mean_r_interval: tuple[float, float] | None
     filtered: TradeStatistics
     unfiltered: TradeStatistics
-    undecided_share: float  # of signals: their last bar reached both stop and target
+    undecided_share: float  # of signals: a bar hid the order of the prices that decided them
     doubt: str | None = None  # the key of `DOUBTS` on which the effect does not stand
 
 
-def _at_target(outcomes: Outcomes) -> Floats:
-    return np.where(outcomes.is_undecided, outcomes.r_if_target, outcomes.r)
+def _if_lucky(outcomes: Outcomes) -> Floats:
+    return np.where(np.isnan(outcomes.r_if_lucky), outcomes.r, outcomes.r_if_lucky)
 
 
 def _on_wide_nights(outcomes: Outcomes) -> Floats:
@@ -69,7 +69,7 @@ def _on_wide_nights(outcomes: Outcomes) -> Floats:
 # What bars leave in doubt: the results read the other way, and what to say if that matters.
 DOUBTS = {
     "undecided": (
-        _at_target,
+        _if_lucky,
         "It passes only if each bar that reached both stop and target is counted as a loss. "
         "Count those as wins, and it fails:",
     ),

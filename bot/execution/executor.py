@@ -1,9 +1,10 @@
 """Sends the bot's requests: entries and their retries here, stops and closes in `exits`."""
 
+from contextlib import suppress
 from dataclasses import replace
 
 from bot.broker.replies import PLACED, OrderStatus, Reply
-from bot.errors import InputError, TerminalError
+from bot.errors import InputError, StorageError, TerminalError
 from bot.execution.entry import REFUSALS_OF_STOPS, Entry
 from bot.execution.entry_stops import may_be_too_close, without_levels
 from bot.execution.exits import ExitSender
@@ -31,6 +32,7 @@ class Executor:
         self.builder = OrderBuilder(session, journal, self._tracker, halts)
         self._retries: dict[str, Entry] = {}  # by model
         self._takes_no_stops: set[str] = set()  # symbols whose entry orders must go without
+        self.held: list[OrderRecord] = []  # those whose positions were open at the last look
 
     def manage_positions(self, account: Account, close_because: str | None = None) -> Holdings:
         """Give every position its stop or close it, then bring the journal up to date.
@@ -38,9 +40,22 @@ class Executor:
         The stops come first, so that a full or stalled disk delays none of them.
         """
         holdings = self._tracker.read(account)
+        self.held = [order for order, _ in holdings.own]
         self._exits.protect_or_close(holdings, close_because)
         self._tracker.record(holdings)
         return holdings
+
+    def carry_out(self, orders: list[OrderRecord], account: Account) -> None:
+        """Move each order's stop to its `rule_stop`, or close it for its `close_reason`.
+
+        They are journalled first, but a full disk stops no exit.
+        """
+        self._tracker.instructed |= {order.signal: order for order in orders}
+        with suppress(StorageError), self._journal.transaction():
+            for order in orders:
+                self._journal.set_instructions(order)
+        self.manage_positions(account)
+        self.manage_positions(account)  # to see what came of it, which an entry may be waiting for
 
     def send(self, entry: Entry, order: OrderRecord) -> None:
         """Send an order that is already in the journal, and record the reply."""

@@ -1,6 +1,7 @@
-"""Putting a missing stop back, and closing the bot's own positions."""
+"""Putting a missing stop back, moving a stop, and closing the bot's own positions."""
 
 from collections import Counter
+from math import isclose
 
 from bot.broker.replies import MARKET_CLOSED, NO_CHANGES, OLDEST_FIRST, OrderStatus
 from bot.errors import TerminalError
@@ -14,49 +15,84 @@ from bot.ops.logs import Logs
 RETRY_SECONDS = 5
 CLOSED_MARKET_RETRY_SECONDS = 60
 TRIES_TO_PROTECT = 3
+QUICK_TRIES_TO_MOVE = 3  # later ones are a minute apart
 
 
 class ExitSender:
-    """Both requests name their position, so sending one again can never open another."""
+    """All its requests name their position, so sending one again can never open another."""
 
     def __init__(self, session: Session, logs: Logs) -> None:
         self._session, self._broker, self._logs = session, session.broker, logs
         self._not_before: dict[int, float] = {}
         self._tries: Counter[tuple[int, bool]] = Counter()  # by position and by claimed success
+        self._tasks: dict[int, tuple[object, ...]] = {}
+        self._moves: Counter[int] = Counter()  # tries at a position's present `rule_stop`
 
     def protect_or_close(self, holdings: Holdings, close_because: str | None) -> None:
-        """Give each position its stop and target. Close it if that fails, or if told to."""
+        """Give each position the stop and target it should have, and close those that are due."""
         for order, position in holdings.own:
             try:
                 self._attend(order, position, close_because)
             except TerminalError as error:
                 holdings.failure = error
         if not holdings.failure:
-            for ended in self._not_before.keys() - {order.position_id for order in holdings.orders}:
+            for ended in self._tasks.keys() - {order.position_id for order in holdings.orders}:
                 self._forget(ended)
 
     def _attend(self, order: OrderRecord, position: Position, close_because: str | None) -> None:
-        is_protected, now = position.stop and position.target, self._session.host.monotonic()
-        if is_protected and not close_because:
+        is_protected = position.stop and (position.target or not order.target)
+        because, now = close_because or _why_due(order), self._session.host.monotonic()
+        if is_protected and not because and not _must_tighten(order, position):
             self._forget(position.id)
             return
-        if now < self._not_before.get(position.id, now) or self._session.check().cannot_trade:
+        task = (bool(is_protected), bool(because), order.rule_stop)
+        if self._tasks.get(position.id) != task:  # a new one does not wait for the last one's turn
+            self._tasks[position.id], self._moves[position.id] = task, 0
+            self._not_before[position.id] = now
+        if now < self._not_before[position.id]:
+            return
+        if obstacle := self._session.check().cannot_trade:
+            if order.close_reason:
+                self._report_unclosed(position, str(because), obstacle)
             return
         self._not_before[position.id] = now + RETRY_SECONDS
         if not is_protected and not self._protect(order, position):
-            close_because = close_because or "its stop and target could not be set"
-        if close_because:
-            self._close(order, position, close_because)
+            because = close_because = because or "its stop and target could not be set"
+        if because:
+            self._close(order, position, because, is_routine=not close_because)
+        elif is_protected:
+            self._tighten(order.rule_stop or position.stop, position)
 
     def _forget(self, position_id: int) -> None:
-        if self._not_before.pop(position_id, None) is not None:
+        if self._tasks.pop(position_id, None) is not None:
             del self._tries[position_id, True], self._tries[position_id, False]
-            for trouble in ("stop_missing", "close_failed"):
+            del self._not_before[position_id], self._moves[position_id]
+            for trouble in ("stop_missing", "stop_not_moved", "close_failed"):
                 self._logs.trouble_over(trouble, str(position_id))
+
+    def _tighten(self, stop: float, position: Position) -> None:
+        """Move the stop, and keep the target. Only the next look tells whether it has moved."""
+        reply = self._broker.protect(position, stop, position.target)
+        self._moves[position.id] += 1
+        is_stubborn = self._moves[position.id] > QUICK_TRIES_TO_MOVE
+        if is_stubborn or reply.retcode == MARKET_CLOSED:
+            self._not_before[position.id] += CLOSED_MARKET_RETRY_SECONDS
+        is_done = reply.outcome is OrderStatus.FILLED or reply.retcode == NO_CHANGES
+        if is_stubborn or (reply.retcode and not is_done):
+            why = "the server says it has, but it has not" if is_done else reply.reason
+            self._logs.trouble(
+                "stop_not_moved",
+                str(position.id),
+                f"Could not move the stop of {position.symbol} #{position.id} to {stop}: {why}. "
+                "The bot keeps trying, and closes the position if the price gets there first.",
+                symbol=position.symbol,
+                position_id=position.id,
+                retcode=reply.retcode,
+            )
 
     def _protect(self, order: OrderRecord, position: Position) -> bool:
         """Return False once there is no hope of getting the levels on."""
-        stop, target = position.stop or order.stop, position.target or order.target
+        stop, target = position.stop or order.tightest_stop, position.target or order.target
         reply = self._broker.protect(position, stop, target)
         if reply.retcode == MARKET_CLOSED:
             self._not_before[position.id] += CLOSED_MARKET_RETRY_SECONDS
@@ -67,7 +103,7 @@ class ExitSender:
             "stop_missing",
             str(position.id),
             f"{position.symbol} #{position.id} lacked its stop or target. "
-            f"Setting {stop} and {target}: {reply.reason}.",
+            f"Setting {stop} and {target or 'no target'}: {reply.reason}.",
             symbol=position.symbol,
             position_id=position.id,
             retcode=reply.retcode,
@@ -77,24 +113,48 @@ class ExitSender:
             return tries <= TRIES_TO_PROTECT  # the next look will tell whether it is true
         return tries < TRIES_TO_PROTECT and reply.outcome is not OrderStatus.REFUSED
 
-    def _close(self, order: OrderRecord, position: Position, because: str) -> None:
-        logs, name = self._logs, f"{position.symbol} #{position.id}"
+    def _close(
+        self, order: OrderRecord, position: Position, because: str, is_routine: bool
+    ) -> None:
         reply = self._broker.close(position, order.magic)
-        about = {"symbol": position.symbol, "position_id": position.id, "retcode": reply.retcode}
         if reply.outcome is OrderStatus.FILLED:
-            logs.warning("position_closed", f"Closed {name}: {because}.", **about)
+            log = self._logs.info if is_routine else self._logs.warning
+            about = {
+                "symbol": position.symbol,
+                "position_id": position.id,
+                "retcode": reply.retcode,
+            }
+            log("position_closed", f"Closed {position.symbol} #{position.id}: {because}.", **about)
             return
         if reply.retcode == MARKET_CLOSED:
             self._not_before[position.id] += CLOSED_MARKET_RETRY_SECONDS
-        message = f"Could not close {name} ({because}): {reply.reason}. Trying on."
-        logs.trouble("close_failed", str(position.id), message, **about)
+        self._report_unclosed(position, because, reply.reason, reply.retcode)
         if reply.retcode == OLDEST_FIRST and not position.stop:
             self._stop_from_here(order, position)
+
+    def _report_unclosed(
+        self, position: Position, because: str, why: str, retcode: int = 0
+    ) -> None:
+        message = f"Could not close {position.symbol} #{position.id} ({because}): {why}. Trying on."
+        about = {"symbol": position.symbol, "position_id": position.id, "retcode": retcode}
+        self._logs.trouble("close_failed", str(position.id), message, **about)
 
     def _stop_from_here(self, order: OrderRecord, position: Position) -> None:
         """Give some stop to a position that is past its own levels and may not be closed yet."""
         broker, side = self._broker, position.side
         quote = broker.quote(position.symbol)
         nearest = nearest_stop(side, quote, broker.spec(position.symbol))
-        stop = min(order.stop, nearest) if side > 0 else max(order.stop, nearest)
+        stop = (min if side > 0 else max)(order.tightest_stop, nearest)
         broker.protect(position, stop, position.target)
+
+
+def _why_due(order: OrderRecord) -> str | None:
+    return order.close_reason and f"its exit is due, {order.close_reason.replace('_', ' ')}"
+
+
+def _must_tighten(order: OrderRecord, position: Position) -> bool:
+    """A tighter stop that was set by hand stays."""
+    stop = order.rule_stop
+    return bool(
+        stop and order.side * (stop - position.stop) > 0 and not isclose(stop, position.stop)
+    )

@@ -2,13 +2,16 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from math import isclose
 
+from bot.fills.exit_rules import Ending
 from bot.fills.outcomes import r_multiple
 from bot.journal.records import OrderRecord, OrderState
 from bot.market.account import Deal, DealKind, Position, WorkingOrder
 
 CLOCK_SLACK = 120  # quotes and deals may be stamped by different clocks
 _LOT_SLACK = 1e-7
+_BY_RULE = (Ending.TRAILING_STOP.reason, Ending.BREAK_EVEN.reason)
 
 
 def came_from(order: OrderRecord, ticket: int, seen: Position | Deal | WorkingOrder) -> bool:
@@ -47,6 +50,16 @@ def opened_by(order: OrderRecord, fills: Sequence[Deal]) -> OrderRecord:
         filled_lots=round(lots, 8),
         filled_price=round(sum(deal.price * deal.lots for deal in fills) / lots, 10),
     )
+
+
+def with_stop_seen(order: OrderRecord, position: Position) -> OrderRecord:
+    """Note where the broker has the stop, if that has changed, and what moved it there."""
+    if not position.stop or isclose(position.stop, order.stop_now or order.stop):
+        return order
+    reason = "restored" if isclose(position.stop, order.stop) else "hand"
+    if order.rule_stop and order.rule_reason and isclose(position.stop, order.rule_stop):
+        reason = order.rule_reason
+    return replace(order, stop_now=position.stop, stop_reason=reason)
 
 
 def looks_untouched(order: OrderRecord, position: Position) -> bool:
@@ -99,11 +112,23 @@ def closed_by(order: OrderRecord, deals: Sequence[Deal]) -> OrderRecord | None:
         opened_by(order, fills),
         state=OrderState.CLOSED,
         exit_time=trades[-1].time,
-        exit_reason=trades[-1].reason,
+        exit_reason=_exit_reason(order, trades[-1]),
         profit=round(sum(deal.net for deal in deals), 8),
         commission=round(sum(deal.commission for deal in deals), 8),
     )
     return replace(closed, r=order_r(closed))
+
+
+def _exit_reason(order: OrderRecord, last: Deal) -> str:
+    """Add what the bot knows to the broker's reason: why it closed, or what had moved the stop."""
+    if last.reason == "program" and order.close_reason:
+        return order.close_reason
+    if last.reason != "stop" or not order.rule_reason:
+        return last.reason
+    rule_stop, seen = order.rule_stop or order.stop, order.stop_now or order.stop
+    if order.side * (rule_stop - seen) > 0 and abs(last.price - rule_stop) < abs(last.price - seen):
+        return order.rule_reason  # it was moved, and then hit before that was seen
+    return order.stop_reason if order.stop_reason in _BY_RULE else last.reason
 
 
 def order_r(order: OrderRecord) -> float:

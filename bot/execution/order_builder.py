@@ -88,7 +88,8 @@ class OrderBuilder:
             return Skip("trading_disabled", account.cannot_trade)
         in_market = (market.symbol, market.timeframe)
         positions = sum((o.symbol, o.timeframe) == in_market for o in holdings.orders)
-        lots = order.lots(market.risk, entry.signal.atr, now, account, positions)
+        bar = entry.age.opens, entry.age.opens + market.timeframe.seconds - 1
+        lots = order.lots(market.risk, entry.signal.atr, now, bar, account, positions)
         if isinstance(lots, Skip):
             return lots
         loss, is_flat = order.planned_loss(lots), not (holdings.positions or holdings.orders)

@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from bot.broker.adapter import Broker
-from bot.config.market import Market, RiskSettings
+from bot.config.market import Market
+from bot.config.risk import RiskSettings
 from bot.decision.guards import Proposals, entry_refusal, market_refusals
 from bot.decision.planning import Terms
 from bot.decision.sizing import loss_per_lot, size_order
@@ -42,11 +43,22 @@ class PricedOrder(NamedTuple):
         return lots * (self.loss + self.allowance)
 
     def lots(
-        self, risk: RiskSettings, atr: float, now: float, account: Account, positions: int = 0
+        self,
+        risk: RiskSettings,
+        atr: float,
+        now: float,
+        bar: tuple[int, int],
+        account: Account,
+        positions: int = 0,
     ) -> float | Skip:
-        """Put the order to the guards and size it. `positions` are the bot's in its market."""
+        """Put the order to the guards and size it.
+
+        `bar` is the first and last second of its bar, and `positions` are the bot's in its market.
+        """
         spec, quotes = self.terms.spec, replace(self.quote, time=now).as_row()
-        refusals = market_refusals(Proposals(risk, spec, quotes, self.brackets, np.array([atr])))
+        start, end = np.array(bar)[:, None]
+        proposal = Proposals(risk, spec, quotes, self.brackets, np.array([atr]), start, end)
+        refusals = market_refusals(proposal)
         budget = account.capital * risk.percent / 100
         return entry_refusal(refusals.get(0), positions, risk) or size_order(
             spec, budget, account.free_margin, self.loss, self.margin, self.allowance
@@ -74,7 +86,10 @@ class Pricer:
         """Place a plan's levels. None means that the terminal cannot tell what they risk."""
         brackets = place_brackets(plan, self.quote.as_row().opening(plan.side))
         bracket, lots = brackets.row(), min(max(1.0, spec.volume_min), spec.volume_max)
-        lot_value = self.broker.lot_value(spec, bracket)
+        if bracket.side * (bracket.entry - bracket.stop) > 0:
+            lot_value = self.broker.lot_value(spec, bracket)
+        else:  # the price is past the strategy's stop, which a guard will say
+            lot_value = self.broker.lot_value_near(spec, bracket.entry)
         margin = self.broker.margin(spec.name, bracket.side, lots, bracket.entry)
         if lot_value is None or margin is None:
             return None

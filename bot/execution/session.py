@@ -49,6 +49,7 @@ class Session:
         self._next_try = -float("inf")
         self._failure = ""
         self.breaks = 0  # how often touch was lost; what was read before may have been stale
+        self.bars_confirmed_at_break: dict[str, int] = {}  # by market
 
     def account(self) -> Account:
         """Return the account, connecting if need be. Raises unless the bot may use it."""

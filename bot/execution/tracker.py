@@ -8,7 +8,7 @@ from bot.errors import BotError, StorageError, TerminalError
 from bot.execution import matching
 from bot.execution.session import Session
 from bot.journal.journal import Journal
-from bot.journal.records import OrderRecord, OrderState, SignalRecord
+from bot.journal.records import OrderRecord, OrderState, SignalRecord, StopMove
 from bot.market.account import Account, Deal, DealKind, Position
 from bot.market.timeframes import iso
 from bot.ops.logs import Logs
@@ -57,6 +57,7 @@ class Tracker:
         self._missing_since: dict[object, float] = {}
         self._missing_before: dict[object, float] = {}  # as the last look left it
         self._reported: set[int] = set()
+        self.instructed: dict[str, OrderRecord] = {}  # by signal, until the journal has them too
 
     def read(self, account: Account) -> Holdings:
         """Find out what has become of each order. Pass the answer to `record` before using it."""
@@ -64,7 +65,7 @@ class Tracker:
         holdings = Holdings(account, self._broker.positions())
         for before in self._journal.live_orders(account.key):
             try:
-                order = self._follow(before, holdings)
+                order = self._follow(self._with_instructions(before), holdings)
             except (TerminalError, StorageError) as error:
                 holdings.failure = error
                 continue
@@ -84,6 +85,13 @@ class Tracker:
             raise holdings.failure
         holdings.unknown_positions = self._report_unknown_positions(holdings)
 
+    def _with_instructions(self, order: OrderRecord) -> OrderRecord:
+        newer = self.instructed.get(order.signal)
+        if newer is None or newer.instructions == order.instructions:
+            self.instructed.pop(order.signal, None)
+            return order
+        return replace(order, **newer.instructions)
+
     def _follow(self, order: OrderRecord, holdings: Holdings) -> OrderRecord:
         is_netting, positions = holdings.account.netting, holdings.positions
         if order.is_unsettled:
@@ -100,6 +108,7 @@ class Tracker:
                 return self._closed(order, deals)
             if matching.lots_held(deals) != position.lots:
                 return order  # somebody may have joined it: hands off until the deals are in
+        order = matching.with_stop_seen(order, position)
         holdings.own.append((order, position))
         return order
 
@@ -184,8 +193,13 @@ class Tracker:
                 lots=order.filled_lots,
                 price=order.filled_price,
                 stop=order.stop,
-                target=order.target,
+                target=order.target or None,
             )
+        if order.stop_now and order.stop_reason and order.stop_now != before.stop_now:
+            now = int(max(self._session.clock.now, order.time))
+            journal.add_stop_move(StopMove(order.signal, now, order.stop_now, order.stop_reason))
+            moved = {"position_id": order.position_id, "stop": order.stop_now}
+            add_trade_event(journal, logs, "stop_moved", order, **moved, reason=order.stop_reason)
         if order.state is OrderState.VOID:
             logs.warning(
                 "position_void",

@@ -1,12 +1,13 @@
 """Where a trade's stop and target go."""
 
 from dataclasses import dataclass
+from math import isnan
 from typing import NamedTuple
 
 import numpy as np
 
 from bot.fills.plans import Plans
-from bot.market.bars import Floats
+from bot.market.bars import Floats, Times
 from bot.market.columns import Columns, Sides
 from bot.market.symbols import Side
 
@@ -14,7 +15,7 @@ _TICK_SLACK = 1e-6  # rounding error, in ticks, that must not move a level
 
 
 class Bracket(NamedTuple):
-    """A row of `Brackets`, as an order carries it."""
+    """A row of `Brackets`, as an order carries it. A target of 0 is none."""
 
     side: Side
     entry: float
@@ -39,17 +40,34 @@ class Brackets(Columns):
         return np.abs(self.entry - self.stop)
 
     def row(self, at: int = 0) -> Bracket:
-        prices = (float(column[at]) for column in (self.entry, self.stop, self.target))
-        return Bracket(Side(self.side[at]), *prices)
+        entry, stop, target = (float(c[at]) for c in (self.entry, self.stop, self.target))
+        return Bracket(Side(self.side[at]), entry, stop, 0.0 if isnan(target) else target)
 
 
 def place_brackets(plans: Plans, entry: Floats) -> Brackets:
-    """Put each plan's levels at their distances from `entry`, rounded away from it to ticks."""
+    """Put each plan's stop and target around `entry`, rounded away from it to ticks."""
     side, tick = plans.side, plans.tick_size
-    stop = -side * np.ceil((plans.to_stop - side * entry) / tick - _TICK_SLACK)
-    target = side * np.ceil((side * entry + plans.to_target) / tick - _TICK_SLACK)
-    scale = 10**plans.digits  # dividing whole numbers gives the float nearest to the decimal price
-    return Brackets(side, entry, *(np.rint(t * tick * scale) / scale for t in (stop, target)))
+    stop = np.where(
+        np.isnan(plans.stop_level), side * entry - plans.to_stop, side * plans.stop_level
+    )
+    target = np.where(
+        np.isnan(plans.target_level), side * entry + plans.to_target, side * plans.target_level
+    )
+    ticks = side * ticks_below(stop, tick), -side * ticks_below(-target, tick)
+    return Brackets(side, entry, *(on_grid(count * tick, plans.digits) for count in ticks))
+
+
+def ticks_below(price: Floats, tick_size: Floats | float) -> Floats:
+    """Count the whole ticks in a price."""
+    ticks: Floats = np.floor(price / tick_size + _TICK_SLACK)
+    return ticks
+
+
+def on_grid(price: Floats, digits: Times | int) -> Floats:
+    """Return the float that is nearest to the decimal price, as dividing whole numbers does."""
+    scale = 10**digits
+    exact: Floats = np.rint(price * scale) / scale
+    return exact
 
 
 def place_bracket(

@@ -1,94 +1,182 @@
-"""Where trades end: the fill rules for a stop and a target, on bars and on ticks."""
+"""Where trades end: the fill rules for stops, targets and exits, on bars and on ticks."""
 
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
-from bot.fills.bracket import Brackets
+from bot.fills.bracket import on_grid
+from bot.fills.exit_rules import (
+    NO_RULES,
+    REASONS,
+    Ending,
+    Endings,
+    ExitRules,
+    MovingStops,
+    first_due,
+    stop_endings,
+)
+from bot.fills.plans import Plans
 from bot.fills.prices import Prices
-from bot.market.bars import Floats
+from bot.fills.search import PRICE_SLACK, first_step
+from bot.fills.trades import Trades
+from bot.market.bars import Floats, Times
 from bot.market.columns import Bools, Columns, Indices
-
-_PRICE_SLACK = 1e-12  # rounding error, relative to a price, that must not miss a touch
-_FIRST_WIDTH, _MOST_CELLS = 8, 1_000_000  # of the blocks of steps that are searched at once
+from bot.market.symbols import Side
 
 
 @dataclass(frozen=True, eq=False)
 class Exits(Columns):
-    """The other columns mean nothing where a trade is not closed."""
+    """For a trade that is still open, only `ending` and `stop` mean anything.
+
+    They then say what is to be done as the next bar opens.
+    """
 
     is_closed: Bools
+    ending: Endings
+    stop: Floats  # as it last stood
+    step: Indices
     bar: Indices
     price: Floats
-    stopped: Bools
-    at_open: Bools  # the bar's first quote was already beyond the level
-    undecided: Bools  # one step reached both levels, so the stop is only assumed
+    at_open: Bools  # it left on its bar's first quote
+    held_until: Times  # the last moment at which it may have been open
+    undecided: Bools  # the order of the prices inside a step is not known, and the worse is assumed
 
     @property
     def reason(self) -> NDArray[np.str_]:
-        return np.where(self.stopped, "stop", "target")
+        return REASONS[self.ending]
+
+    @property
+    def slips(self) -> Bools:
+        """All but a target leave at the market."""
+        slips: Bools = self.ending != Ending.TARGET
+        return slips
 
 
 def find_exits(
-    prices: Prices, brackets: Brackets, entry_bar: Indices, end_bar: Indices | None = None
+    prices: Prices,
+    plans: Plans,
+    trades: Trades,
+    rules: ExitRules = NO_RULES,
+    *,
+    lucky: bool = False,
+    broker_stop: Floats | None = None,
 ) -> Exits:
-    """Follow each trade from the open of `entry_bar`, up to `end_bar` or the end of the prices.
+    """Follow each trade on from its `step`. A buy closes on the bid and a sell on the ask.
 
-    A buy closes on the bid and a sell on the ask. A step that opens beyond the stop fills at its
-    open, a target fills at the target, and a step that reaches both counts as the stop.
+    In each step, in this order: an open beyond the stop fills there, and one beyond the target at
+    the target; an exit that is due fills at the open; then the stop counts, and last the target.
+    `lucky` reads what is undecided in the trade's favour. A stop no tighter than `broker_stop` is
+    left for the broker to fire.
     """
-    side, steps, first_step = brackets.side, prices.steps, prices.first_step
-    end_bar = np.full(len(side), len(prices.time)) if end_bar is None else end_bar
-    start, end = first_step.take([entry_bar, end_bar], mode="clip")
-    slack = brackets.entry * _PRICE_SLACK
-    floor = np.minimum(brackets.stop, brackets.target) + slack
-    ceiling = np.maximum(brackets.stop, brackets.target) - slack
-    step = np.full(len(side), -1)
-    for rows, low, high in (
-        (side > 0, steps.low, steps.high),
-        (side < 0, steps.ask_low, steps.ask_high),
-    ):
-        step[rows] = _first_touch(low, high, floor[rows], ceiling[rows], start[rows], end[rows])
-    is_closed, step = step >= 0, step.clip(0)
-    bar = first_step.searchsorted(step, "right") - 1
-
+    side, last = trades.side, len(prices.steps.time) - 1
+    due_bar, due = first_due(prices, plans, trades, rules)
+    end = prices.first_step[due_bar.clip(max=len(prices.time))]
     # From here on prices are multiplied by the side, so that higher is better for every trade.
-    first = np.where(side > 0, steps.open[step], -steps.ask_open[step])
-    worst = np.where(side > 0, steps.low[step], -steps.ask_high[step])
-    best = np.where(side > 0, steps.high[step], -steps.ask_low[step])
-    stop, target = side * brackets.stop, side * brackets.target
-    opens_at_stop, opens_at_target = first <= stop + slack, first >= target - slack
-    stopped = opens_at_stop | (~opens_at_target & (worst <= stop + slack))
+    slack = trades.entry * PRICE_SLACK
+    stop, target = side * trades.stop_now, side * trades.target
+    ignored = np.full(len(side), -np.inf) if broker_stop is None else side * broker_stop + slack
+    step, in_doubt = np.full(len(side), -1), np.zeros(len(side), np.bool_)
+    if trades.fills_inside.any():
+        ends = []
+        for is_lucky in (False, True):
+            _, worst, best = _span(prices, plans, trades, trades.step.clip(max=last), is_lucky)
+            ends.append(np.where(worst <= stop + slack, -1, best >= target - slack))
+        in_doubt = trades.fills_inside & (ends[0] != ends[1])
+        step = np.where(trades.fills_inside & (ends[lucky] != 0), trades.step, step)
+    for each in Side:
+        if len(rows := np.flatnonzero((side == each) & (step < 0))):
+            stops = MovingStops(prices, plans, trades, each, rules.trail.get(each))
+            search = _Search(prices, each, stops, stop, target, ignored, slack)
+            step[rows] = search.run(rows, trades.step + trades.fills_inside, end)
+
+    is_due = (step < 0) & (due_bar <= len(prices.time))
+    is_closed = ((step >= 0) | (due_bar < len(prices.time))) & ~trades.is_void
+    step = np.where(step < 0, end.clip(max=last), step)
+    bar, (first, worst, best) = prices.bar_of(step), _span(prices, plans, trades, step, lucky)
+    trigger = np.where(stop > ignored, stop + slack, -np.inf)
+    opens_at_stop, opens_at_target = first <= trigger, first >= target - slack
+    at_once, reaches_target = opens_at_stop | opens_at_target | is_due, best >= target - slack
+    stopped = opens_at_stop | (~at_once & (worst <= trigger) & ~(lucky & reaches_target))
     # Where the spread widens, quotes jump past a stop: it fills half-way to the worst price.
     past_stop = stop - np.minimum((stop - worst) / 2, prices.jump(bar))
+    at_target = ~stopped & (opens_at_target | ~is_due)
+    stop = on_grid(side * stop, plans.digits)
+    ending = np.where(
+        stopped, stop_endings(plans, trades, stop), np.where(at_target, Ending.TARGET, due)
+    )
+    at_open = (
+        at_once & (step == prices.first_step[bar]) & ~(trades.fills_inside & (step == trades.step))
+    )
+    length = prices.last_second(bar) - prices.time[bar]
     return Exits(
         is_closed,
-        bar,
-        price=np.where(opens_at_stop, first, np.where(stopped, past_stop, target)) * side,
-        stopped=stopped,
-        at_open=(opens_at_stop | opens_at_target) & (step == first_step[bar]),
-        undecided=is_closed & stopped & ~opens_at_stop & (best >= target - slack),
+        ending=np.where(is_closed, ending, np.where(is_due, due, Ending.OPEN)),
+        stop=stop,
+        step=step,
+        bar=bar,
+        price=np.where(at_target, target, np.where(at_once, first, past_stop)) * side,
+        at_open=at_open,
+        held_until=prices.time[bar] + ~at_open * prices.seconds_into_bar(step, unknown=length),
+        undecided=is_closed & (in_doubt | (stopped & ~at_once & reaches_target)),
     )
 
 
-def _first_touch(
-    low: Floats, high: Floats, floor: Floats, ceiling: Floats, start: Indices, end: Indices
-) -> Indices:
-    """Return the first step from `start` up to `end` that reaches either level, or -1.
+def _span(
+    prices: Prices, plans: Plans, trades: Trades, step: Indices, lucky: bool
+) -> tuple[Floats, Floats, Floats]:
+    """Return the first, worst and best price that each trade meets in a step.
 
-    Most trades are short, so it looks at a few steps of each, then at more of those still open.
+    Of the step in which a level fills, only the close and the far end surely come after the fill.
     """
-    found, width = np.full(len(start), -1), _FIRST_WIDTH
-    rows = np.flatnonzero(start < end)
-    start = start[rows]
-    while len(rows):
-        block = np.minimum(start[:, None] + np.arange(width), end[rows, None] - 1)
-        touches = (low[block] <= floor[rows, None]) | (high[block] >= ceiling[rows, None])
-        first = touches.argmax(axis=1)
-        has_touched = touches[np.arange(len(rows)), first]
-        found[rows[has_touched]] = (start + first)[has_touched]
-        is_open = ~has_touched & (start + width < end[rows])
-        rows, start = rows[is_open], start[is_open] + width
-        width = max(min(2 * width, _MOST_CELLS // max(len(rows), 1)), _FIRST_WIDTH)
-    return found
+    first, worst, best, close = prices.closing(trades.side, step, prices.steps)
+    if (is_entry := trades.fills_inside & (step == trades.step)).any():
+        first = np.where(is_entry, trades.side * trades.entry - trades.spread, first)
+        if lucky:
+            worst = np.where(is_entry & plans.is_breakout, close, worst)
+        else:
+            best = np.where(is_entry & ~plans.is_breakout, close, best)
+    return first, worst, best
+
+
+@dataclass
+class _Search:
+    """Finds where one side's trades reach a level, and moves `stop` in place on the way."""
+
+    prices: Prices
+    side: int
+    moves: MovingStops
+    stop: Floats
+    target: Floats
+    ignored: Floats
+    slack: Floats
+
+    def run(self, rows: Indices, start: Indices, end: Indices) -> Indices:
+        found = first_step(rows, start, end, self._reaches_a_level)
+        if self.moves.can_move:
+            steps, last = self.prices.steps, np.where(found < 0, end[rows], found)
+            first = self.side * (steps.open if self.side > 0 else steps.ask_open).take(
+                last, mode="clip"
+            )
+            # A gap through the stop that the broker already has leaves nothing to move.
+            stays = (first > self.stop[rows] + self.slack[rows]) | (last == len(steps.time))
+            stays |= self.stop[rows] <= self.ignored[rows]
+            asked = self.moves.asked_for(rows, last[:, None])[:, 0]
+            self.stop[rows] = np.fmax(self.stop[rows], np.where(stays, asked, np.nan))
+        return found
+
+    def _reaches_a_level(self, rows: Indices, block: Indices) -> Bools:
+        """Also bring each stop up to the step before the one at which its trade ends."""
+        steps, side, slack = self.prices.steps, self.side, self.slack[rows, None]
+        worst, best = (steps.low, steps.high) if side > 0 else (steps.ask_high, steps.ask_low)
+        stop, target = self.stop[rows, None], self.target[rows, None]
+        if self.moves.can_move:
+            path = np.fmax.accumulate(np.hstack([stop, self.moves.asked_for(rows, block)]), axis=1)
+            stop = path[:, 1:]
+        reaches = side * worst[block] <= stop + slack
+        reaches &= stop > self.ignored[rows, None]
+        reaches |= side * best[block] >= target - slack
+        if self.moves.can_move:
+            before = np.where(reaches.any(axis=1), reaches.argmax(axis=1), -1)
+            self.stop[rows] = path[np.arange(len(rows)), before]
+        return reaches

@@ -5,11 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from bot.fills.bracket import place_brackets
+from bot.fills.exit_rules import NO_RULES, ExitRules
 from bot.fills.exits import Exits, find_exits
 from bot.fills.plans import Plans
 from bot.fills.prices import Prices
 from bot.fills.swap import swap_nights
+from bot.fills.trades import Trades, enter
 from bot.market.bars import Floats, Number, Times
 from bot.market.columns import Bools, Columns, Indices, default
 from bot.market.timeframes import DAY
@@ -41,7 +42,9 @@ class Outcomes(Columns):
     entry_price: Floats = default(np.nan)
     exit_price: Floats = default(np.nan)
     exit_reason: NDArray[np.str_] = default("")
-    r_if_target: Floats = default(np.nan)  # if its last bar reached both levels; `r` is at the stop
+    entry_delay: Times = default(0)  # seconds from `entry_time` to the fill of a level
+    is_undecided: Bools = default(False)  # a bar hides the order of its prices; `r` is the worse
+    r_if_lucky: Floats = default(np.nan)  # the better, where that has been worked out
     spread_r: Floats = default(0.0)  # what the spread cost
     widening_r: Floats = default(0.0)  # what it would cost besides, had its rollover been wide
     label: Floats = default(np.nan)  # what it teaches the model; NaN until that is decided
@@ -55,42 +58,47 @@ class Outcomes(Columns):
     def is_labelled(self) -> Bools:
         return ~np.isnan(self.label)
 
-    @property
-    def is_undecided(self) -> Bools:
-        return ~np.isnan(self.r_if_target)
+
+def shadow_trades(
+    prices: Prices, plans: Plans, entry_bar: Indices, rules: ExitRules = NO_RULES
+) -> Outcomes:
+    """Work out what each plan would have made, entering in `entry_bar`."""
+    trades = enter(prices, plans, entry_bar)
+    return outcomes_of(prices, plans, trades, find_exits(prices, plans, trades, rules), rules)
 
 
-def held_until(prices: Prices, exits: Exits) -> Times:
-    """Return when each exit is booked: as its bar opens, or else in that bar's last second."""
-    return np.where(exits.at_open, prices.time[exits.bar], prices.last_second(exits.bar))
-
-
-def shadow_trades(prices: Prices, plans: Plans, entry_bar: Indices) -> Outcomes:
-    """Work out what each plan would have made, entering as `entry_bar` opens."""
-    quotes = prices.entry_quotes(plans, entry_bar)
-    brackets = place_brackets(plans, quotes.opening(plans.side))
-    exits = find_exits(prices, brackets, entry_bar)
-    entry_bar = entry_bar.clip(max=len(prices.time) - 1)
-    entry_time, exit_time = prices.time[entry_bar], prices.time[exits.bar]
-    # A trade that ends in a weekly or monthly bar has been held for about half of that bar.
-    shortest = np.diff(prices.time[:3]).min() if len(prices.time) > 1 else 0
-    left = exit_time + np.where(exits.at_open | (shortest < 7 * DAY), 0, shortest // 2)
-    costs = plans.commission + swap_nights(entry_time, left, plans.triple_swap_day) * plans.swap
-    side, slippage, risked = plans.side, plans.slippage, brackets.distance
-
-    def result(price: Floats, stopped: Bools | bool, where: Bools) -> Floats:
-        net = side * (price - brackets.entry) - (costs + (1 + stopped) * slippage)
-        return np.where(where, r_multiple(net, risked), np.nan)
-
+def outcomes_of(
+    prices: Prices, plans: Plans, trades: Trades, exits: Exits, rules: ExitRules
+) -> Outcomes:
+    side, slippage = plans.side, plans.slippage
+    risked = np.where(trades.is_void, np.nan, trades.distance)
+    r, r_if_lucky = _results(prices, plans, trades, exits), np.full(len(plans), np.nan)
+    if len(rows := np.flatnonzero(exits.undecided)):
+        own = prices, plans[rows], trades[rows]
+        r_if_lucky[rows] = np.fmax(_results(*own, find_exits(*own, rules, lucky=True)), r[rows])
+    entry_bar = trades.entry_bar.clip(0, len(prices.time) - 1)
     return Outcomes.of(
-        entry_time=entry_time,
-        exit_time=exit_time,
-        held_until=held_until(prices, exits),
-        r=result(exits.price, exits.stopped, where=exits.is_closed),
-        entry_price=brackets.entry + side * slippage,
-        exit_price=exits.price - exits.stopped * side * slippage,
+        entry_time=trades.entry_time,
+        entry_delay=trades.entry_delay,
+        exit_time=prices.time[exits.bar],
+        held_until=exits.held_until,
+        r=r,
+        entry_price=trades.entry + side * slippage,
+        exit_price=exits.price - exits.slips * side * slippage,
         exit_reason=exits.reason,
-        r_if_target=result(brackets.target, False, where=exits.undecided),
-        spread_r=(quotes.ask - quotes.bid) / risked,
+        is_undecided=exits.undecided,
+        r_if_lucky=r_if_lucky,
+        spread_r=trades.spread / risked,
         widening_r=prices.widening_in_doubt(side, entry_bar, exits.bar) / risked,
     )
+
+
+def _results(prices: Prices, plans: Plans, trades: Trades, exits: Exits) -> Floats:
+    # A trade that ends in a weekly or monthly bar has been held for about half of that bar.
+    shortest = np.diff(prices.time[:3]).min() if len(prices.time) > 1 else 0
+    is_long_bar = min(shortest, prices.seconds) >= 7 * DAY
+    left = prices.time[exits.bar] + (is_long_bar & ~exits.at_open) * (shortest // 2)
+    nights = swap_nights(trades.entry_time, left, plans.triple_swap_day)
+    costs = plans.commission + nights * plans.swap + (1 + exits.slips) * plans.slippage
+    net = plans.side * (exits.price - trades.entry) - costs
+    return r_multiple(net, np.where(exits.is_closed, trades.distance, np.nan))

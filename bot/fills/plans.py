@@ -5,12 +5,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from bot.market.bars import Floats, Times
-from bot.market.columns import Columns, Sides, default
+from bot.market.columns import Bools, Columns, Sides, default
 
 
 @dataclass(frozen=True, eq=False)
 class Plans(Columns):
-    """Distances and costs are price moves."""
+    """Distances and costs are price moves. NaN is none, as for a trade with no target."""
 
     side: Sides
     to_stop: Floats
@@ -26,9 +26,22 @@ class Plans(Columns):
     barrier_stop: Floats = default(np.nan)
     barrier_target: Floats = default(np.nan)
     barrier_bars: Times = default(0)
+    # The prices that a strategy's function gave. A stop or target there overrides its distance.
+    level: Floats = default(np.nan)
+    is_breakout: Bools = default(False)  # the level lies on the far side of the signal's close
+    stop_level: Floats = default(np.nan)
+    target_level: Floats = default(np.nan)
+    to_trail: Floats = default(np.nan)
+    to_break_even: Floats = default(np.nan)
+    max_bars: Times = default(0)  # 0 is no limit
     # The quote at which a running bot could enter.
     seen_bid: Floats = default(np.nan)
     seen_ask: Floats = default(np.nan)
+
+    @property
+    def rises_to_level(self) -> Bools:
+        rises: Bools = self.is_breakout == (self.side > 0)
+        return rises
 
     @property
     def win_less_loss(self) -> Floats:

@@ -4,8 +4,6 @@ from functools import cached_property
 
 import numpy as np
 
-from bot.fills.bracket import Brackets, place_brackets
-from bot.fills.plans import Plans
 from bot.fills.rollover import Widening, short_of_wide_nights
 from bot.fills.spreads import SpreadTerms, asks, spreads
 from bot.fills.ticks import Steps, coverage, with_asks
@@ -49,18 +47,31 @@ class Prices:
         at = np.arange(self.first_step[-1]) + (source - self.first_step[:-1]).repeat(counts)
         self.steps = Steps(*(np.append(*both)[at] for both in zip(self.bars, finer, strict=True)))
 
-    def entry_quotes(self, plans: Plans, bar: Indices) -> Quotes:
-        """Return the quote that the bot saw in each bar, or else the bar's first."""
-        first = self.opens[bar.clip(max=len(self.time) - 1)]
-        bid, ask = plans.seen_bid, plans.seen_ask
-        # The bar's high or low may have come before a quote far from its open: use only its spread.
-        is_far = np.abs(bid - first.bid) > np.minimum(plans.to_stop, plans.to_target) / 2
-        bid, ask = np.where(is_far, (first.bid, first.bid + ask - bid), (bid, ask))
-        return Quotes(first.time, *np.where(np.isnan(bid), (first.bid, first.ask), (bid, ask)))
+    def bar_of(self, step: Indices) -> Indices:
+        """The step after the last counts as the first of one more bar."""
+        return step if self.steps is self.bars else self._bar_of_step[step]
 
-    def enter(self, plans: Plans, bar: Indices) -> Brackets:
-        """Place each plan's stop and target around its entry in `bar`."""
-        return place_brackets(plans, self.entry_quotes(plans, bar).opening(plans.side))
+    @cached_property
+    def _bar_of_step(self) -> Indices:
+        counts = np.append(np.diff(self.first_step), 1)
+        return np.arange(len(counts)).repeat(counts)
+
+    def seconds_into_bar(self, step: Indices, unknown: Times | int) -> Times:
+        """Say when something came that followed its bar's first quote, if finer prices show it."""
+        bar = self.bar_of(step)
+        known = (self.steps.time[step] - self.time[bar]).astype(np.int64).clip(1)
+        return np.where(self.is_refined[bar], known, unknown)
+
+    @staticmethod
+    def closing(side: Sides, at: Indices, steps: Steps) -> tuple[Floats, Floats, Floats, Floats]:
+        """Return the first, worst, best and last price that a trade closes at, times its side."""
+        low, ask_low, is_buy = steps.low[at], steps.ask_low[at], side > 0
+        return (
+            np.where(is_buy, steps.open[at], -steps.ask_open[at]),
+            np.where(is_buy, low, -steps.ask_high[at]),
+            np.where(is_buy, steps.high[at], -ask_low),
+            side * steps.close[at] - (ask_low - low) * ~is_buy,
+        )
 
     def last_second(self, bar: Indices) -> Times:
         ends, following = self.time[bar] + self.seconds, self.time.take(bar + 1, mode="clip")

@@ -10,7 +10,14 @@ from pathlib import Path
 from bot.decision.limits import LossMarks
 from bot.errors import DamagedJournalError, StorageError
 from bot.journal.journal import Journal
-from bot.journal.records import LabelRecord, ModelRecord, OrderRecord, SignalRecord, StartRecord
+from bot.journal.records import (
+    LabelRecord,
+    ModelRecord,
+    OrderRecord,
+    SignalRecord,
+    StartRecord,
+    StopMove,
+)
 
 SECONDS_BETWEEN_CHECKS = 60.0
 QUICK_CHECK_BYTES = 10_000_000
@@ -22,6 +29,7 @@ _TABLES = {
     "signals": SignalRecord,
     "orders": OrderRecord,
     "labels": LabelRecord,
+    "stop_moves": StopMove,
 }
 
 

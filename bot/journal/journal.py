@@ -2,13 +2,14 @@
 
 import json
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Container, Iterable, Mapping
 from contextlib import closing
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from bot.config.market import Market
 from bot.journal.database import Database
 from bot.journal.migrations import SCHEMA_VERSION
 from bot.journal.records import (
@@ -19,8 +20,10 @@ from bot.journal.records import (
     OrderState,
     SignalRecord,
     StartRecord,
+    StopMove,
 )
 from bot.market.bars import BAR, BarRow, Bars
+from bot.strategy.imports import Module
 
 BARS_KEPT = 100_000
 TRIM_EVERY = 1000
@@ -83,6 +86,23 @@ class Journal(Database):
     def models_with_pending_signals(self) -> list[str]:
         return [row[0] for row in self.query("SELECT DISTINCT model FROM signals WHERE pending")]
 
+    def sources(self, model: str) -> list[Module]:
+        sql = "SELECT name, path, source FROM sources WHERE model = ? ORDER BY rowid"
+        return [Module(*row) for row in self.query(sql, model)]
+
+    def set_sources(self, model: str, files: Iterable[Module]) -> None:
+        with self.transaction():
+            self.query("DELETE FROM sources WHERE model = ?", model)
+            self.write_many("INSERT INTO sources VALUES (?, ?, ?, ?)", [(model, *f) for f in files])
+
+    def drop_sources(self, unless_of: Container[str]) -> None:
+        """Forget the code of the other models, once they have no trade left to end."""
+        sql = """SELECT DISTINCT model FROM sources
+            WHERE model NOT IN (SELECT model FROM signals WHERE pending)"""
+        for (model,) in self.query(sql):
+            if model not in unless_of:
+                self.set_sources(model, ())
+
     # Signals and labels
 
     def add_signal(self, signal: SignalRecord) -> None:
@@ -96,12 +116,16 @@ class Journal(Database):
         source = "signals WHERE model = ? ORDER BY bar_time DESC LIMIT ?"
         return self.select(SignalRecord, source, model, last)[::-1]
 
-    def shadowed_signals(self, model: str) -> list[SignalRecord]:
-        """Return the unlabelled signals that have no position of their own, oldest first."""
-        source = """signals INDEXED BY pending_signals WHERE model = ? AND pending AND NOT EXISTS
+    def has_signal(self, signal: str) -> bool:
+        return bool(self.query("SELECT 1 FROM signals WHERE id = ?", signal))
+
+    def shadowed_signals(self, model: str) -> list[str]:
+        """Name the unlabelled signals that have no position of their own, oldest first."""
+        sql = """SELECT id FROM signals INDEXED BY pending_signals WHERE model = ? AND pending
+            AND NOT EXISTS
             (SELECT 1 FROM orders WHERE signal = id AND state NOT IN ('failed', 'void'))
             ORDER BY bar_time"""
-        return self.select(SignalRecord, source, model)
+        return [signal for (signal,) in self.query(sql, model)]
 
     def end_signal(self, signal: str) -> None:
         self.query("UPDATE signals SET pending = 0 WHERE id = ?", signal)
@@ -150,6 +174,21 @@ class Journal(Database):
 
     def update_order(self, order: OrderRecord) -> None:
         self.update("orders", order, key=("signal", "attempt"))
+
+    def set_instructions(self, order: OrderRecord) -> None:
+        """Write only what its rules ask of it, as the rest may have moved on."""
+        changes = ", ".join(f"{column} = ?" for column in order.instructions)
+        sql = f"UPDATE orders SET {changes} WHERE signal = ? AND attempt = ?"
+        self.query(sql, *order.instructions.values(), order.signal, order.attempt)
+
+    def add_stop_move(self, move: StopMove) -> None:
+        self.insert("stop_moves", move)
+
+    def stop_moves(self, model: str) -> list[StopMove]:
+        source = (
+            "stop_moves WHERE signal IN (SELECT id FROM signals WHERE model = ?) ORDER BY rowid"
+        )
+        return self.select(StopMove, source, model)
 
     def orders(self, model: str) -> list[OrderRecord]:
         return self.select(OrderRecord, "orders WHERE model = ? ORDER BY bar_time, attempt", model)
@@ -209,6 +248,18 @@ class Journal(Database):
     def oldest_bar(self, market: str) -> int | None:
         time: int | None = self.query("SELECT min(time) FROM bars WHERE market = ?", market)[0][0]
         return time
+
+    def add_strategy_values(self, market: Market, values: Mapping[int, dict[str, float]]) -> None:
+        """Add what a strategy said on some bars, and drop what it said on those no longer kept."""
+        if rows := [(market.model_id, time, json.dumps(said)) for time, said in values.items()]:
+            self.write_many("REPLACE INTO strategy_values VALUES (?, ?, ?)", rows)
+            sql = "DELETE FROM strategy_values WHERE model = ? AND time < ?"
+            self.query(sql, market.model_id, self.oldest_bar(market.name))
+
+    def strategy_values(self, model: str) -> dict[int, dict[str, float]]:
+        rows = self.query("SELECT time, columns FROM strategy_values WHERE model = ?", model)
+        with self.reading_records():
+            return {time: json.loads(said) for time, said in rows}
 
     # Messages out and in
 

@@ -22,5 +22,27 @@ def _flatten_settings(query: Query) -> None:
     query("ALTER TABLE starts RENAME COLUMN settings TO market")
 
 
-STEPS = [_flatten_settings]
+def _add_exits(query: Query) -> None:
+    """Schema 3: stops that move, exits by rule, and the source that those need."""
+    for column in (
+        "stop_now REAL",
+        "stop_reason TEXT",
+        "rule_stop REAL",
+        "rule_reason TEXT",
+        "close_reason TEXT",
+    ):
+        query(f"ALTER TABLE orders ADD COLUMN {column}")
+    query("""CREATE TABLE stop_moves (
+        signal TEXT NOT NULL REFERENCES signals,
+        time INTEGER NOT NULL, stop REAL NOT NULL, reason TEXT NOT NULL
+    )""")
+    query("""CREATE TABLE sources (
+        model TEXT NOT NULL, name TEXT NOT NULL, path TEXT NOT NULL, source BLOB NOT NULL
+    )""")
+    query("""CREATE TABLE strategy_values (
+        model TEXT NOT NULL, time INTEGER NOT NULL, columns TEXT NOT NULL, PRIMARY KEY (model, time)
+    ) WITHOUT ROWID""")
+
+
+STEPS = [_flatten_settings, _add_exits]
 SCHEMA_VERSION = 1 + len(STEPS)

@@ -50,7 +50,7 @@ class PlanRecord:
 
     side: Side
     to_stop: float
-    to_target: float
+    to_target: float | None
     tick_size: float
     digits: int
     commission: float
@@ -60,12 +60,23 @@ class PlanRecord:
     barrier: BarrierRecord | None
     nights: float = 0.0  # version 0.1.0 stored neither this nor `seen`
     seen: tuple[float, float] | None = None  # the bid and ask at which a running bot could enter
+    level: float | None = None
+    is_breakout: bool = False
+    stop_level: float | None = None
+    target_level: float | None = None
+    to_trail: float | None = None
+    to_break_even: float | None = None
+    max_bars: int = 0
 
 
 # The fields of a stored plan that are columns of `Plans` under the same name.
-_SAME: dict[str, Any] = dict.fromkeys(("digits", "triple_swap_day"), np.int64) | dict.fromkeys(
-    ("to_stop", "to_target", "tick_size", "commission", "slippage", "swap", "nights"), float
-)
+_SAME: dict[str, Any] = {
+    **dict.fromkeys(("to_stop", "to_target", "to_trail", "to_break_even", "tick_size"), float),
+    **dict.fromkeys(("commission", "slippage", "swap", "nights"), float),
+    **dict.fromkeys(("level", "stop_level", "target_level"), float),
+    **dict.fromkeys(("digits", "triple_swap_day", "max_bars"), np.int64),
+    "is_breakout": np.bool_,
+}
 
 
 def plan_records(plans: Plans) -> list[PlanRecord]:
@@ -73,6 +84,7 @@ def plan_records(plans: Plans) -> list[PlanRecord]:
 
     def record(row: int) -> PlanRecord:
         same = {name: getattr(plans, name).item(row) for name in _SAME}
+        same |= {name: None for name, value in same.items() if math.isnan(value)}
         levels = plans.barrier_stop.item(row), plans.barrier_target.item(row)
         bars = plans.barrier_bars.item(row)
         bid, ask = plans.seen_bid.item(row), plans.seen_ask.item(row)
@@ -156,7 +168,7 @@ class OrderRecord:
     lots: float
     price: float
     stop: float
-    target: float
+    target: float  # 0 is none
     lot_value: float
     planned_loss: float
     state: OrderState = OrderState.SENT
@@ -170,6 +182,20 @@ class OrderRecord:
     profit: float | None = None
     commission: float | None = None
     r: float | None = None
+    stop_now: float | None = None  # where the broker was last seen to have it, once it has moved
+    stop_reason: str | None = None
+    rule_stop: float | None = None  # where the trade's rules want it, once they have moved it
+    rule_reason: str | None = None
+    close_reason: str | None = None  # set once its rules want it closed
+
+    @property
+    def instructions(self) -> dict[str, Any]:
+        return {key: getattr(self, key) for key in ("rule_stop", "rule_reason", "close_reason")}
+
+    @property
+    def tightest_stop(self) -> float:
+        """The tighter of its first stop and the one last seen at the broker."""
+        return (max if self.side is Side.BUY else min)(self.stop, self.stop_now or self.stop)
 
     @property
     def is_unsettled(self) -> bool:
@@ -181,6 +207,14 @@ class OrderRecord:
         if self.exit_time is None or self.r is None:
             raise ValueError(f"the position of {self.signal} has not closed")
         return self.exit_time, self.r
+
+
+@dataclass(frozen=True, slots=True)
+class StopMove:
+    signal: str
+    time: int
+    stop: float
+    reason: str
 
 
 @dataclass(frozen=True, slots=True)

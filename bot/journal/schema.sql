@@ -59,6 +59,11 @@ CREATE TABLE orders (
     profit REAL,
     commission REAL,
     r REAL,
+    stop_now REAL,
+    stop_reason TEXT,
+    rule_stop REAL,
+    rule_reason TEXT,
+    close_reason TEXT,
     PRIMARY KEY (signal, attempt)
 );
 -- A cross has one order that did not fail, whichever model saw it.
@@ -68,6 +73,30 @@ CREATE UNIQUE INDEX one_order_per_position ON orders (account, position_id);
 CREATE INDEX orders_by_state ON orders (state, account);
 CREATE INDEX orders_by_model ON orders (model, profit);
 CREATE INDEX orders_by_exit ON orders (account, symbol, exit_time);
+
+-- Each move of a position's stop, as it was seen at the broker.
+CREATE TABLE stop_moves (
+    signal TEXT NOT NULL REFERENCES signals,
+    time INTEGER NOT NULL,
+    stop REAL NOT NULL,
+    reason TEXT NOT NULL
+);
+
+-- The files of a function that open trades follow, its own first.
+CREATE TABLE sources (
+    model TEXT NOT NULL,
+    name TEXT NOT NULL,
+    path TEXT NOT NULL,
+    source BLOB NOT NULL
+);
+
+-- What such a function said on the bars that are kept, for the report.
+CREATE TABLE strategy_values (
+    model TEXT NOT NULL,
+    time INTEGER NOT NULL,
+    columns TEXT NOT NULL,
+    PRIMARY KEY (model, time)
+) WITHOUT ROWID;
 
 CREATE TABLE labels (
     model TEXT NOT NULL,

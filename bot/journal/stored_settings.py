@@ -38,6 +38,12 @@ SETTINGS = {
     "risk_percent": "risk.percent",
     "risk_stop_atr": "risk.stop_atr",
     "risk_target_atr": "risk.target_atr",
+    "risk_trail_atr": "risk.trail_atr",
+    "risk_break_even_atr": "risk.break_even_atr",
+    "risk_max_bars": "risk.max_bars",
+    "risk_close_on_opposite": "risk.close_on_opposite",
+    "risk_flat_hours": "risk.flat_hours",
+    "risk_news": "risk.news",
     "risk_max_positions": "risk.max_positions",
     "risk_max_spread_atr": "risk.max_spread_atr",
     "risk_max_signal_age_seconds": "risk.max_signal_age_seconds",
@@ -47,6 +53,7 @@ SETTINGS = {
     "costs_swap_points": "costs.swap_points",
     "costs_slippage_points": "costs.slippage_points",
 }
+_COLUMNS = "signal_columns"  # no setting, but what its function was found to return
 EXTRA_FEATURE = {
     "kind": "kind",
     "function": "function",
@@ -60,13 +67,16 @@ EXTRA_FEATURE = {
 
 def to_stored(market: Market) -> dict[str, Any]:
     stored = _flat(market.model_dump(mode="json"), SETTINGS)
-    return stored | {"features_extra": [_flat(e, EXTRA_FEATURE) for e in stored["features_extra"]]}
+    extras = [_flat(extra, EXTRA_FEATURE) for extra in stored["features_extra"]]
+    return stored | {"features_extra": extras, _COLUMNS: market.columns}
 
 
 def from_stored(stored: dict[str, Any]) -> Market:
     """Return the settings. Any that came into being after they were stored has its default."""
     extras = [_nested(extra, EXTRA_FEATURE) for extra in stored["features_extra"]]
-    return Market.model_validate(_nested(stored | {"features_extra": extras}, SETTINGS))
+    settings, columns = stored | {"features_extra": extras}, tuple(stored.get(_COLUMNS, ()))
+    settings.pop(_COLUMNS, None)
+    return Market.model_validate(_nested(settings, SETTINGS)).with_columns(columns)
 
 
 def _flat(nested: dict[str, Any], names: dict[str, str]) -> dict[str, Any]:

@@ -10,6 +10,8 @@ from bot.execution.executor import Executor
 from bot.execution.halts import FLATTENING, PAUSED, Halts
 from bot.execution.session import Session
 from bot.journal.integrity import record_verdict
+from bot.live.exits.positions import PositionExits
+from bot.live.exits.rules import stored_market
 from bot.live.feed.quote_wait import QuoteWait
 from bot.live.functions.processes import FunctionProcesses
 from bot.live.models.labelling import check_health
@@ -39,12 +41,13 @@ class Service:
         self._halts = Halts(session, journal, logs, settings.limits)
         self._executor = Executor(session, journal, logs, self._halts, settings.service.magic)
         self._processes = FunctionProcesses(session.host, logs, settings.service)
-        parts = (session, store, self._processes, self._executor)
+        self._exits = PositionExits(session, journal, logs, self._processes, self._executor)
+        parts = (session, store, self._processes, self._executor, self._exits)
         self.runners = {
             market.model_id: MarketRunner(market, *parts) for market in settings.markets
         }
         for model in sorted(set(journal.models_with_pending_signals()) - set(self.runners)):
-            market = journal.starts(model)[-1].market
+            market = stored_market(journal, model)
             self.runners[model] = MarketRunner(market, *parts, is_retired=True)
         self._lost_journal = LostJournalGuard(journal, logs, self._halts)
         self._quote_wait = QuoteWait(session)
@@ -113,6 +116,7 @@ class Service:
             self._halts.measure(account)
         with self._attempt("positions"):
             self._manage_positions(account)
+        self._review_exits(account, quotes)
         closed_orders = self.journal.closed_orders()
         for runner in self.runners.values():
             if quote := quotes.get(runner.market.symbol):
@@ -191,6 +195,14 @@ class Service:
             if not left_open:
                 self.logs.info("flattened", "All the bot's positions are closed.")
 
+    def _review_exits(self, account: Account, quotes: dict[str, Quote]) -> None:
+        """Move the stops and close the positions that their rules ask for, before any entry."""
+        for watcher, orders in self._exits.watched():
+            if quote := quotes.get(watcher.market.symbol):
+                with self._attempt(watcher.name):
+                    if instructed := watcher.review(orders, quote):
+                        self._executor.carry_out(instructed, account)
+
     def _record_bars(self) -> None:
         """Write the handled bars in one go. Losing them loses no signal: those are journalled."""
         runners = [runner for runner in self.runners.values() if runner.handled]
@@ -199,8 +211,10 @@ class Service:
         with self.journal.transaction():
             for runner in runners:
                 self.journal.add_bars(runner.market.name, runner.handled)
+                self.journal.add_strategy_values(runner.market, runner.shadows.values)
                 self.journal.set_last_bar(runner.market.model_id, runner.model.last_bar)
         for runner in runners:
+            runner.shadows.values.clear()
             market, bars, runner.handled = runner.market, runner.handled, []
             for time, _, _, _, close, *_ in () if runner.is_retired else bars:
                 stamp = iso(time)
@@ -229,7 +243,8 @@ class Service:
             self._store.save_if_changed(runner.model)
         if retired := {model for model, runner in self.runners.items() if runner.is_retired}:
             for model in retired - set(self.journal.models_with_pending_signals()):
-                del self.runners[model]
+                self._processes.abandon(self.runners.pop(model).name)
+        self.journal.drop_sources(unless_of=self.runners)
 
     def _leave_heartbeat_if_due(self) -> None:
         now = self.session.host.monotonic()

@@ -12,7 +12,7 @@ Indices: TypeAlias = NDArray[np.intp]
 Sides: TypeAlias = NDArray[np.int8]  # 1 for a buy, -1 for a sell
 
 
-def default(value: float | str) -> Any:
+def default(value: float | str | bool) -> Any:
     """Declare what `Columns.of` fills a column with when it is not given."""
     return value
 

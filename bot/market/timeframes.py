@@ -44,3 +44,12 @@ def iso(server_time: float) -> str:
     '2015-03-09T14:00:00'
     """
     return (_EPOCH + timedelta(seconds=int(server_time))).isoformat()
+
+
+def readable_time(server_time: float) -> str:
+    """Write a server time for a message.
+
+    >>> readable_time(1425909600)
+    '2015-03-09 14:00'
+    """
+    return iso(server_time)[:16].replace("T", " ")

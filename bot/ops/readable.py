@@ -6,6 +6,7 @@ from typing import Any
 _TRADE_EVENTS = {
     "signal": "signal, p={probability:.3f} against {threshold:.3f}: {verdict}",
     "opened": "opened: {lots:g} lots at {price}, stop {stop}, target {target} (#{position_id})",
+    "stop_moved": "stop moved to {stop}: {reason} (#{position_id})",
     "order_failed": "order failed: {reason} ({retcode})",
     "labelled": "{result}: {r:+.2f} R{money}; label {labels} learned",
 }

@@ -21,7 +21,7 @@ def learning_charts(
 ) -> list[Chart]:
     given, won = model.scored
     times = dates(np.maximum.accumulate([label.exit_time for label in model.labels]))
-    unit = "R" if model.market.label.kind == "r_multiple" else "log-odds"
+    unit = "R" if model.market.label_kind == "r_multiple" else "log-odds"
     with new_axes() as axes:
         axes.plot(times, weights, label=model.market.feature_names, linewidth=1.1)
         axes.set_ylabel(f"effect on {unit}")

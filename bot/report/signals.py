@@ -9,10 +9,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bot.decision.guards import MARKET_GUARDS, Proposals, market_refusals
+from bot.decision.exit_rules import exit_rules
+from bot.decision.guards import MARKET_GUARDS, market_refusals, proposals_on_bars
 from bot.fills.outcomes import Outcomes, shadow_trades
 from bot.fills.prices import Prices
 from bot.fills.spreads import SpreadTerms, is_raw_spread
+from bot.fills.trades import enter
 from bot.journal.records import (
     HISTORY,
     LabelRecord,
@@ -24,6 +26,7 @@ from bot.journal.records import (
 from bot.market.columns import Bools
 from bot.market.symbols import SymbolSpec
 from bot.report.snapshot import ModelJournal
+from bot.strategy.columns import Table
 
 
 class Fate(StrEnum):
@@ -124,12 +127,21 @@ def _follow_on_bars(model: ModelJournal, results: SignalResults) -> None:
         prices = prices_at(digits, market.costs.spread_points)
         plans = as_plans(row.signal.plan for row in rows)
         entry_bar = prices.time.searchsorted([row.signal.bar_time for row in rows], "right")
-        found, shadow = shadow_trades(prices, plans, entry_bar), results.shadow
-        shadow.r[at], shadow.r_if_target[at] = found.r, found.r_if_target
+        rules = exit_rules(market, _strategy_table(model), prices)
+        found, shadow = shadow_trades(prices, plans, entry_bar, rules), results.shadow
+        shadow.r[at], shadow.r_if_lucky[at] = found.r, found.r_if_lucky
+        shadow.is_undecided[at] = found.is_undecided
         shadow.widening_r[at] = found.widening_r * found.is_closed
-        quotes, brackets = prices.entry_quotes(plans, entry_bar), prices.enter(plans, entry_bar)
-        shadow.entry_price[at] = brackets.entry  # as quoted, so that all slippage shows against it
+        trades = enter(prices, plans, entry_bar)
+        shadow.entry_price[at] = trades.entry  # as quoted, so that all slippage shows against it
         spec = model.spec or SymbolSpec(market.symbol, digits, tick_size, contract_size=1.0)
         atr = np.array([row.signal.atr for row in rows])
-        for refused in market_refusals(Proposals(market.risk, spec, quotes, brackets, atr)):
+        for refused in market_refusals(proposals_on_bars(market.risk, spec, prices, trades, atr)):
             results.is_forbidden[at[refused]] |= rows[refused].order is None
+
+
+def _strategy_table(model: ModelJournal) -> Table:
+    """Lay what the service noted of the strategy beside the bars, as a report runs no function."""
+    said = [model.strategy_values.get(time, {}) for time in model.bars["time"].tolist()]
+    names = {name for values in said for name in values}
+    return {name: np.array([values.get(name, nan) for values in said]) for name in names}

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Collection
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from pydantic import TypeAdapter
 
@@ -30,6 +30,7 @@ class ModelJournal:
     is_current: bool
     spec: SymbolSpec | None = None  # as the bot last saw it
     is_priced: bool = True  # if not, its trades are still to be worked out at the right costs
+    strategy_values: dict[int, dict[str, float]] = field(default_factory=dict)  # by bar
 
     @property
     def market(self) -> Market:
@@ -92,8 +93,8 @@ def _models(journal: Journal, configured: Collection[str]) -> list[ModelJournal]
         models.sort(key=lambda each: (each[0].last_bar, each[0].id in configured))
         for place, (model, starts) in enumerate(reversed(models)):
             rows = journal.signals(model.id), journal.labels(model.id), journal.orders(model.id)
-            priced = is_priced(journal, model.id)
+            priced, said = is_priced(journal, model.id), journal.strategy_values(model.id)
             found.append(
-                ModelJournal(starts, *rows, bars, model.last_bar, place == 0, spec, priced)
+                ModelJournal(starts, *rows, bars, model.last_bar, place == 0, spec, priced, said)
             )
     return sorted(found, key=lambda model: not model.is_current)

@@ -17,8 +17,10 @@ from bot.fills.spreads import missing_spreads, spreads
 from bot.fills.ticks import Steps
 from bot.market.account import AccountTerms
 from bot.market.bars import Bars
-from bot.market.timeframes import DAY, HOUR
+from bot.market.hours import any_within
+from bot.market.timeframes import DAY, HOUR, readable_time
 from bot.research.market_data import MarketData
+from bot.strategy.columns import UNNAMED, Table, column_names
 from bot.strategy.functions import Function
 from bot.strategy.lookahead import check
 
@@ -50,8 +52,9 @@ def load_market(
     """Read the bars, check them and the user's functions, and note what had to be assumed."""
     file = read_bar_file(source, symbol, date_order)
     market = settings.market(file.symbol, file.timeframe)
-    notes = assumptions(settings, file, market) + check_functions(market, file.bars)
-    return file, market_data(file, market), notes
+    notes = assumptions(settings, file, market)
+    market, own_notes = check_functions(market, file.bars)
+    return file, market_data(file, market), notes + own_notes
 
 
 def check_length(source: Source, file: BarFile, market: Market) -> None:
@@ -77,25 +80,29 @@ def _terms(file: BarFile, market: Market) -> Terms:
 
 
 def check_functions(
-    market: Market, bars: Bars, checked: dict[Function, list[str]] | None = None
-) -> list[str]:
+    market: Market, bars: Bars, checked: dict[Function, Table] | None = None
+) -> tuple[Market, list[str]]:
     """Refuse functions that cannot be trusted on `bars`, and note where they have no value.
 
-    `checked` remembers those already checked on the same bars.
+    Returns the market as its strategy's columns make it. `checked` remembers the functions already
+    checked on the same bars.
     """
-    checked, functions = {} if checked is None else checked, market.strategy.functions
-    for function in functions:
+    checked, strategy, notes = {} if checked is None else checked, market.strategy, []
+    for function in strategy.functions:
         if function not in checked:
-            check(function, bars)
-            gaps = int(np.isnan(function(bars)[market.strategy.warm_up :]).sum())
-            note = f"{function} returns NaN on {gaps:,} bars, which therefore give no signal."
-            checked[function] = [note] if gaps else []
-            if function.code.holds_data:
-                checked[function].append(
-                    f"{function} uses data from outside its bars, which the look-ahead check "
-                    "cannot test. If that data knows later prices, these results are false."
-                )
-    return [note for function in functions for note in checked[function]]
+            checked[function] = check(function, bars)
+        if gaps := int(np.isnan(checked[function].get(UNNAMED, [])[strategy.warm_up :]).sum()):
+            notes.append(
+                f"{function} returns NaN on {gaps:,} bars, which therefore give no signal."
+            )
+        if function.code.holds_data:
+            notes.append(
+                f"{function} uses data from outside its bars, which the look-ahead check "
+                "cannot test. If that data knows later prices, these results are false."
+            )
+    if strategy.entries:
+        market = market.with_columns(column_names(checked[strategy.entries]))
+    return market, notes
 
 
 def assumptions(settings: Settings, file: BarFile, market: Market) -> list[str]:
@@ -108,6 +115,7 @@ def assumptions(settings: Settings, file: BarFile, market: Market) -> list[str]:
             "used. If this is one of them, give --symbol."
         )
     notes += _spread_notes(file, market)
+    notes += _flat_hours_notes(file, market)
     if market.risk.max_positions > 1 and not (file.spec_file and file.spec_file.account):
         notes.append(
             "The account is taken to allow several positions in a symbol (hedging). For a netting "
@@ -145,6 +153,19 @@ def _spread_notes(file: BarFile, market: Market) -> Iterator[str]:
         yield (
             f"The spread charged is usually {typical:,.0f} points, and {by_hour.max():,.0f} on "
             f"average at {by_hour.argmax():02}:00, {source}."
+        )
+
+
+def _flat_hours_notes(file: BarFile, market: Market) -> Iterator[str]:
+    hours, opens = market.risk.flat_hours, file.bars["time"]
+    if not hours:
+        return
+    ends = opens + market.timeframe.seconds
+    is_shut = (opens[1:] > ends[:-1]) & any_within(hours, ends[:-1], opens[1:] - 1)
+    if len(missed := np.flatnonzero(is_shut & ~any_within(hours, opens, ends - 1)[:-1])):
+        yield (
+            f"The market had already shut when flat_hours began, {len(missed):,} times, last on "
+            f"{readable_time(ends[missed[-1]])}. Trades were then held until it opened again."
         )
 
 

@@ -7,17 +7,21 @@ from typing import NamedTuple
 import numpy as np
 
 from bot.config.market import Market
-from bot.decision.guards import Proposals, market_refusals
+from bot.decision.exit_rules import exit_rules
+from bot.decision.guards import market_refusals, proposals_on_bars
 from bot.decision.labels import break_even_rates, with_labels
 from bot.decision.planning import Terms, plan_trades, spread_terms
-from bot.fills.bracket import Brackets
-from bot.fills.outcomes import Outcomes, shadow_trades
+from bot.fills.exits import Exits, find_exits
+from bot.fills.levels import filled_rows, leaves_first
+from bot.fills.outcomes import Outcomes, outcomes_of
 from bot.fills.prices import Prices
 from bot.fills.swap import bars_a_week
 from bot.fills.ticks import Steps
+from bot.fills.trades import Trades, enter
 from bot.learning.gate import Skip
 from bot.market.account import AccountTerms
 from bot.market.bars import Bars
+from bot.market.columns import Bools
 from bot.research.replay import Examples
 
 
@@ -45,27 +49,59 @@ class PastSignals:
         market, terms, bars = data.market, data.terms, data.bars
         self.data, self._all_closed = data, all_closed
         self.prices = prices = Prices(bars, spread_terms(market, terms), data.steps)
-        self.signals = signals = market.strategy.find_signals(bars if all_closed else bars[:-1])
+        signals, table = market.strategy.signals_and_table(bars if all_closed else bars[:-1])
         weekly_bars = bars_a_week(prices.time, prices.seconds, signals.bar_time)
-        self.plans = plan_trades(market, terms, signals, bars["close"][signals.bar], weekly_bars)
-        self.entry_bar = signals.bar + 1
+        plans = plan_trades(market, terms, signals, bars["close"][signals.bar], weekly_bars)
+        self.rules = exit_rules(market, table, prices)
+        self._other_r = np.full(len(plans), np.nan)  # of a bar's better level, if that is in doubt
+        if not np.isnan(plans.level).all():
+            rows, other_r = filled_rows(prices, plans, signals.bar + 1, self.rules)
+            is_known = (
+                np.isnan(plans.level[rows]) | all_closed | (signals.bar[rows] < len(bars) - 2)
+            )
+            signals, plans, self._other_r = (
+                signals[rows[is_known]],
+                plans[rows[is_known]],
+                other_r[is_known],
+            )
+        self.signals, self.plans, self.entry_bar = signals, plans, signals.bar + 1
 
     @cached_property
-    def brackets(self) -> Brackets:
-        return self.prices.enter(self.plans, self.entry_bar)
+    def trades(self) -> Trades:
+        return enter(self.prices, self.plans, self.entry_bar)
+
+    @cached_property
+    def _exits(self) -> tuple[Exits, Bools]:
+        trades = self.trades
+        exits = find_exits(self.prices, self.plans, trades, self.rules)
+        exits.undecided[~np.isnan(self._other_r) & exits.is_closed] = True
+        if (is_first := leaves_first(trades, exits)).any():
+            later = trades[trades.entry_bar.searchsorted(exits.bar[is_first])]
+            until = np.minimum(exits.held_until[is_first], later.entry_time + later.entry_delay)
+            exits.held_until[is_first] = until
+        return exits, is_first
+
+    @property
+    def exits(self) -> Exits:
+        return self._exits[0]
+
+    @property
+    def leaves_first(self) -> Bools:
+        """Mark the trades that make way for an entry at a level in their last bar."""
+        return self._exits[1]
 
     @cached_property
     def refusals(self) -> dict[int, Skip]:
         """The rows that a guard forbids on any account."""
-        risk, spec = self.data.market.risk, self.data.terms.spec
-        quotes = self.prices.opens[self.entry_bar]
-        return market_refusals(Proposals(risk, spec, quotes, self.brackets, self.signals.atr))
+        risk, spec, atr = self.data.market.risk, self.data.terms.spec, self.signals.atr
+        return market_refusals(proposals_on_bars(risk, spec, self.prices, self.trades, atr))
 
     @cached_property
     def outcomes(self) -> Outcomes:
         """Each signal's shadow trade, with its label."""
         prices, plans, entry_bar = self.prices, self.plans, self.entry_bar
-        found = shadow_trades(prices, plans, entry_bar)
+        found = outcomes_of(prices, plans, self.trades, self.exits, self.rules)
+        found = replace(found, r_if_lucky=np.fmax(found.r_if_lucky, self._other_r))
         found = with_labels(self.data.market, found, plans, prices, entry_bar)
         end = np.inf if self._all_closed else prices.time[-1:]
         return replace(

@@ -42,11 +42,12 @@ class Lessons(Columns):
     """The labels that were learned, in that order. `row` is that of the signal."""
 
     known_time: Times
-    after_open: Times  # 0 for a gap's exits, which a broker reports at once; the rest wait a bar
+    after_open: Times  # seconds until the broker reported it, if that is known, or else `AT_CLOSE`
     row: Indices
     label: Floats
 
 
+AT_CLOSE = 10**9
 Lesson = tuple[int, int, int, float]  # a row of `Lessons`; they sort into the order of learning
 
 
@@ -90,7 +91,7 @@ def replay(
         given.append((probability, expected_r, threshold, sieve.labels))
         is_traded = account and not refusal and account.trade(row)
         if not is_traded and not isnan(label[row]):
-            heappush(waiting, (known_time[row], 1, row, label[row]))
+            heappush(waiting, (known_time[row], AT_CLOSE, row, label[row]))
     scores, lessons = (np.array(rows, np.float64).reshape(-1, 4).T for rows in (given, learned))
     labels, (times, after_open, rows) = scores[3].astype(np.int64), lessons[:3].astype(np.int64)
     return (

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
-from bot.market.symbols import Side
+from bot.market.symbols import Quote, Side
 from bot.sim import constants as mt5
 from bot.sim import swap
 from bot.sim.feed import Feed
@@ -228,13 +228,21 @@ class Books:
         fill.order = held.ticket
         self._book_trade(held, fill, mt5.DEAL_ENTRY_IN)
 
-    def trigger_stops(self, symbol: str, whole_bar: bool = False) -> None:
-        """Fire stops and targets at the current quote, and if asked over the bar's range too."""
+    def trigger_stops(
+        self, symbol: str, whole_bar: bool = False, glide_from: Quote | None = None
+    ) -> None:
+        """Fire stops and targets at the current quote, on the way to it, or in the whole bar."""
         feed = self.exchange.feeds[symbol]
         slippage = feed.listing.slippage_points * feed.listing.spec.point
         for held in [held for held in self.positions.values() if held.symbol == symbol]:
             first = self.closing_price(held)
             high, low = feed.closing_range(held.side) if whole_bar else (first, first)
+            if glide_from is not None:
+                first = glide_from.closing(held.side)
+                high, low = max(first, high), min(first, low)
+            elif whole_bar and feed.was_entered_against(held.side, held.time):
+                last = feed.last_price(held.side)  # the bar's best may have come before the entry
+                high, low = (last, low) if held.side is Side.BUY else (high, last)
             if hit := held.exit_at(first, high, low, feed.jump):
                 price, reason = hit
                 if reason == mt5.DEAL_REASON_SL:

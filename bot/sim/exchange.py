@@ -5,6 +5,7 @@ import math
 from collections.abc import Callable, Iterable
 from typing import Any
 
+from bot.market.symbols import Quote
 from bot.market.timeframes import DAY, HOUR
 from bot.sim.books import Books
 from bot.sim.feed import Feed
@@ -87,8 +88,15 @@ class Exchange:
         self.feeds[symbol].set_price(bid, ask)
         self._mark(symbol)
 
-    def _mark(self, symbol: str, whole_bar: bool = False) -> None:
+    def glide(self, symbol: str, bid: float, ask: float) -> None:
+        """Move smoothly to a quote inside the bar, so that stops on the way fill exactly."""
+        feed = self.feeds[symbol]
+        before, feed.glide = feed.quote(self.now), (self.now, 1 if bid > feed.bid else -1)
+        feed.set_price(bid, ask)
+        self._mark(symbol, glide_from=before)
+
+    def _mark(self, symbol: str, whole_bar: bool = False, glide_from: Quote | None = None) -> None:
         for books in self.accounts:
             if books.positions:
-                books.trigger_stops(symbol, whole_bar)
+                books.trigger_stops(symbol, whole_bar, glide_from)
                 books.stop_out()

@@ -1,5 +1,6 @@
 """One symbol's prices over time, and the terms it is traded on."""
 
+from collections import deque
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -12,6 +13,7 @@ from bot.sim import constants as mt5
 
 _FIRST_SUNDAY = 3 * DAY
 _MINUTE = 60
+_TOUCH = 1e-12
 
 
 @dataclass
@@ -55,6 +57,7 @@ class Feed:
     Only then does the rest of the bar happen, so nothing can be read from it early. `bars` are
     bids. `asks` are the ask's open, high, low and close for each; without them it is the bid plus
     the spread. `jumps` are how far each bar's quotes leap, as a price, when its spread widens.
+    A bar that holds some of `ticks` is played quote by quote in their place.
     """
 
     def __init__(
@@ -64,6 +67,7 @@ class Feed:
         bars: Bars,
         asks: Sequence[Floats] | None = None,
         jumps: Floats | None = None,
+        ticks: Sequence[Quote] = (),
     ) -> None:
         self.listing, self.timeframe = listing, timeframe
         self._asks = None if asks is None else np.column_stack(asks)
@@ -77,6 +81,13 @@ class Feed:
         if not is_quoted.all():
             bars, opens, self._jumps = bars[is_quoted], opens[is_quoted], self._jumps[is_quoted]
             self._asks = None if self._asks is None else self._asks[is_quoted]
+        self._ticks: dict[int, list[Quote]] = {}  # by the index of their bar
+        owners = bars["time"].searchsorted([tick.time for tick in ticks], "right") - 1
+        for index, tick in zip(owners.tolist(), ticks, strict=True):
+            self._ticks.setdefault(index, []).append(tick)
+        if ticks:
+            opens = opens.astype(np.float64)
+            opens[[*self._ticks]] = [own[0].time for own in self._ticks.values()]
         self._bids, self._opens = bars, opens  # before any widening; when each is first quoted
         self._times = np.ascontiguousarray(bars["time"])
         self.bars = self._with_rollover_dips(bars) if listing.rollover_points else bars
@@ -92,6 +103,8 @@ class Feed:
 
     def _quotes_of(self, index: int) -> list[Quote]:
         """Return a bar's opening quote, and one for each minute in which its spread narrows."""
+        if index in self._ticks:
+            return self._ticks[index]
         listing, spec = self.listing, self.listing.spec
         time, (_, bid, *_, recorded, _) = self._opens.item(index), self._bids.item(index)
         if self._asks is None:
@@ -125,13 +138,15 @@ class Feed:
         _, _, self._high, self._low, self._close, *_ = self._bids[index].item()
         self.next_open = self._opens.item(index + 1) if index + 1 < len(self.bars) else np.inf
         self.jump = self._jumps.item(index)
-        self._coming = self._quotes_of(index)
+        self._coming = deque(self._quotes_of(index))
+        self._seen_high, self._seen_low = 0.0, np.inf
+        self.glide: tuple[float, int] | None = None  # when its price last moved, and up or down
         self._spread = self._coming[-1].ask - self._coming[-1].bid
         self._next_quote()
 
     def _next_quote(self) -> None:
-        self._scheduled = self._coming.pop(0)
-        self.bid, self.ask = self._scheduled.bid, self._scheduled.ask
+        self._scheduled = self._coming.popleft()
+        self.set_quote(self._scheduled.bid, self._scheduled.ask)
         self.next_change: float = self._coming[0].time if self._coming else self._end_of(self.index)
 
     @property
@@ -146,6 +161,8 @@ class Feed:
         elif self.is_open:
             self._last_tick = self.next_change - 1
             self.is_open, self.next_change = False, self.next_open
+            if self.index in self._ticks:
+                return
             self.set_price(self._close)
             if self._asks is not None:
                 self.ask = round(self._asks.item(self.index, 3), self.listing.spec.digits + 6)
@@ -154,12 +171,36 @@ class Feed:
 
     def set_price(self, bid: float, ask: float | None = None) -> None:
         if self._coming:
-            self._coming, self.next_change = [], self._end_of(self.index)
-        self.bid = bid
-        self.ask = ask or round(bid + self._spread, self.listing.spec.digits + 2)
+            self._coming, self.next_change = deque(), self._end_of(self.index)
+        self.set_quote(bid, ask or round(bid + self._spread, self.listing.spec.digits + 2))
+
+    def set_quote(self, bid: float, ask: float) -> None:
+        self.bid, self.ask = bid, ask
+        self._seen_high, self._seen_low = max(self._seen_high, bid), min(self._seen_low, bid)
+
+    def first_reached(self, levels: Sequence[tuple[Side, float]]) -> tuple[float, float] | None:
+        """Return the quote at the nearest of some entry prices that the forming bar will reach."""
+        quotes, spread = [], self._spread
+        for side, price in levels if self.is_open else ():
+            high, low = self.closing_range(side.opposite)
+            if low - _TOUCH * price <= price <= high + _TOUCH * price:
+                quotes.append(
+                    (price - spread, price) if side is Side.BUY else (price, price + spread)
+                )
+        return min(quotes, key=lambda quote: abs(quote[0] - self.bid), default=None)
+
+    def was_entered_against(self, side: Side, opened: int) -> bool:
+        """Say whether a position was opened as the price glided the other way in this bar."""
+        return bool(self.glide and opened >= int(self.glide[0]) and self.glide[1] != side)
+
+    def last_price(self, side: Side) -> float:
+        """Return the price at which `side` can be closed as the forming bar ends."""
+        return float(self._close + self._spread * (side is Side.SELL))
 
     def closing_range(self, side: Side) -> tuple[float, float]:
         """Return the forming bar's highest and lowest price at which `side` can be closed."""
+        if self.index in self._ticks:  # it has all been played
+            return (self.bid, self.bid) if side is Side.BUY else (self.ask, self.ask)
         if side is Side.BUY:
             return self._high, self._low
         if self._asks is None:
@@ -201,8 +242,8 @@ class Feed:
         bars = np.frombuffer(bytearray(self.bars[first : last + 1].tobytes()), BAR)  # a quick copy
         if last == self.index and self.is_open:
             time, price, _, _, _, _, spread, _ = bars.item(-1)
-            latest = self._scheduled.bid
-            bars[-1] = (time, price, latest, price, latest, 1, spread, 0)
+            high, low = max(price, self._seen_high), min(price, self._seen_low)
+            bars[-1] = (time, price, high, low, self.bid, 1, spread, 0)
         return bars
 
 

@@ -10,6 +10,7 @@ import numpy as np
 from bot.market.bars import Bars, Floats
 from bot.market.columns import Indices, Sides
 from bot.market.timeframes import DAY, HOUR, Timeframe
+from bot.strategy.columns import UNNAMED
 from bot.strategy.features import Feature
 from bot.strategy.functions import Function
 from bot.strategy.indicators import ratio, sma
@@ -66,7 +67,7 @@ def higher_seconds(timeframe: Timeframe) -> int:
 
 
 def _users(function: Function, bars: Bars, at: Indices, sides: Sides) -> Floats:
-    return function(bars)[at]
+    return function(bars)[UNNAMED][at]
 
 
 def _side(bars: Bars, at: Indices, sides: Sides) -> Floats:

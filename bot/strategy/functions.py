@@ -1,4 +1,4 @@
-"""A user's function from bars to one number for each, run so that its faults stay its own."""
+"""A user's function from bars to values for each, run so that its faults stay its own."""
 
 import copy
 import inspect
@@ -18,17 +18,16 @@ from typing import Any
 import numpy as np
 
 from bot.errors import InputError
-from bot.market.bars import BAR, Bars, Floats
+from bot.market.bars import BAR, Bars
+from bot.strategy.columns import BadResultError, Table, as_table
 from bot.strategy.imports import Module
 from bot.strategy.loader import OwnModules
 from bot.strategy.source import text_digest
 
-LARGEST_VALUE = 1e100  # beyond this a value counts as NaN, as its square would overflow a sum
-
 _LONG_TABLE = 500  # values
 _ONE_AT_A_TIME = threading.RLock()  # a Dask worker's threads share stdout and the user's globals
 
-Runner = Callable[["Function", Bars], Floats]
+Runner = Callable[["Function", Bars], Table]
 _RUNNER: ContextVar[Runner | None] = ContextVar("runner", default=None)
 
 
@@ -154,21 +153,27 @@ class Function:
     code: Code
     params: str = "{}"
     warm_up: int = 300
-    gives_sides: bool = False
+    is_strategy: bool = False  # it gives entries, and not a feature
     apart: bool = False  # run in a second copy of its files, with globals of its own
 
     def __str__(self) -> str:
         return f"{self.code.file}:{self.code.name}"
 
-    def __call__(self, bars: Bars) -> Floats:
-        """Return a value for each bar, NaN where there is none, or raise `FunctionError`."""
+    def __call__(self, bars: Bars) -> Table:
+        """Return its columns, or raise `FunctionError`."""
         if runner := _RUNNER.get():
             return runner(self, bars)
-        values = self._numbers(self._run(_frame(bars)), len(bars))
-        values[~(np.abs(values) <= LARGEST_VALUE)] = np.nan
-        if self.gives_sides and (odd := (np.abs(values) > 0) & (np.abs(values) != 1)).any():
-            raise FunctionError(f"{self} returned {values[odd][0]:g}; a signal is +1, -1 or 0.")
-        return values
+        result = self._run(_frame(bars))
+        with self.blamed():
+            return as_table(result, len(bars), self.is_strategy)
+
+    @contextmanager
+    def blamed(self) -> Iterator[None]:
+        """Put its name to a mistake that is found in what it returned."""
+        try:
+            yield
+        except BadResultError as error:
+            raise FunctionError(f"{self} {error}") from None
 
     def source(self) -> bytes:
         """Return the text of its file, or raise `FunctionError` with why there is none."""
@@ -183,17 +188,6 @@ class Function:
             if callable(function):
                 return function(frame, **json.loads(self.params))
         raise FunctionError(f"{self.code.file} has no function named {self.code.name}.")
-
-    def _numbers(self, result: Any, count: int) -> Floats:
-        wanted = "Return one number for each bar, as a Series, array or list."
-        try:
-            values = np.array(result, dtype=np.float64)
-        except Exception:  # converting runs the methods of whatever was returned
-            raise FunctionError(f"{self} returned values that are not numbers. {wanted}") from None
-        if values.shape != (count,):
-            given = f"shape {values.shape}" if values.ndim else f"one {type(result).__name__}"
-            raise FunctionError(f"{self} returned {given} for {count:,} bars. {wanted}")
-        return values
 
     @contextmanager
     def _guarded(self) -> Iterator[None]:
@@ -212,6 +206,15 @@ class Function:
             raise FunctionError(f"{self} failed{where} with {cause}.") from error
 
 
+def check_same_columns(function: Function, first: tuple[str, ...], now: tuple[str, ...]) -> None:
+    if first != now:
+        were, are = (", ".join(names) or "one number for each bar" for names in (first, now))
+        raise FunctionError(
+            f"{function} returned {were} at first, but {are} later.\n"
+            "Return the same columns every time, with NaN where one has no value."
+        )
+
+
 @cache
 def _own_modules(main: Module, imported: tuple[Module, ...]) -> OwnModules:
     return OwnModules(main, imported)
@@ -222,6 +225,5 @@ def _frame(bars: Bars) -> Any:
     import pandas as pd
 
     columns = {name: bars[name] for name in bars.dtype.names or ()}
-    return pd.DataFrame(
-        {name: c.astype(float if c.dtype.kind == "f" else np.int64) for name, c in columns.items()}
-    )
+    copies = {n: c.astype(float if c.dtype.kind == "f" else np.int64) for n, c in columns.items()}
+    return pd.DataFrame(copies, copy=False)

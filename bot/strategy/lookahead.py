@@ -1,6 +1,6 @@
 """The check that a function gives, on the bars known at the time, what it gives in hindsight."""
 
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Callable, Generator
 from dataclasses import replace
 from functools import partial
 from typing import TypeVar
@@ -8,8 +8,9 @@ from typing import TypeVar
 import numpy as np
 
 from bot.market.bars import Bars, Floats
-from bot.market.timeframes import iso
-from bot.strategy.functions import Function, FunctionError, StillRunningError
+from bot.market.timeframes import readable_time
+from bot.strategy.columns import BRACKET, Table, column_names
+from bot.strategy.functions import Function, FunctionError, StillRunningError, check_same_columns
 
 CUTS = 500
 TOLERANCE = 1e-6
@@ -22,18 +23,23 @@ def bars_needed(function: Function) -> int:
     return function.warm_up + CUTS + 1
 
 
-def check(function: Function, bars: Bars) -> None:
-    """Raise `FunctionError` if it fails, looks ahead or depends on where its window starts."""
+def check(function: Function, bars: Bars) -> Table:
+    """Return its values, unless it fails, looks ahead or depends on where its window starts.
+
+    Then it raises `FunctionError`.
+    """
     for _ in trials(function, bars):
         pass
+    return function(bars)
 
 
-def trials(function: Function, bars: Bars) -> Iterator[bool]:
+def trials(function: Function, bars: Bars) -> Generator[bool, None, tuple[str, ...]]:
     """Make the check, yielding False after each call of the function and True while one runs on.
 
     A trial hides the bars after a cut, and those before the warm-up of a short run up to the cut.
     That run must have the values that the whole history gives it. Trials use another copy of the
-    file, so that nothing remembered from the whole history can answer for them.
+    file, so that nothing remembered from the whole history can answer for them. Returns the names
+    of the function's columns.
     """
     warm_up = function.warm_up
     if len(bars) < bars_needed(function):
@@ -43,22 +49,24 @@ def trials(function: Function, bars: Bars) -> Iterator[bool]:
         )
     whole = yield from _once_answered(function, bars)
     yield False
-    known = whole[warm_up:][~np.isnan(whole[warm_up:])]
-    if not len(known):
+    known = {name: values[warm_up:][~np.isnan(values[warm_up:])] for name, values in whole.items()}
+    if not any(map(len, known.values())):
         raise FunctionError(f"{function} returns only NaN after its warm_up of {warm_up:,} bars.")
     # A feature in tiny units is scaled up before it is learned, and its errors with it.
-    slack = min(TOLERANCE, float(known.std()) / 1000)
+    slack = {n: min(TOLERANCE, float(v.std()) / 1000) if len(v) else 0.0 for n, v in known.items()}
     random, apart = np.random.RandomState(0), replace(function, apart=True)
     for last in _cuts(whole, warm_up, random):
         first = max(last - random.randint(_LONGEST_RUN), warm_up)
         trial = slice(first - warm_up, last + 1)
-        part = (yield from _once_answered(partial(_on_part, apart), bars[trial]))[warm_up:]
-        if (at := _first_difference(part, whole[first : last + 1], slack)) is not None:
-            explain = partial(
-                _explained, apart, whole=whole, slack=slack, trial=trial, at=first + at
-            )
-            raise (yield from _once_answered(explain, bars))
+        part = yield from _once_answered(partial(_on_part, apart), bars[trial])
+        check_same_columns(function, column_names(whole), column_names(part))
+        for name, values in whole.items():
+            at = _first_difference(part[name][warm_up:], values[first : last + 1], slack[name])
+            if at is not None:
+                explain = partial(_explained, apart, name, values, slack[name], trial, first + at)
+                raise (yield from _once_answered(explain, bars))
         yield False
+    return column_names(whole)
 
 
 def _once_answered(call: Callable[[Bars], _T], bars: Bars) -> Generator[bool, None, _T]:
@@ -69,17 +77,23 @@ def _once_answered(call: Callable[[Bars], _T], bars: Bars) -> Generator[bool, No
             yield True
 
 
-def _cuts(whole: Floats, warm_up: int, random: np.random.RandomState) -> list[int]:
-    """Pick last bars anywhere, and as many again where a rare peek shows: on unusual values."""
-    anywhere = np.arange(warm_up, len(whole) - 1)
-    values = np.nan_to_num(whole[anywhere], nan=np.inf)  # NaN may be the usual value
-    kinds, counts = np.unique(values, return_counts=True)
-    unusual = anywhere[values != kinds[counts.argmax()]]
-    picked = [random.permutation(places)[:CUTS] for places in (anywhere, unusual)]
+def _cuts(whole: Table, warm_up: int, random: np.random.RandomState) -> list[int]:
+    """Pick last bars anywhere, and as many again where a rare peek shows: on unusual values.
+
+    Each column gets its share of those. A stop or target counts only on a bar with an entry.
+    """
+    anywhere = np.arange(warm_up, len(next(iter(whole.values()))) - 1)
+    picked = [random.permutation(anywhere)[:CUTS]]
+    columns = [values for name, values in whole.items() if name not in BRACKET]
+    for column in columns:
+        values = np.nan_to_num(column[anywhere], nan=np.inf)  # NaN may be the usual value
+        kinds, counts = np.unique(values, return_counts=True)
+        unusual = anywhere[values != kinds[counts.argmax()]]
+        picked.append(random.permutation(unusual)[: CUTS // len(columns)])
     return sorted(set(np.concatenate(picked).tolist()))
 
 
-def _on_part(function: Function, bars: Bars) -> Floats:
+def _on_part(function: Function, bars: Bars) -> Table:
     try:
         return function(bars)
     except FunctionError as error:
@@ -96,20 +110,25 @@ def _first_difference(ours: Floats, theirs: Floats, slack: float) -> int | None:
 
 
 def _explained(
-    function: Function, bars: Bars, whole: Floats, slack: float, trial: slice, at: int
+    function: Function, name: str, whole: Floats, slack: float, trial: slice, at: int, bars: Bars
 ) -> FunctionError:
-    """Find out why bar `at` had another value in a trial."""
+    """Find out why bar `at` had another value in a trial, in the column `name`."""
     warm_up, last, place = function.warm_up, trial.stop - 1, at - trial.start
-    if (unsteady := _first_difference(function(bars), whole, slack)) is not None:
+    gets = f"gets, in {name}," if name else "gets"
+
+    def column(given: Bars) -> Floats:
+        return _on_part(function, given).get(name, np.full(len(given), np.nan))
+
+    if (unsteady := _first_difference(column(bars), whole, slack)) is not None:
         return FunctionError(
             f"{function} is refused: run twice on the same bars, it differs at "
             f"{_time(bars, unsteady)}.\nUse no random numbers, clock or state kept between calls."
         )
-    past = _on_part(function, bars[: last + 1])
+    past = column(bars[: last + 1])
     if (peek := _first_difference(past[warm_up:], whole[warm_up : last + 1], slack)) is not None:
         at = warm_up + peek
         return FunctionError(
-            f"{function} is refused: it looks ahead. The bar of {_time(bars, at)} gets "
+            f"{function} is refused: it looks ahead. The bar of {_time(bars, at)} {gets} "
             f"{past[at]:.9g} when history ends at {_time(bars, last)}, but {whole[at]:.9g} with "
             "later bars.\nLook for shift(-1), a centred window, or a statistic of the whole series."
         )
@@ -117,12 +136,12 @@ def _explained(
         f"Raise its warm_up from {warm_up:,} (an EMA needs about 12 periods), or replace a running "
         "total with a rolling one."
     )
-    if any(abs(function(_nudged(bars[trial], n))[place] - whole[at]) <= slack for n in range(10)):
+    if any(abs(column(_nudged(bars[trial], n))[place] - whole[at]) <= slack for n in range(10)):
         fix = "Rounding error decides a tie there. Write (a - b).round(10) > 0 in place of a > b."
-    value = function(bars[trial])[place]
+    value = column(bars[trial])[place]
     return FunctionError(
         f"{function} is refused: it depends on where its window starts. The bar of "
-        f"{_time(bars, at)} gets {value:.9g} after a warm-up, but {whole[at]:.9g} after all "
+        f"{_time(bars, at)} {gets} {value:.9g} after a warm-up, but {whole[at]:.9g} after all "
         f"earlier bars.\n{fix}"
     )
 
@@ -136,4 +155,4 @@ def _nudged(bars: Bars, seed: int) -> Bars:
 
 
 def _time(bars: Bars, index: int) -> str:
-    return iso(bars["time"][index])[:16].replace("T", " ")
+    return readable_time(bars["time"][index])

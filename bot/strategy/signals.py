@@ -1,5 +1,6 @@
 """Signals on closed bars, from an EMA cross or a user's function, each with its features."""
 
+from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -7,7 +8,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from bot.market.bars import Bars, Floats, Times
-from bot.market.columns import Columns, Indices, Sides
+from bot.market.columns import Indices, Sides, default
+from bot.strategy.columns import UNNAMED, Table, column_names
+from bot.strategy.entries import Entries, check_exits, entries_in
 from bot.strategy.extras import Extra
 from bot.strategy.features import (
     ATR_PERIOD,
@@ -19,18 +22,16 @@ from bot.strategy.features import (
     align_to_side,
     feature_rows,
 )
-from bot.strategy.functions import Function, FunctionError, NoValueError
+from bot.strategy.functions import Function, FunctionError, NoValueError, check_same_columns
 
 
 @dataclass(frozen=True, eq=False)
-class Signals(Columns):
+class Signals(Entries):
     """`bar` is an index into the bars that were searched. `features` has a row for each signal."""
 
-    bar: Indices
-    bar_time: Times
-    side: Sides
-    atr: Floats
-    features: Floats
+    bar_time: Times = default(0)
+    atr: Floats = default(np.nan)
+    features: Floats = default(np.nan)
 
 
 def crosses(fast: Floats, slow: Floats) -> Sides:
@@ -51,6 +52,8 @@ class Strategy:
     entries: Function | None = None
     dropped: tuple[str, ...] = ()
     extras: tuple[Extra, ...] = ()
+    columns: tuple[str, ...] = ()  # that `entries` returned when it was checked
+    risk_ends_trades: bool = True  # if not, the function must give each trade a way to end
 
     @cached_property
     def features(self) -> tuple[Feature, ...]:
@@ -72,46 +75,62 @@ class Strategy:
         """Bars that decide a signal: after twelve periods an EMA's seed weighs under 1e-10."""
         return self.warm_up + 12
 
+    def table(self, bars: Bars, start: int = 0) -> Table:
+        """Return what it says on each bar. Only the values from index `start` on are checked."""
+        return self._table(Indicators(bars), max(start, self.warm_up))
+
+    def _table(self, series: Indicators, start: int) -> Table:
+        if not self.entries:
+            return {UNNAMED: crosses(series.ema(self.fast), series.ema(self.slow))}  # type: ignore[dict-item]
+        table = self.entries(series.bars)
+        check_same_columns(self.entries, self.columns, column_names(table))
+        with self.entries.blamed():
+            check_exits(table, series.bars, start)
+        return table
+
     def find_signals(self, bars: Bars, start: int = 0, strict: bool = False) -> Signals:
         """Find the signals on closed, sound `bars`, from index `start` on.
 
         A bar for which a function returns NaN has none; with `strict` it raises `FunctionError`.
+        One with a `level` becomes a trade only if the next bar reaches it.
         """
+        return self.signals_and_table(bars, start, strict)[0]
+
+    def signals_and_table(
+        self, bars: Bars, start: int = 0, strict: bool = False
+    ) -> tuple[Signals, Table]:
         start, series = max(start, self.warm_up), Indicators(bars)
         if start >= len(bars):
-            return self.describe(bars, [], [])
-        if self.entries:
-            values = self.entries(bars)
-            if strict:
-                _refuse_nan(self.entries, values[start:])
-            sides = np.nan_to_num(values).astype(np.int8)
-        else:
-            sides = crosses(series.ema(self.fast), series.ema(self.slow))
-        at = start + np.flatnonzero(sides[start:] != 0)
-        return self._describe(series, at, sides[at], strict)
+            return self.describe(bars, [], []), {}
+        table = self._table(series, start)
+        if strict and self.entries and UNNAMED in table:
+            _refuse_nan(self.entries, table[UNNAMED][start:])
+        with self.entries.blamed() if self.entries else nullcontext():
+            entries = entries_in(table, bars, start, self.risk_ends_trades)
+        return self._describe(series, entries, strict), table
 
     def describe(self, bars: Bars, at: ArrayLike, sides: ArrayLike) -> Signals:
         """Give the features of an entry on each of `sides` (+1 or -1) after the bars `at`.
 
         A bar in the warm-up, with an ATR of zero or with a feature of NaN is left out.
         """
-        return self._describe(Indicators(bars), np.asarray(at, np.intp), np.asarray(sides, np.int8))
+        entries = Entries.of(bar=np.asarray(at, np.intp), side=np.asarray(sides, np.int8))
+        return self._describe(Indicators(bars), entries)
 
-    def _describe(
-        self, series: Indicators, at: Indices, sides: Sides, strict: bool = False
-    ) -> Signals:
+    def _describe(self, series: Indicators, entries: Entries, strict: bool = False) -> Signals:
         rows, ranges = np.zeros((0, len(self.features))), np.zeros(0)
-        if len(at):
-            ranges = series.atr(ATR_PERIOD, at)
-            usable = (ranges > 0) & (at >= self.warm_up)
-            at, sides, ranges = at[usable], sides[usable], ranges[usable]
-        if len(at):
-            rows = self._rows(series, at, sides, ranges, strict)
-        found = Signals(at, series.bars["time"][at], sides, ranges, rows)
+        if len(entries):
+            ranges = series.atr(ATR_PERIOD, entries.bar)
+            usable = (ranges > 0) & (entries.bar >= self.warm_up)
+            entries, ranges = entries[usable], ranges[usable]
+        if len(entries):
+            rows = self._rows(series, entries.bar, entries.side, ranges, strict)
+        times = series.bars["time"][entries.bar]
+        found = Signals(**vars(entries), bar_time=times, atr=ranges, features=rows)
         return found[~np.isnan(rows.sum(axis=1))] if self.extras else found
 
     def last_signal(self, bars: Bars) -> Signals:
-        """Return the last bar's signal as one row, or no rows. It reads only `window` bars.
+        """Return the last bar's signal, or a row for each of its levels. It reads `window` bars.
 
         Raises `FunctionError` if a function fails or has no value for that bar.
         """
@@ -134,9 +153,11 @@ class Strategy:
     def has_values(self, bars: Bars) -> bool:
         """Say whether every function gives a value for the last of `bars`, signal or not."""
         try:
-            return not any(np.isnan(each(bars[-self.window :])[-1]) for each in self.functions)
+            self.last_signal(bars)
+            tables = [function(bars[-self.window :]) for function in self.functions]
         except FunctionError:
             return False
+        return not any(np.isnan(table[UNNAMED][-1]) for table in tables if UNNAMED in table)
 
 
 def _refuse_nan(function: Function, values: Floats) -> None:

@@ -32,7 +32,7 @@ def load(tmp_path):
         ("risk:\n  percent: .nan", "line 4: risk.percent should be a finite number"),
         ("risk:\n  percent: true", "line 4: risk.percent cannot be true or false"),
         ("risk: 1", "line 3: risk should be a set of 'key: value' settings"),
-        ("risk: {trading_hours: [8-20]}", "risk.trading_hours[0] should be a time of day"),
+        ("risk: {trading_hours: [8-20]}", "risk.trading_hours[0] should be two times of day"),
         (
             "gate: {threshold: 55}",
             "gate.threshold should be break_even or a probability from 0 to 1",

@@ -7,6 +7,7 @@ import pytest
 
 from bot.config.market import Market
 from bot.errors import InputError
+from bot.strategy.columns import UNNAMED
 from bot.strategy.lookahead import check
 from bot.strategy.source import code_digest
 from tests.world import generated
@@ -66,7 +67,7 @@ def laid_out(folder, layout, helper):
 
 
 def side(market):
-    return market.strategy.entries(BARS)[0]
+    return market.strategy.entries(BARS)[UNNAMED][0]
 
 
 @pytest.mark.parametrize("layout", LAYOUTS)

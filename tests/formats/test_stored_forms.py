@@ -1,7 +1,7 @@
 """The journal's own forms hold every setting, and every column of a plan."""
 
 import json
-from dataclasses import fields
+from dataclasses import fields, replace
 
 import numpy as np
 import pytest
@@ -33,6 +33,7 @@ def test_no_setting_is_forgotten():
         {"features": {"drop": ["rsi"], "extra": ["side", {**OWN, "mirror": True, "name": "x"}]}},
         {"model": {"kind": "sgd", "l2": 0.1}, "label": {"kind": "triple_barrier", "max_bars": 9}},
         {"risk": {"trading_hours": ["8:00-20:00"]}, "gate": {"threshold": 1e-5}},
+        {"risk": {"target_atr": None, "max_bars": 5, "flat_hours": ["Fri 21:00-Mon 1:00"]}},
     ],
 )
 def test_settings_come_back_as_they_were(rules):
@@ -46,6 +47,7 @@ def test_settings_come_back_as_they_were(rules):
 def test_every_column_of_a_plan_comes_back(rows):
     """If this fails, add the column to `PlanRecord`, and a step to `migrations.py`."""
     full = Plans.of(**{field.name: value for value, field in enumerate(fields(Plans), 1)})
+    full = replace(full, is_breakout=np.array([True]))
     bare = Plans.of(side=-1, to_stop=1.5, to_target=2.5, tick_size=0.01, digits=2)
     plans = Plans.joined([full, bare])[rows]
     back = as_plans(plan_records(plans))

@@ -1,5 +1,6 @@
 """An upgrade leaves the old journal or the new one, and only the home's own bot does it."""
 
+import re
 import shutil
 import sqlite3
 from contextlib import closing
@@ -29,7 +30,7 @@ def contents(path):
 
 def layout(path):
     sql = "SELECT name, sql FROM sqlite_master ORDER BY name"
-    return [(name, (text or "").split()) for name, text in ask(path, sql)]
+    return [(name, re.findall(r"\w+|\S", text or "")) for name, text in ask(path, sql)]
 
 
 def test_the_old_journal_is_kept_and_the_new_one_is_laid_out_like_a_fresh_one(home, tmp_path):

@@ -24,7 +24,7 @@ def test_f18_a_gap_that_rests_on_undecided_bars_is_no_evidence():
     """Both sides win half their trades, but the bars read the refused ones' wins as losses."""
     passes, true = np.arange(400) < 200, np.tile([1.0, -1.0], 200)
     on_bars, undecided = np.where(passes, true, -1.0), np.where(~passes & (true > 0), 1.0, np.nan)
-    doubted = conclude(trades(on_bars, r_if_target=undecided), passes)
+    doubted = conclude(trades(on_bars, r_if_lucky=undecided, is_undecided=undecided > 0), passes)
 
     assert conclude(trades(on_bars), passes).answer is Effect.HELPING
     assert doubted.answer is Effect.NO_EVIDENCE

@@ -17,6 +17,7 @@ from bot.research.market_data import MarketData
 from bot.sim.exchange import Exchange
 from bot.sim.generated import Edge, generate, generated_spec, weekday_times
 from bot.sim.terminal import SimulatedTerminal
+from bot.strategy.columns import column_names
 from bot.strategy.signals import Strategy
 from tests import processes
 from tests.world import feed
@@ -55,6 +56,8 @@ def with_gaps(bars, seed=0):
 
 def history(bars, spec=SPEC, **rules):
     market = Market(symbol=spec.name, timeframe="H1", **rules)
+    if entries := market.strategy.entries:
+        market = market.with_columns(column_names(entries(bars)))
     terms = Terms(spec, spec.contract_size, market.costs.commission_per_lot or 0.0)
     return MarketData(market, terms, bars)
 

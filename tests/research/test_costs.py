@@ -120,7 +120,8 @@ def test_f18_avoiding_trades_that_the_bars_cannot_decide_is_no_skill():
     r[is_undecided] = -1.0
     trades = Outcomes.of(entry_time=times, exit_time=times, held_until=times, r=r)
 
-    verdict = judge(replace(trades, r_if_target=np.where(is_undecided, 0.5, np.nan)), kept)
+    lucky = np.where(is_undecided, 0.5, np.nan)
+    verdict = judge(replace(trades, is_undecided=is_undecided, r_if_lucky=lucky), kept)
     assert (verdict.verdict, verdict.undecided_share) == ("not_ready", 1 / 8)
     assert judge(trades, kept).verdict == "ready"
 

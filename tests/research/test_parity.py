@@ -12,6 +12,7 @@ from bot.market.symbols import SwapUnit
 from bot.research.backtest.run import Backtest
 from bot.research.backtest.trade_log import trade_events
 from tests.research.markets import SPEC, history, real_file, synthetic, with_gaps
+from tests.strategy.seven import SEVEN
 
 COSTS = {"commission_per_lot": 7, "swap_points": 6, "slippage_points": 3}
 LABELS = ["profit", "cost_adjusted", "triple_barrier", "r_multiple"]
@@ -39,6 +40,30 @@ def compare(past, folder):
 def test_the_same_decisions_on_real_bars(tmp_path, learner):
     file = real_file("EURUSD_H1_2015-2022")
     compare(history(file.bars[:2000], file.spec, model={"kind": learner}, gate=EAGER), tmp_path)
+
+
+@pytest.mark.parametrize("name", SEVEN)
+def test_the_same_events_for_seven_common_strategies_on_real_bars(tmp_path, name):
+    file, length = real_file("EURUSD_H1_2015-2022"), 2000 if name == "big_bar" else 1300
+    gate = {"min_labels": 3, "margin": -0.04}
+    compare(history(file.bars[:length], file.spec, costs=COSTS, gate=gate, **SEVEN[name]), tmp_path)
+
+
+@pytest.mark.parametrize("positions", [1, 3])
+def test_the_same_events_with_every_exit_that_the_settings_give(tmp_path, positions):
+    risk = {"stop_atr": 2, "target_atr": 4, "trail_atr": 2.5, "break_even_atr": 1, "max_bars": 12}
+    risk |= {
+        "close_on_opposite": True,
+        "flat_hours": ["Fri 20:30-24:00"],
+        "max_positions": positions,
+    }
+    rules = {"signal": {"fast": 3, "slow": 9}, "gate": {"min_labels": 5, "margin": -0.04}}
+    past = history(with_gaps(synthetic(1300)), risk=risk, costs=COSTS, **rules)
+
+    assert set(compare(past, tmp_path).account.outcomes().exit_reason) >= {
+        *("stop", "target", "trailing_stop", "break_even"),
+        *("max_bars", "opposite_signal", "flat_hours"),
+    }
 
 
 @pytest.mark.slow

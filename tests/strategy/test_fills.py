@@ -13,6 +13,7 @@ from bot.fills.plans import Plans
 from bot.fills.prices import Prices
 from bot.fills.spreads import SpreadTerms
 from bot.fills.swap import nightly_swap, swap_nights
+from bot.fills.trades import enter
 from bot.market.bars import BAR
 from bot.market.symbols import SwapUnit, SymbolSpec
 from bot.market.timeframes import DAY, HOUR
@@ -52,7 +53,7 @@ def test_shadow_and_terminal_fill_alike(side, rows, exit_index, r):
     bars = candles(rows)
     exchange = Exchange([feed(bars, SPEC)], MONDAY_2010)
     books = exchange.open_account()
-    _, entry, stop, target = prices(bars).enter(plan(side), np.array([0])).row()
+    _, entry, stop, target = enter(prices(bars), plan(side), np.array([0])).row()
     books.trade(Fill("X", side, 1.0, entry, stop=stop, target=target))
     exchange.wait(DAY)
 
@@ -71,7 +72,7 @@ def test_a_trade_still_open_when_the_bars_end_has_no_result():
 def test_a_bar_that_reaches_both_levels_is_undecided_unless_it_opens_beyond_one():
     rows = [(1000, 1050, 950)], [QUIET, (972, 1050, 970)], [(1000, 1010, 950)]
 
-    found = [follow(prices(candles(each)), plan(BUY)).r_if_target.item() for each in rows]
+    found = [follow(prices(candles(each)), plan(BUY)).r_if_lucky.item() for each in rows]
     np.testing.assert_array_equal(found, [2, np.nan, np.nan])
 
 

@@ -10,6 +10,7 @@ from bot.config.market import Market
 from bot.market.timeframes import Timeframe, iso
 from bot.sim.generated import Edge, generate, weekday_times
 from bot.strategy import lookahead
+from bot.strategy.columns import UNNAMED
 from bot.strategy.functions import FunctionError
 from bot.strategy.lookahead import check, trials
 from tests.strategy.users import market_with
@@ -92,7 +93,7 @@ def test_an_honest_function_passes_500_cuts_or_more_in_any_units(function, expre
         ("__import__('sys').exit(3)", "with SystemExit: 3"),
         ("None", "returned one NoneType for 5,000 bars"),
         ("bars.close.diff().dropna()", "returned shape (4999,) for 5,000 bars"),
-        ("bars[['open', 'close']]", "returned shape (5000, 2)"),
+        ("bars[['open', 'close']]", "returned an unknown column, 'open'"),
         ("['buy'] * len(bars)", "not numbers"),
         ("bars.close * 0 + 2", "returned 2; a signal is +1, -1 or 0"),
         ("bars.close / 0", "returns only NaN"),
@@ -121,7 +122,7 @@ def test_too_few_bars_for_500_cuts_is_no_pass(function):
 
 def test_a_function_can_neither_change_the_bars_nor_print(function, capsys):
     bars = BARS.copy()
-    values = function("print('hi') or bars.update(bars * 0) or bars.close")(bars)
+    values = function("print('hi') or bars.update(bars * 0) or bars.close")(bars)[UNNAMED]
 
     assert not values.any()
     assert (bars == BARS).all()
@@ -129,7 +130,7 @@ def test_a_function_can_neither_change_the_bars_nor_print(function, capsys):
 
 
 def test_one_volume_less_another_can_be_negative(function):
-    assert function("bars.real_volume - bars.tick_volume")(BARS).max() < 0
+    assert function("bars.real_volume - bars.tick_volume")(BARS)[UNNAMED].max() < 0
 
 
 def test_a_sell_mirrors_a_feature_about_its_neutral_value_if_asked(tmp_path):

@@ -8,7 +8,7 @@ import numpy as np
 from bot.broker.adapter import Broker
 from bot.config.market import Market
 from bot.config.settings import Settings
-from bot.errors import NoPriceError
+from bot.errors import InputError, NoPriceError
 from bot.execution.clock import Clock, ServerClock
 from bot.execution.pricing import Pricer
 from bot.execution.session import account_refusal
@@ -20,8 +20,9 @@ from bot.market.account import Account
 from bot.market.bars import Bars, is_sound
 from bot.market.symbols import Quote
 from bot.market.timeframes import DAY, HOUR
+from bot.strategy.columns import column_names
+from bot.strategy.entries import check_exits, entries_in
 from bot.strategy.features import ATR_PERIOD
-from bot.strategy.functions import FunctionError
 from bot.strategy.indicators import atr
 from bot.strategy.lookahead import bars_needed, check
 
@@ -83,9 +84,14 @@ class Doctor:
         closed = bars[:-1][is_sound(bars[:-1])]
         for function in market.strategy.functions:
             try:
-                check(function, closed)
+                table = check(function, closed)
+                if function.is_strategy:
+                    with function.blamed():
+                        strategy = market.with_columns(column_names(table)).strategy
+                        check_exits(table, closed, strategy.warm_up)
+                        entries_in(table, closed, strategy.warm_up, strategy.risk_ends_trades)
                 yield Finding("ok", f"{function} shows no look-ahead.")
-            except FunctionError as error:
+            except InputError as error:
                 yield failure(str(error), "This market is not traded until that is fixed.")
         if len(closed) > ATR_PERIOD and (size := float(atr(closed, ATR_PERIOD)[-1])):
             pricer = Pricer(self.broker, self.journal, market, account, quote)

@@ -39,8 +39,8 @@ def order_findings(
         yield Finding("FAIL", "the terminal cannot work out profit or margin.", NOT_AS_ASSUMED)
         return None
     yield from _costs(market, order, pricer.account.currency)
-    any_time = market.risk.model_copy(update={"trading_hours": ()})
-    lots = order.lots(any_time, atr, quote.time, pricer.account)
+    any_time = market.risk.model_copy(update={"trading_hours": (), "flat_hours": (), "news": None})
+    lots = order.lots(any_time, atr, quote.time, (0, 0), pricer.account)
     yield _size(order, lots, pricer.account.capital, settings.limits)
     if quote.bid > quote.ask:  # levels built on a crossed quote would prove nothing
         return None

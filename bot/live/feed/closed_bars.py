@@ -31,12 +31,14 @@ class ClosedBars:
     def __init__(self, session: Session, journal: Journal, logs: Logs, market: Market) -> None:
         self._session, self._journal, self._logs, self._market = session, journal, logs, market
         self._last_times: np.ndarray | None = None
-        self._confirmed_at_break = -1
         self._growing_at = -float("inf")
 
     def forming(self) -> int:
         """Return the time of the newest bar."""
-        return int(self._fetch(1)["time"][-1])
+        return int(self.forming_bar()["time"][0])
+
+    def forming_bar(self) -> Bars:
+        return self._fetch(1)[-1:]
 
     def oldest(self, count: int) -> int:
         """Return the time of the oldest of the last `count` bars."""
@@ -46,9 +48,9 @@ class ClosedBars:
         """Return up to `count` closed bars, or None if the terminal is to be asked again."""
         return self._checked(self._fetch(count + 1), is_complete=False)
 
-    def since(self, first: int, forming: int) -> History | None:
-        """Return the closed bars from time `first` on, and the strategy's window before them."""
-        window, seconds = self._market.strategy.window, self._market.timeframe.seconds
+    def since(self, first: int, forming: int, window: int) -> History | None:
+        """Return the closed bars from time `first` on, and at least `window` before them."""
+        seconds = self._market.timeframe.seconds
         at_most = max(int((forming - first) / seconds * 1.11), 0) + 2  # February is short
         bars = self._fetch(at_most + window + _SPARE_BARS)
         is_complete = len(bars) > window and bars["time"][window] <= first
@@ -76,8 +78,8 @@ class ClosedBars:
 
     def _checked(self, bars: Bars, is_complete: bool) -> History | None:
         times, last = bars["time"], self._last_times
-        breaks = self._session.breaks
-        if not is_complete or self._confirmed_at_break != breaks:
+        breaks, confirmed = self._session.breaks, self._session.bars_confirmed_at_break
+        if not is_complete or confirmed.get(self._market.name) != breaks:
             self._last_times = times
             if (
                 last is None
@@ -86,7 +88,7 @@ class ClosedBars:
             ):
                 self._growing_at = self._session.host.monotonic()
                 return None
-        self._confirmed_at_break, closed = breaks, bars[:-1]
+        confirmed[self._market.name], closed = breaks, bars[:-1]
         if is_complete:
             self._last_times = None
         is_capped = len(bars) >= self._session.broker.most_bars

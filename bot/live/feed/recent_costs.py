@@ -29,10 +29,14 @@ class RecentCosts:
 
     def measure_ahead(self, forming: int) -> None:
         """Measure a new day in an idle poll, so that no order has to wait for it."""
-        self.measure(self._first, forming, forming)
+        self._measure(self._first, forming, forming)
 
-    def measure(self, first: int, last: int, forming: int) -> None:
-        """Be ready for the bars from time `first` to `last`; `forming` is the newest one's."""
+    def measure(self, bars: Bars, forming: int) -> None:
+        """Be ready for these closed bars; `forming` is the time of the newest one."""
+        first, last = bars["time"][[0, -1]].tolist() if len(bars) else (forming, forming)
+        self._measure(first, last, forming)
+
+    def _measure(self, first: int, last: int, forming: int) -> None:
         self._first = first
         if len(self._times) and self._times[0] <= first and last < self._times[-1] + self._step:
             return
@@ -47,8 +51,9 @@ class RecentCosts:
             quotes_zero=quotes_zero(bars["spread"], timeframe.seconds)
         )
 
-    def prices(self, bars: Bars) -> Prices:
-        """Give bids and asks to bars that lie within the times measured."""
+    def prices(self, bars: Bars, forming: int) -> Prices:
+        """Give bids and asks to closed bars."""
+        self.measure(bars, forming)
         at = (bars["time"] - self._times[0]) // self._step
         return Prices(bars, self._terms, widening=Widening(*(column[at] for column in self._wider)))
 

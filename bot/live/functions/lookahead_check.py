@@ -3,16 +3,16 @@
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import chain
 from math import inf
 
 from bot.config.market import Market
+from bot.errors import InputError
 from bot.execution.clock import Clock
 from bot.journal.journal import Journal
 from bot.live.feed.closed_bars import ClosedBars
 from bot.live.functions.processes import FunctionProcesses
+from bot.market.bars import Bars
 from bot.ops.logs import Logs
-from bot.strategy.functions import FunctionError
 from bot.strategy.lookahead import bars_needed, trials
 
 SECONDS_PER_POLL = 0.5  # for all markets together, so that open positions stay watched
@@ -22,7 +22,10 @@ _ASK_AGAIN_SECONDS = 60
 
 @dataclass
 class LookaheadCheck:
-    """A model that is in the journal has passed, as its id stands for its code."""
+    """A model that is in the journal has passed, as its id stands for its code.
+
+    Once it has passed, `market` knows the columns of its function.
+    """
 
     market: Market
     bars: ClosedBars
@@ -42,11 +45,13 @@ class LookaheadCheck:
             return True
         if self.host.monotonic() < self._not_before:
             return False
-        if not self.journal.model(model):
+        if starts := self.journal.starts(model):
+            self.market = self.market.with_columns(starts[-1].market.columns)
+        else:
             try:
                 if not self._run_trials():
                     return False
-            except FunctionError as error:
+            except InputError as error:
                 self.refuse(error)
                 return False
             message = f"{name}: its functions showed no look-ahead."
@@ -56,7 +61,7 @@ class LookaheadCheck:
         self.logs.trouble_over("function_refused", name)
         return True
 
-    def refuse(self, error: FunctionError) -> None:
+    def refuse(self, error: InputError) -> None:
         self._hold_back(inf, f"is not traded: {error} Then restart.".replace("\n", " "))
 
     def _hold_back(self, seconds: float, why: str) -> None:
@@ -64,6 +69,12 @@ class LookaheadCheck:
         self._not_before = self.host.monotonic() + seconds
         self.processes.being_checked.discard(self.market.name)
         self.logs.trouble("function_refused", self.market.name, f"{self.market.name} {why}")
+
+    def _all_trials(self, bars: Bars) -> Iterator[bool]:
+        for function in self.market.strategy.functions:
+            columns = yield from trials(function, bars)
+            if function.is_strategy:
+                self.market = self.market.with_columns(columns)
 
     def _run_trials(self) -> bool:
         market, functions = self.market, self.market.strategy.functions
@@ -81,7 +92,7 @@ class LookaheadCheck:
                 )
                 self._hold_back(_ASK_AGAIN_SECONDS, why)
                 return False
-            self._trials = chain(*(trials(each, closed.bars) for each in functions))
+            self._trials = self._all_trials(closed.bars)
         self.processes.being_checked.add(market.name)
         until = time.monotonic() + SECONDS_PER_POLL / len(self.processes.being_checked)
         return not any(waits or time.monotonic() > until for waits in self._trials)

@@ -12,9 +12,10 @@ from typing import Any
 
 from bot.config.settings import ServiceSettings
 from bot.execution.clock import Clock
-from bot.market.bars import Bars, Floats
+from bot.market.bars import Bars
 from bot.ops.exit_with_parent import end_with_this_process, exit_with_parent
 from bot.ops.logs import Logs
+from bot.strategy.columns import Table
 from bot.strategy.functions import Function, FunctionError, StillRunningError, calls_go_to
 
 LONGEST_WAIT_SECONDS = 5  # for an answer, before the poll goes on without it
@@ -26,7 +27,7 @@ _START_SECONDS = 120
 _LOOK_SECONDS = 0.02
 
 _Call = tuple[Function, bytes]
-_Answer = Floats | str  # the values, or why there are none
+_Answer = Table | str  # the values, or why there are none
 
 
 class FunctionProcesses:
@@ -61,12 +62,19 @@ class FunctionProcesses:
             if market not in self._waiting:
                 self._answers.pop(market, None)
 
+    def abandon(self, market: str) -> None:
+        """Stop a call that is still running, as nobody will ask for its answer."""
+        if child := self._busy.pop(market, None):
+            child.end()
+        self._answers.pop(market, None)
+        self._stop_waiting(market)
+
     def close(self) -> None:
         for children in (self._idle, self._busy):
             while children:
                 children.popitem()[1].end()
 
-    def _call(self, market: str, function: Function, bars: Bars) -> Floats:
+    def _call(self, market: str, function: Function, bars: Bars) -> Table:
         until, why = self._resting.get(market, (-float("inf"), ""))
         if self._host.monotonic() < until:  # lets the market get past the bars that piled up
             raise FunctionError(why)
@@ -81,7 +89,7 @@ class FunctionProcesses:
             self._release(market)
         if isinstance(answer := answers[call], str):
             raise FunctionError(answer)
-        return answer.copy()
+        return {name: values.copy() for name, values in answer.items()}
 
     def _child_for(self, function: Function) -> "_Child":
         file, now = function.code.path, self._host.monotonic()
@@ -113,6 +121,9 @@ class FunctionProcesses:
         child = self._busy.pop(market)
         if self._idle.setdefault(child.call[0].code.path, child) is not child:
             child.end()
+        self._stop_waiting(market)
+
+    def _stop_waiting(self, market: str) -> None:
         self._waiting.discard(market)
         self.slow.discard(market)
         self._logs.trouble_over("function_slow", market)

@@ -7,6 +7,7 @@ from bot.decision.planning import Terms, check_costs
 from bot.execution.pricing import Pricer
 from bot.execution.session import Session
 from bot.fills.spreads import is_raw_spread
+from bot.live.exits.rules import keep_source
 from bot.live.feed.closed_bars import ClosedBars, History
 from bot.live.feed.recent_costs import RecentCosts
 from bot.live.functions.lookahead_check import LookaheadCheck
@@ -24,7 +25,6 @@ _LOOK_AGAIN_SECONDS = 10
 
 @dataclass
 class ModelLoader:
-    market: Market
     bars: ClosedBars
     session: Session
     store: ModelStore
@@ -34,6 +34,10 @@ class ModelLoader:
     _in_use: History | None = None  # the bars of a pre-training whose function has yet to return
     _short_from: int | None = None  # the oldest bar of a pre-training that got too few
     _look_again_at: float = 0.0
+
+    @property
+    def market(self) -> Market:
+        return self.lookahead.market
 
     def load_if_due(self, account: Account, quote: Quote) -> tuple[Model, RecentCosts] | None:
         """Return the model once it is ready, and again if more history has made a better one."""
@@ -48,6 +52,7 @@ class ModelLoader:
         if model is None:
             return None
         if not self.is_retired:
+            keep_source(store.journal, market)
             log_expectations(store.journal, store.logs, model, terms, quote.bid)
         store.journal.set_note(f"spec {market.symbol}", asdict(terms.spec))  # for the report
         store.save_if_changed(model)

@@ -28,8 +28,8 @@ from bot.journal.records import (
     StartRecord,
     as_plans,
 )
-from bot.live.models.labelling import follow_trades
 from bot.live.models.model import Model, each_opinion, filter_at, starting_point
+from bot.live.models.shadows import follow_trades
 from bot.live.models.store import ModelStore, is_priced, mark_priced
 from bot.market.spacing import longer_bars
 from bot.market.symbols import Side, SwapUnit
@@ -119,7 +119,7 @@ class _StoredTrades:
             ratio = abs(plan.swap) / (max(map(abs, swaps.values())) or price * _USUAL_SWAP)
             if abs(math.log(ratio / price)) < abs(math.log(ratio)):
                 plan = replace(plan, swap=swaps[signal.side])
-        nights = expected_nights(risk.stop_atr, risk.target_atr, weekly, plan.triple_swap_day)
+        nights = expected_nights(risk.stop_atr, risk.target_atr or 0, weekly, plan.triple_swap_day)
         return replace(signal, plan=replace(plan, nights=nights if plan.swap else 0.0))
 
     def mend(self, labels: list[LabelRecord], then: Market) -> list[LabelRecord]:
@@ -129,9 +129,10 @@ class _StoredTrades:
             for x in labels
         ]
         ended = {}
-        if on_bars := [trade for trade in trades if trade[0].bar_time in self._close_and_week]:
+        if on_bars := [signal for signal, _ in trades if signal.bar_time in self._close_and_week]:
             prices = Prices(self._bars, spread_terms(then, self._terms))
-            ended = {trade.signal.id: trade for trade in follow_trades(then, prices, on_bars)}
+            positions = {signal.id: order for signal, order in trades if order}
+            ended = {each.signal: each for each in follow_trades(then, prices, on_bars, positions)}
         return [
             replace(old, r=new.r, exit_time=new.known_at, label=new.label)
             if (new := ended.get(old.signal))

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from bot.config.market import Market
 from bot.errors import StorageError
@@ -22,6 +23,10 @@ def mark_priced(journal: Journal, model: str) -> None:
     journal.set_note(f"priced {model}", True)
 
 
+def _in_use(market: Market) -> dict[str, Any]:
+    return market.model_dump() | {"label": market.label.model_dump() | {"kind": market.label_kind}}
+
+
 @dataclass
 class ModelStore:
     home: Home
@@ -33,13 +38,14 @@ class ModelStore:
         """Return the market's model, or None if it has none yet, or only a seed."""
         journal = self.journal
         record, starts = journal.model(market.model_id), journal.starts(market.model_id)
+        market = market.with_columns(starts[-1].market.columns) if starts else market
         checkpoint = self.read_weights(market, starts[-1] if starts else None)
         if record is None:
             if checkpoint is None or checkpoint.trained_on:
                 return None
             return self._adopt(market, checkpoint)
         model = Model(journal, starts[-1], record.last_bar, checkpoint)
-        if model.market.model_dump() != market.model_dump():
+        if _in_use(model.market) != _in_use(market):
             # New settings, such as a learning rate, apply from here on, in a replay too.
             state = model.learner.state()
             start = starting_point(market, model.start.number + 1, model.labels, state)

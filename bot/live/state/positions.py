@@ -55,8 +55,8 @@ def open_positions(journal: Journal) -> list[Listed]:
             "side": order.side.word,
             "lots": order.filled_lots or order.lots,
             "price": order.filled_price or order.price,
-            "stop": order.stop,
-            "target": order.target,
+            "stop": order.stop_now or order.stop,
+            "target": order.target or None,
             "planned_loss": order.planned_loss,
             "left_because": None,
         }

@@ -39,7 +39,7 @@ def audit(
     market: Market, trades: Sequence[Trade], file: BarFile, shift: float = 0.0, tried: int = 1
 ) -> Audit:
     """Judge the filter on one symbol's trades, in order of entry, moved by `shift` hours."""
-    if market.label.kind == "triple_barrier":
+    if market.label_kind == "triple_barrier":
         raise InputError(
             "label.kind: triple_barrier does not learn from a trade's own result. "
             "For an audit, set profit, cost_adjusted or r_multiple."
@@ -83,7 +83,7 @@ def audit(
         "scored_earlier": int((signals.bar < entry_bar - 1).sum()),
     }
     expected_r = opinions.expected_r * unit
-    if market.label.kind != "r_multiple":
+    if market.label_kind != "r_multiple":
         expected_r = plans.expected_gain(opinions.probability)
     return Audit(found, signals_table(market, signals, cases.outcomes, opinions, expected_r, taken))
 
@@ -156,7 +156,7 @@ def _cases(
         )
     wins, losses = _running_mean(outcomes.r[order]), _running_mean(-outcomes.r[order])
     # A regressor expects a loss to be about -1, as it is with a stop.
-    unit = float(losses[lessons]) if market.label.kind == "r_multiple" else 1.0
+    unit = float(losses[lessons]) if market.label_kind == "r_multiple" else 1.0
     outcomes = replace(outcomes, label=label_from_r(market, outcomes.r / unit))
     rate = (int((outcomes.label[order[:lessons]] > 0).sum()) + 1) / (lessons + 2)
     bracket = market.risk.model_copy(update={"stop_atr": rate, "target_atr": 1 - rate})

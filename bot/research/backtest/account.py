@@ -16,7 +16,7 @@ from bot.market.columns import Indices
 from bot.research.backtest.positions import Positions
 from bot.research.backtest.stop_out import HeldPosition, stop_outs
 from bot.research.market_data import PastSignals
-from bot.research.replay import Lesson
+from bot.research.replay import AT_CLOSE, Lesson
 
 BALANCE = 10_000.0
 SYMBOL_IN_USE = Skip("symbol_in_use", "a netting account holds one position per symbol")
@@ -41,9 +41,9 @@ class BacktestAccount:
         self._risk, self._refusals = past.data.market.risk, past.refusals
         self._percent, self._market = self._risk.percent, past.data.market
         self.positions, plans, every = Positions(past), past.plans, slice(None)
-        lot_value, distance = self._terms.lot_value, past.brackets.distance
+        lot_value, distance = self._terms.lot_value, past.trades.distance
         gain, nights = self.positions.gain(every), self.positions.nights(every)
-        margin = past.brackets.entry * lot_value / self._rules.leverage
+        margin = past.trades.entry * lot_value / self._rules.leverage
         self._entry_bar = [*past.entry_bar.tolist(), len(past.prices.time) - 1]
         self._end = past.prices.time.item(-1), 1  # of the last bar, only the open is known
         self._gone_at, self._distance = self.positions.gone_at(every).tolist(), distance
@@ -84,7 +84,7 @@ class BacktestAccount:
         if held and self._rules.netting:
             refusal = SYMBOL_IN_USE
         elif held and not refusal:
-            equity = capital + sum(self._floating(each) for each in held)
+            equity = capital + sum(self._floating(each, row) for each in held)
             capital, free_margin = min(capital, equity), equity - sum(map(self._margin_of, held))
         budget, loss = capital * self._percent / 100.0, self._loss[row]
         lots = refusal or size_order(terms.spec, budget, free_margin, loss, self._margin[row])
@@ -103,10 +103,13 @@ class BacktestAccount:
         past, lessons = self._past, []
         for closed in self.advance(row):
             bar = self.positions.exits.bar.item(closed)
-            known = past.prices.time.item(bar), self._gone_at[closed] - bar
+            opens, after_open = past.prices.time.item(bar), AT_CLOSE
+            if self._gone_at[closed] == bar or past.prices.is_refined.item(bar):
+                after_open = self.positions.exits.held_until.item(closed) - opens
+            known = opens, after_open
             if self._barriers:
                 label, decided = (column.item(closed) for column in self._barriers)
-                known = max(known, (int(decided), 1))
+                known = max(known, (int(decided), AT_CLOSE))
             else:
                 risked = self._distance.item(closed) * self.lots[closed] * self._terms.lot_value
                 label = label_from_r(self._market, r_multiple(self.profit[closed], risked))
@@ -128,7 +131,7 @@ class BacktestAccount:
         """Return the equity at each bar's open, once that bar's order is filled."""
         rows, (lots, profit, fee) = self.taken, self._money[:, self.taken]
         equity = self.positions.floating(rows, lots)
-        bars = np.append(self._past.entry_bar[rows], self.positions.gone_at(rows))
+        bars = np.append(self.positions.first_open(rows), self.positions.booked_at(rows))
         equity += np.bincount(bars, np.append(-fee, profit + fee), len(equity) + 1)[:-1].cumsum()
         equity += BALANCE
         return equity.round(2, out=equity)
@@ -140,7 +143,7 @@ class BacktestAccount:
     @cached_property
     def _barriers(self) -> tuple[Floats, Times] | None:
         past = self._past
-        if past.data.market.label.kind != "triple_barrier":
+        if past.data.market.label_kind != "triple_barrier":
             return None
         return barrier_labels(past.plans, past.prices, past.entry_bar)
 
@@ -178,20 +181,27 @@ class BacktestAccount:
         nights = swap_nights(opened, now, self._terms.spec.triple_swap_day)
         return price, gain * self._terms.lot_value, self._swap(row, nights)
 
-    def _floating(self, row: int) -> float:
-        _, gain, swap = self._at_open(row, self._bar)
+    def _floating(self, row: int, entering: int) -> float:
+        """Return what a position has made at the quote on which another is `entering`."""
+        first, gain, swap = self._at_open(row, self._bar)
+        if self._past.trades.entry_delay.item(entering):
+            side = self._past.plans.side[[row]]
+            moved = self._past.trades[[entering]].quotes.closing(side).item() - first
+            gain += side.item() * moved * self.lots[row] * self._terms.lot_value
         return cents(gain) - swap
 
     def _stop_out(self, bar: int, at_open: bool) -> None:
         """Follow the price from a bar's open to the extreme that hurts the larger side."""
-        bars, brackets, held, moves = self._past.prices.bars, self._past.brackets, [], []
+        bars, brackets, held, moves = self._past.prices.bars, self._past.trades, [], []
+        exits = self.positions.exits
         lots = [brackets.side.item(row) * self.lots[row] for row in self._held]
         bid, ask = (bars.low, bars.ask_low) if sum(lots) > 0 else (bars.high, bars.ask_high)
         for row, signed_lots in zip(self._held, lots, strict=True):
             first, gain, swap = self._at_open(row, bar)
             move = 0.0 if at_open else (bid if signed_lots > 0 else ask).item(bar) - first
             change = move * signed_lots * self._terms.lot_value
-            to_stop = (brackets.stop.item(row) - first) / move if change < 0 else np.inf
+            stop = (exits if exits.bar[row] == bar else brackets).stop.item(row)
+            to_stop = (stop - first) / move if change < 0 else np.inf
             held.append(HeldPosition(gain - swap, change, self._margin_of(row), to_stop))
             moves.append((row, first, move))
         for number, share in stop_outs(held, self._balance, self._rules.stop_out_percent):

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from bot.fills.exits import find_exits
-from bot.fills.outcomes import Outcomes, held_until, r_multiple
+from bot.fills.exit_rules import Ending
+from bot.fills.outcomes import Outcomes, r_multiple
 from bot.fills.swap import nightly_swap, swap_nights
 from bot.market.bars import Floats
 from bot.market.columns import Indices
@@ -16,30 +16,31 @@ class Positions:
 
     def __init__(self, past: PastSignals) -> None:
         self.past, plans, terms = past, past.plans, past.data.terms
-        self.price = past.brackets.entry + plans.side * plans.slippage
+        self.price = past.trades.entry + plans.side * plans.slippage
         self.nightly = plans.swap
         if past.data.market.costs.swap_points is None:  # the broker charges on the fill's price
             rates = (nightly_swap(terms.spec, side, self.price, terms.lot_value) for side in Side)
             self.nightly = np.where(plans.side > 0, *rates)
-        self.exits = exits = find_exits(past.prices, past.brackets, past.entry_bar)
+        self.exits = exits = past.exits[np.arange(len(plans))]  # a copy, for stop-outs to change
         exits.is_closed[(exits.bar == len(past.prices.time) - 1) & ~exits.at_open] = False
-        self._stopped_out = np.zeros(len(plans), np.bool_)
+        self._makes_way = exits.at_open | past.leaves_first  # for the signal of its last bar
 
     def stop_out(self, row: int, bar: int, price: float, at_open: bool) -> None:
         """End a position early, as a broker does for want of margin."""
-        exits = self.exits
-        exits.bar[row], exits.price[row], exits.at_open[row] = bar, price, at_open
-        exits.is_closed[row] = exits.stopped[row] = self._stopped_out[row] = True
-        exits.undecided[row] = False
+        exits, prices = self.exits, self.past.prices
+        exits.bar[row], exits.price[row], exits.ending[row] = bar, price, Ending.STOP_OUT
+        exits.at_open[row] = self._makes_way[row] = at_open
+        exits.held_until[row] = prices.time[bar] if at_open else prices.last_second(np.array(bar))
+        exits.is_closed[row], exits.undecided[row] = True, False
 
     def gone_at(self, rows: slice | Indices) -> Indices:
-        """Return the first bar at whose open each is no longer held."""
-        exits = self.exits[rows]
-        return np.where(exits.is_closed, exits.bar + ~exits.at_open, len(self.past.prices.time))
+        """Return the first bar at whose signal each is no longer held."""
+        gone = self.exits.bar[rows] + ~self._makes_way[rows]
+        return np.where(self.exits.is_closed[rows], gone, len(self.past.prices.time))
 
     def exit_price(self, rows: slice | Indices) -> Floats:
         plans, exits = self.past.plans, self.exits
-        return exits.price[rows] - exits.stopped[rows] * plans.side[rows] * plans.slippage[rows]
+        return exits.price[rows] - exits.slips[rows] * plans.side[rows] * plans.slippage[rows]
 
     def gain(self, rows: slice) -> Floats:
         moved = self.past.plans.side[rows] * (self.exit_price(rows) - self.price[rows])
@@ -50,30 +51,38 @@ class Positions:
         past, exits, times = self.past, self.exits[rows], self.past.prices.time
         if not self.nightly.any():
             return np.zeros(len(exits), np.intp)
-        until = np.where(exits.is_closed, held_until(past.prices, exits), times[-1])
+        until = np.where(exits.is_closed, exits.held_until, times[-1])
         return swap_nights(times[past.entry_bar[rows]], until, past.plans.triple_swap_day[rows])
 
     def outcomes(self, rows: Indices, lots: Floats, profit: Floats) -> Outcomes:
         """Describe the positions that were traded, given their sizes and what they made."""
-        past, exits, brackets = self.past, self.exits[rows], self.past.brackets[rows]
-        r = r_multiple(profit, brackets.distance * lots * past.data.terms.lot_value)
-        exit_price = self.exit_price(rows)
-        missed = r_multiple(brackets.side * (brackets.target - exit_price), brackets.distance)
+        past, exits, trades = self.past, self.exits[rows], self.past.trades[rows]
+        r = r_multiple(profit, trades.distance * lots * past.data.terms.lot_value)
         return Outcomes.of(
-            entry_time=past.prices.time[past.entry_bar[rows]],
+            entry_time=trades.entry_time,
+            entry_delay=trades.entry_delay,
             exit_time=past.prices.time[exits.bar],
-            held_until=held_until(past.prices, exits),
+            held_until=exits.held_until,
             r=np.where(exits.is_closed, r, np.nan),
             entry_price=self.price[rows],
-            exit_price=exit_price,
-            exit_reason=np.where(self._stopped_out[rows], "stop_out", exits.reason),
-            r_if_target=np.where(exits.undecided & exits.is_closed, r + missed, np.nan),
+            exit_price=self.exit_price(rows),
+            exit_reason=exits.reason,
+            is_undecided=exits.undecided & exits.is_closed,
         )
+
+    def booked_at(self, rows: Indices) -> Indices:
+        """Return the first bar at whose open each has been closed."""
+        gone = self.exits.bar[rows] + ~self.exits.at_open[rows]
+        return np.where(self.exits.is_closed[rows], gone, len(self.past.prices.time))
+
+    def first_open(self, rows: Indices) -> Indices:
+        """Return the first bar at whose open each is held."""
+        return self.past.entry_bar[rows] + (self.past.trades.entry_delay[rows] > 0)
 
     def floating(self, rows: Indices, lots: Floats) -> Floats:
         """Return the money that floats on the positions traded, at the open of each bar."""
-        prices, terms, first = self.past.prices, self.past.data.terms, self.past.entry_bar[rows]
-        spans, value = self.gone_at(rows) - first, lots * terms.lot_value
+        prices, terms, first = self.past.prices, self.past.data.terms, self.first_open(rows)
+        spans, value = self.booked_at(rows) - first, lots * terms.lot_value
         # One row for each position at each open that it is held through.
         which = np.arange(len(rows)).repeat(spans)
         at = np.arange(len(which)) + (first + spans - spans.cumsum())[which]
@@ -81,7 +90,10 @@ class Positions:
         closing = np.where((side > 0)[which], prices.opens.bid[at], prices.opens.ask[at])
         money = (closing - self.price[rows][which]) * (side * value)[which]
         if self.nightly.any():
-            opened, triple_day = prices.time[first][which], terms.spec.triple_swap_day
+            opened, triple_day = (
+                self.past.trades.entry_time[rows][which],
+                terms.spec.triple_swap_day,
+            )
             nights = swap_nights(opened, prices.time[at], triple_day)
             money -= (nights * (self.nightly[rows] * value)[which]).round(2)
         return np.bincount(at, money.round(2), len(prices.time)).astype(np.float64, copy=False)

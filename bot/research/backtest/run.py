@@ -75,9 +75,9 @@ class Backtest:
 
     def signals(self) -> SignalsTable:
         past, opinions, expected_r = self.past, self.opinions, self.opinions.expected_r
-        if self.market.label.kind != "r_multiple":
+        if self.market.label_kind != "r_multiple":
             plans = past.plans
-            if self.market.label.kind == "triple_barrier":
+            if self.market.label_kind == "triple_barrier":
                 plans = plans.barrier_trades()
             expected_r = plans.expected_gain(opinions.probability) / plans.to_stop
         taken = np.array(self.account.lots) > 0

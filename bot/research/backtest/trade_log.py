@@ -8,12 +8,16 @@ from typing import Any
 from bot.decision.labels import logged_label
 from bot.errors import InputError
 from bot.files.storage import write_lines
+from bot.fills.exit_rules import REASONS, stop_endings, stop_moves
 from bot.market.symbols import Side
 from bot.market.timeframes import iso
 from bot.research.backtest.run import Backtest
+from bot.research.replay import AT_CLOSE
 
 _TAG = "backtest"
-_Timed = tuple[tuple[int, int], dict[str, Any]]  # an event, after its place in time
+# An event, after its place in time: its bar's open, the seconds since, and its rank in one poll.
+_Timed = tuple[tuple[int, int, int], dict[str, Any]]
+_MOVE, _ENTRY, _LABEL = range(3)
 
 
 def check_destination(path: Path) -> None:
@@ -33,7 +37,7 @@ def write_events(path: Path, run: Backtest) -> None:
 
 def trade_events(run: Backtest) -> list[dict[str, Any]]:
     """A file does not say its time zone, so each `timestamp` is on the file's own clock."""
-    events = sorted([*_entries(run), *_labels(run)], key=lambda event: event[0])
+    events = sorted([*_entries(run), *_moves(run), *_labels(run)], key=lambda event: event[0])
     return [event for _, event in events]
 
 
@@ -42,12 +46,34 @@ def _entries(run: Backtest) -> Iterator[_Timed]:
     for row, time in enumerate(past.outcomes.entry_time.tolist()):
         reason, detail = skips.get(row, ("accepted", ""))
         said = {"threshold": run.opinions.threshold[row], "reason": reason, "detail": detail}
-        yield (time, -1), _event(run, "signal", time, row, _opinion(run, row) | said)
+        place = (time, delay := past.trades.entry_delay.item(row), _ENTRY)
+        yield place, _event(run, "signal", time + delay, row, _opinion(run, row) | said)
         if account.lots[row]:
-            _, _, stop, target = past.brackets.row(row)
+            _, _, stop, target = past.trades.row(row)
             positions, price = positions + 1, round(float(account.positions.price[row]), 10)
-            fill = {"lots": account.lots[row], "price": price, "stop": stop, "target": target}
-            yield (time, -1), _event(run, "opened", time, row, {"position_id": positions} | fill)
+            fill = {
+                "lots": account.lots[row],
+                "price": price,
+                "stop": stop,
+                "target": target or None,
+            }
+            yield place, _event(run, "opened", time + delay, row, {"position_id": positions} | fill)
+
+
+def _moves(run: Backtest) -> Iterator[_Timed]:
+    past, exits, times = run.past, run.account.positions.exits, run.past.prices.time
+    for position, row in enumerate(run.account.taken.tolist() * run.market.manages_trades, 1):
+        plan, trade = past.plans[[row]], past.trades[[row]]
+        last = exits.bar[row] - exits.at_open[row] if exits.is_closed[row] else len(times) - 1
+        bars, stops = stop_moves(past.prices, plan, trade, past.rules, last)
+        reasons = REASONS[stop_endings(plan, trade, stops)]
+        for bar, stop, reason in zip(bars.tolist(), stops.tolist(), reasons.tolist(), strict=True):
+            fields = {"position_id": position, "stop": stop, "reason": reason}
+            # The service moves its stops before it learns what the bar that has closed decided.
+            yield (
+                (times[bar - 1], AT_CLOSE, _MOVE),
+                _event(run, "stop_moved", times[bar], row, fields),
+            )
 
 
 def _labels(run: Backtest) -> Iterator[_Timed]:
@@ -67,12 +93,14 @@ def _labels(run: Backtest) -> Iterator[_Timed]:
             "learning_rate": rate,
             "labels": labels + 1,
         }
-        seen_at = times[times.searchsorted(known) + after_open]
-        yield (known, after_open), _event(run, "labelled", seen_at, row, fields)
+        seen_at = (
+            times[times.searchsorted(known) + 1] if after_open == AT_CLOSE else known + after_open
+        )
+        yield (known, after_open, _LABEL), _event(run, "labelled", seen_at, row, fields)
 
 
 def _opinion(run: Backtest, row: int) -> dict[str, Any]:
-    features, learns_r = run.past.signals.features[row], run.market.label.kind == "r_multiple"
+    features, learns_r = run.past.signals.features[row], run.market.label_kind == "r_multiple"
     return {
         "features": dict(zip(run.market.feature_names, features.tolist(), strict=True)),
         "probability": run.opinions.probability[row],

@@ -1,0 +1,52 @@
+"""Has the exits of every open position watched, whichever settings it was opened under."""
+
+from functools import partial
+
+from bot.config.market import Market
+from bot.execution.executor import Executor
+from bot.execution.session import Session
+from bot.journal.journal import Journal
+from bot.journal.records import OrderRecord
+from bot.live.exits.rules import stored_market
+from bot.live.exits.watcher import ExitWatcher
+from bot.live.functions.processes import FunctionProcesses
+from bot.ops.logs import Logs
+
+
+class PositionExits:
+    def __init__(
+        self,
+        session: Session,
+        journal: Journal,
+        logs: Logs,
+        processes: FunctionProcesses,
+        executor: Executor,
+    ) -> None:
+        self._journal, self._executor = journal, executor
+        self._new_watcher = partial(
+            ExitWatcher, session=session, journal=journal, logs=logs, processes=processes
+        )
+        self._watchers: dict[str, ExitWatcher | None] = {}  # None for a fixed bracket
+
+    def watched(self) -> list[tuple[ExitWatcher, list[OrderRecord]]]:
+        """Return each watcher that has open positions, with their orders."""
+        found = []
+        for model in {order.model for order in self._executor.held} - self._watchers.keys():
+            market = stored_market(self._journal, model)
+            self._watchers[model] = self._new_watcher(market) if market.manages_trades else None
+        for model, watcher in self._watchers.items():
+            if watcher and (orders := [o for o in self._executor.held if o.model == model]):
+                found.append((watcher, orders))
+            elif watcher:
+                watcher.rest()
+        return found
+
+    def are_under_way(self, market: Market, forming: int) -> bool:
+        """Say whether a position in the way of a market's entry may be about to close."""
+        return any(
+            order.close_reason
+            or (order.timeframe == market.timeframe and watcher.is_behind(order, forming))
+            for watcher, orders in self.watched()
+            for order in orders
+            if order.symbol == market.symbol
+        )

@@ -1,0 +1,141 @@
+"""Decides, as each bar closes, where the stop of each position belongs and whether it must close.
+
+It needs no model, and knows nothing of pauses and halts, so none of them holds up an exit.
+"""
+
+from contextlib import suppress
+from dataclasses import replace
+
+import numpy as np
+
+from bot.config.market import Market
+from bot.decision.exit_rules import exit_rules
+from bot.decision.planning import Terms
+from bot.execution.session import Session
+from bot.fills.exit_rules import REASONS, Ending, ExitRules, stop_endings
+from bot.fills.exits import find_exits
+from bot.fills.prices import Prices
+from bot.journal.journal import Journal
+from bot.journal.records import OrderRecord
+from bot.live.exits.followed import FollowedTrades
+from bot.live.exits.rules import recent_table
+from bot.live.feed.closed_bars import ClosedBars
+from bot.live.feed.recent_costs import RecentCosts
+from bot.live.functions.processes import FunctionProcesses
+from bot.market.symbols import Quote
+from bot.ops.logs import Logs
+from bot.strategy.functions import FunctionError, StillRunningError
+
+_PRICE_SLACK = 1e-9
+
+
+class ExitWatcher:
+    """Watches the positions of one model, by the rules that `market` has stored for it."""
+
+    def __init__(
+        self,
+        market: Market,
+        session: Session,
+        journal: Journal,
+        logs: Logs,
+        processes: FunctionProcesses,
+    ) -> None:
+        self.market, self.name = market, f"the exits of {market.name} ({market.model_id[-8:]})"
+        self._broker, self._journal, self._logs = session.broker, journal, logs
+        self._processes, self._bars = processes, ClosedBars(session, journal, logs, market)
+        self._followed = FollowedTrades()
+        self._costs: RecentCosts | None = None
+        self._done: tuple[int, set[str]] = (-1, set())  # the forming bar, and for which signals
+
+    def is_behind(self, order: OrderRecord, forming: int) -> bool:
+        return self._done[0] < forming or order.signal not in self._done[1]
+
+    def review(self, orders: list[OrderRecord], quote: Quote) -> list[OrderRecord]:
+        """Return those of the open `orders` that have a new `rule_stop` or `close_reason`."""
+        orders = found = [order for order in orders if not order.close_reason]
+        forming = self._bars.forming()
+        if any(self.is_behind(order, forming) for order in orders):
+            with self._processes.calls_of(self.name), suppress(StillRunningError):
+                found = self._on_new_bars(orders, quote, forming)
+        if quote.time >= forming:
+            found = [_at_quote(order, quote) for order in found]
+        return [new for new, old in zip(found, orders, strict=True) if new != old]
+
+    def rest(self) -> None:
+        """Let go of a call whose answer no position needs any longer."""
+        self._processes.abandon(self.name)
+
+    def _on_new_bars(
+        self, orders: list[OrderRecord], quote: Quote, forming: int
+    ) -> list[OrderRecord]:
+        market, followed = self.market, self._followed
+        by_signal = {order.signal: order for order in orders}
+        followed.keep_only(by_signal)
+        new = [self._journal.signal(each) for each in by_signal if each not in followed.ids]
+        warm_up = market.strategy.warm_up * market.exits_follow_strategy
+        history = self._bars.since(followed.oldest_bar_needed(new, forming), forming, warm_up)
+        if history is None or not len(bars := history.bars):
+            return orders
+        new = [signal for signal in new if signal.bar_time < bars["time"][-1]]
+        if followed.ids or new:
+            first = followed.first_bar_needed(bars, new)
+            if self._costs is None:
+                terms = Terms(self._broker.spec(market.symbol), 1.0, 0.0)  # only spreads are asked
+                self._costs = RecentCosts(self._broker, market, terms)
+            self._costs.see(quote)
+            prices = self._costs.prices(bars[first:], history.forming)
+            try:
+                table = recent_table(market, bars, first)
+            except FunctionError as error:
+                return self._close_all(orders, error)
+            followed.move_to(prices, new)
+            rules = exit_rules(market, table, prices, history.forming)
+            by_signal |= self._follow(prices, rules, [by_signal[each] for each in followed.ids])
+        self._done = history.forming, set(by_signal)
+        return list(by_signal.values())
+
+    def _follow(
+        self, prices: Prices, rules: ExitRules, orders: list[OrderRecord]
+    ) -> dict[str, OrderRecord]:
+        """Follow each position from its real fill. The broker fires the levels that it has."""
+        followed, count = self._followed, len(orders)
+        stop, is_new = (
+            np.array([o.stop for o in orders]),
+            followed.trades.step == followed.trades.entry_bar,
+        )
+        plans = replace(followed.plans, slippage=np.zeros(count))
+        followed.trades = trades = replace(
+            followed.trades,
+            entry=np.array([order.filled_price for order in orders]),
+            stop=stop,
+            stop_now=np.where(is_new, stop, followed.trades.stop_now),
+            target=np.full(count, np.nan),
+            is_void=np.zeros(count, np.bool_),
+            fills_inside=np.zeros(count, np.bool_),
+        )
+        at_broker = np.array([order.tightest_stop for order in orders])
+        exits = find_exits(prices, plans, trades, rules, broker_stop=at_broker)
+        followed.advance(prices, exits)
+        moves, found = stop_endings(plans, trades, exits.stop), {}
+        for row, order in enumerate(orders):
+            stop_wanted = exits.stop.item(row)
+            if order.side * (stop_wanted - (order.rule_stop or order.stop)) > 0:
+                order = replace(order, rule_stop=stop_wanted, rule_reason=str(REASONS[moves[row]]))
+            if exits.ending[row] != Ending.OPEN:
+                order = replace(order, close_reason=str(exits.reason[row]))
+            found[order.signal] = order
+        return found
+
+    def _close_all(self, orders: list[OrderRecord], error: FunctionError) -> list[OrderRecord]:
+        message = f"{self.market.name}: {error} Its positions need it to exit, so they are closed."
+        self._logs.warning("exit_rule_failed", message.replace("\n", " "), **self.market.log_fields)
+        return [replace(order, close_reason=Ending.RULE_FAILED.reason) for order in orders]
+
+
+def _at_quote(order: OrderRecord, quote: Quote) -> OrderRecord:
+    """Close a position whose price has reached a stop that the broker does not have yet."""
+    side, stop = order.side, order.rule_stop
+    if stop is None or side * (stop - (order.stop_now or order.stop)) <= _PRICE_SLACK * stop:
+        return order
+    is_reached = side * (quote.closing(side) - stop) <= _PRICE_SLACK * stop
+    return replace(order, close_reason=order.rule_reason) if is_reached else order
