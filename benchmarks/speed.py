@@ -1,7 +1,9 @@
 """Compare trades, time and memory with backtesting.py and vectorbt, on synthetic bars. Linux only.
 
 python -m venv ../peers && ../peers/bin/pip install backtesting vectorbt
-python benchmarks/speed.py ../peers/bin/python
+python benchmarks/speed.py ../peers/bin/python [BARS...]
+
+The trades are also compared on any H1 files of currency pairs with five digits that are given.
 """
 
 import compileall
@@ -10,22 +12,27 @@ import subprocess
 import sys
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 from statistics import median
 
 import bot
+from bot.config.loading import load_settings
 from bot.config.market import Market
 from bot.decision.planning import Terms
+from bot.files.bars import read_bars
 from bot.files.export import export
 from bot.files.spec import SpecFile
 from bot.market.timeframes import Timeframe
 from bot.research.backtest.run import Backtest, trade_unfiltered
+from bot.research.inputs import check_functions
 from bot.research.market_data import MarketData, PastSignals
 from bot.research.summary import account_summary
 from bot.sim.generated import Edge, generate, generated_spec, weekday_times
 
 BARS, REPEATS, TURNS = 100_000, 5, 11
 PEERS = {"backtesting.py": "in_backtesting.py", "vectorbt": "in_vectorbt.py"}
+EXAMPLES = Path(__file__).parents[1] / "examples"
 SPEC = generated_spec("SYNTHETIC")
 FREE = "markets: [{symbol: SYNTHETIC, timeframe: %s}]\ncosts: {spread_points: 0}\n"
 # A child's peak memory starts at its parent's, so a small process stands in between.
@@ -41,6 +48,13 @@ def history(count, timeframe=Timeframe.H1, **risk):
     bars = generate(weekday_times(timeframe, 0, count), seed=1, edge=Edge(0))
     market = Market(symbol=SPEC.name, timeframe=timeframe, costs={"spread_points": 0}, risk=risk)
     return MarketData(market, Terms(SPEC, SPEC.contract_size, 0.0), bars)
+
+
+def with_example(past, name):
+    """Give the bars one of the manual's strategies, still with no costs."""
+    example = load_settings(EXAMPLES / f"{name}.yaml")
+    market = past.market.changed(signal=example.signal, risk=example.risk)
+    return past._replace(market=check_functions(market, past.bars[:1000])[0])
 
 
 def command(folder, name, past):
@@ -97,25 +111,41 @@ def unfiltered(past):
 def trades(past):
     found = trade_unfiltered(PastSignals(past)).outcomes()
     bars = past.bars["time"].searchsorted([found.entry_time, found.exit_time])
-    return [*map(tuple, bars.T[found.is_closed].tolist())]
+    rows = zip(*bars.tolist(), found.exit_price.round(5).tolist(), strict=True)
+    return [row for row, is_closed in zip(rows, found.is_closed, strict=True) if is_closed]
 
 
 def one_order_a_bar(every):
     """Apply vectorbt's rule: a signal on the bar in which a trade ends is not traded."""
     taken = []
-    for entry, end in every:
+    for entry, end, _ in every:
         if not taken or entry - 1 > taken[-1][1]:
             taken.append((entry, end))
     return taken
 
 
 def alike(ours, theirs):
-    ours, theirs = set(ours), set(map(tuple, theirs))
+    """Compare the entry and exit bars, and the exit price if the peer gives it."""
+    ours, theirs = {row[: len(theirs[0])] for row in ours}, set(map(tuple, theirs))
     share = len(ours & theirs) / max(len(ours), len(theirs))
     return f"{share:.2%} of trades alike ({len(ours):,} here, {len(theirs):,} there)"
 
 
-def main(python, folder):
+def compare_exits(python, folder, past, files):
+    script = Path(__file__).parent / "peers" / PEERS["backtesting.py"]
+    for name in ("channel", "dip"):
+        own = with_example(past, name)
+        peer = [python, script, command(folder, "backtest", own)[0], name]
+        its_trades, (theirs, ours) = in_turn(peer, partial(unfiltered, own))
+        print(f"  {name} in backtesting.py: {theirs:.3f} s; {alike(trades(own), its_trades)}")
+        print(f"    {theirs / ours:.1f} times the unfiltered backtest's {ours:.4f} s")
+        for file in files:
+            real = own._replace(bars=read_bars(Path(file)).bars)
+            found = output(python, script, command(folder, "backtest", real)[0], name)
+            print(f"    {Path(file).name}: {alike(trades(real), json.loads(found))}")
+
+
+def main(python, folder, files):
     compileall.compile_dir(Path(bot.__file__).parent, quiet=1)  # as pip did for the peers
     past = history(BARS)
     file, backtest = command(folder, "backtest", past)
@@ -130,6 +160,7 @@ def main(python, folder):
         if name == "vectorbt":
             every = trades(history(BARS, max_positions=100, percent=0.05))
             print(f"    with its one order a bar: {alike(one_order_a_bar(every), its_trades)}")
+    compare_exits(python, folder, past, files)
 
     print("File to answer; tradesieve runs filtered and unfiltered (wall time)")
     found = whole({"tradesieve": backtest, **scripts})
@@ -155,4 +186,4 @@ def main(python, folder):
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
-        main(sys.argv[1], Path(scratch))
+        main(sys.argv[1], Path(scratch), sys.argv[2:])

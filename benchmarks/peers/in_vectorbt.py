@@ -2,14 +2,14 @@
 
 import numpy as np
 import vectorbt as vbt
-from rules import main, orders
+from rules import cross, main
 
 _TOUCH = 1e-10  # its levels are fractions of the entry, which rounding would put beyond a touch
 
 
 def run(bars):
     """Stops count from the bar after an order, so order on the signal's bar at the next open."""
-    side, entry, stop, target = orders(bars)
+    side, entry, stop, target = cross(bars)
     portfolio = vbt.Portfolio.from_signals(
         bars["Close"],
         entries=side > 0,

@@ -1,6 +1,6 @@
-"""The unfiltered strategy in pandas, and the frame of a peer's script.
+"""The unfiltered strategies in pandas, and the frame of a peer's script.
 
-python in_backtesting.py BARS [--timed]
+python in_backtesting.py BARS [cross|channel|dip] [--timed]
 """
 
 import json
@@ -10,7 +10,7 @@ import time
 import numpy as np
 import pandas as pd
 
-WARM_UP, STOP_ATR, TARGET_ATR, TICK = 300, 1.5, 2.5, 1e-5
+WARM_UP, TICK = 300, 1e-5
 
 
 def read(path):
@@ -22,22 +22,55 @@ def read(path):
     return frame[[f"<{name.upper()}>" for name in names]].set_axis(names, axis=1)
 
 
-def orders(bars):
-    """Return each bar's signal, and the entry, stop and target of a trade at the next open."""
-    close, before = bars["Close"], bars["Close"].shift()
-    above = np.sign(
-        close.ewm(span=12, adjust=False).mean() - close.ewm(span=26, adjust=False).mean()
-    )
-    side = np.where(above != above.shift(), above, 0)
-    side[:WARM_UP] = side[-1] = 0
+def atr_of(bars):
+    before = bars["Close"].shift()
     ranges = np.maximum(bars["High"], before) - np.minimum(bars["Low"], before)
-    atr, entry = ranges.rolling(14).mean().to_numpy(), bars["Open"].shift(-1).to_numpy()
-    to_stop, to_target = (np.ceil(n * atr / TICK - 1e-6) * TICK for n in (STOP_ATR, TARGET_ATR))
-    return side, entry, (entry - side * to_stop).round(5), (entry + side * to_target).round(5)
+    return ranges.rolling(14).mean().to_numpy()
+
+
+def beginnings(side):
+    side = np.where(side != side.shift(), side, 0)
+    side[:WARM_UP] = side[-1] = 0
+    return side
+
+
+def bracket(bars, side, atr, *distances):
+    """Return the entry at each next open, then a level for each distance, in ATRs ahead."""
+    entry = bars["Open"].shift(-1).to_numpy()
+    moves = (np.sign(n) * np.ceil(abs(n) * atr / TICK - 1e-6) * TICK for n in distances)
+    return entry, *((entry + side * move).round(5) for move in moves)
+
+
+def cross(bars):
+    """Return each bar's signal, and the entry, stop and target of a trade at the next open."""
+    fast, slow = (bars["Close"].ewm(span=span, adjust=False).mean() for span in (12, 26))
+    side = beginnings(np.sign(fast - slow))
+    return side, *bracket(bars, side, atr_of(bars), -1.5, 2.5)
+
+
+def channel(bars):
+    """Return the signal, entry and stop, and how far behind the best price that stop trails."""
+    close, atr = bars["Close"], atr_of(bars)
+    above, below = (
+        close > bars["High"].shift().rolling(55).max(),
+        close < bars["Low"].shift().rolling(55).min(),
+    )
+    side = beginnings(1 * above - below)
+    return side, *bracket(bars, side, atr, -2), np.ceil(3 * atr / TICK - 1e-6) * TICK
+
+
+def dip(bars):
+    """Return the signal, entry and stop, and the side whose trades each close ends."""
+    close, change = bars["Close"], bars["Close"].diff()
+    gain, loss = (each.clip(lower=0).ewm(com=1, adjust=False).mean() for each in (change, -change))
+    rsi = (100 - 100 / (1 + gain / loss)).round(6)
+    trend, bounce = (np.sign((close - close.rolling(n).mean()).round(10)) for n in (200, 5))
+    side = beginnings(1 * ((rsi < 10) & (trend > 0)) - ((rsi > 90) & (trend < 0)))
+    return side, *bracket(bars, side, atr_of(bars), -3), bounce.to_numpy()
 
 
 def main(run):
-    """Print the trades' entry and exit bars. With --timed, then time a run for each line read."""
+    """Print the trades that `run` gives. With --timed, then time a run for each line read."""
     bars = read(sys.argv[1])
     print(json.dumps(np.asarray(run(bars)).tolist()), flush=True)
     for _ in sys.stdin if "--timed" in sys.argv else ():
