@@ -3,8 +3,8 @@
 
 def dip(bars):
     change = bars.close.diff()
-    rises, moves = change.clip(lower=0).ewm(alpha=0.5).mean(), change.abs().ewm(alpha=0.5).mean()
-    rsi = (100 * rises / moves).round(6)  # of 2 bars
+    balance = change.ewm(alpha=0.5).mean() / change.abs().ewm(alpha=0.5).mean()
+    rsi = (50 + 50 * balance).round(6)  # of 2 bars
     trend = (bars.close - bars.close.rolling(200).mean()).round(10)  # so that a tie is a tie
     bounce = (bars.close - bars.close.rolling(5).mean()).round(10)
     side = ((rsi < 10) & (trend > 0)).astype(int) - ((rsi > 90) & (trend < 0)).astype(int)

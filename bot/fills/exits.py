@@ -12,13 +12,12 @@ from bot.fills.exit_rules import (
     Ending,
     Endings,
     ExitRules,
-    MovingStops,
     first_due,
-    stop_endings,
 )
 from bot.fills.plans import Plans
 from bot.fills.prices import Prices
-from bot.fills.search import PRICE_SLACK, first_step
+from bot.fills.search import PRICE_SLACK
+from bot.fills.stops import Stops, stop_endings
 from bot.fills.trades import Trades
 from bot.market.bars import Floats, Times
 from bot.market.columns import Bools, Columns, Indices
@@ -75,26 +74,19 @@ def find_exits(
     # From here on prices are multiplied by the side, so that higher is better for every trade.
     slack = trades.entry * PRICE_SLACK
     stop, target = side * trades.stop_now, side * trades.target
-    ignored = np.full(len(side), -np.inf) if broker_stop is None else side * broker_stop + slack
-    step, in_doubt = np.full(len(side), -1), np.zeros(len(side), np.bool_)
-    if trades.fills_inside.any():
-        ends = []
-        for is_lucky in (False, True):
-            _, worst, best = _span(prices, plans, trades, trades.step.clip(max=last), is_lucky)
-            ends.append(np.where(worst <= stop + slack, -1, best >= target - slack))
-        in_doubt = trades.fills_inside & (ends[0] != ends[1])
-        step = np.where(trades.fills_inside & (ends[lucky] != 0), trades.step, step)
+    ignored = None if broker_stop is None else side * broker_stop + slack
+    step, in_doubt = _exits_in_the_entry_step(prices, plans, trades, lucky)
     for each in Side:
         if len(rows := np.flatnonzero((side == each) & (step < 0))):
-            stops = MovingStops(prices, plans, trades, each, rules.trail.get(each))
-            search = _Search(prices, each, stops, stop, target, ignored, slack)
-            step[rows] = search.run(rows, trades.step + trades.fills_inside, end)
+            stops = Stops(prices, plans, trades, each, rules, ignored)
+            step[rows] = stops.follow(rows, trades.step + trades.fills_inside, end)
+            stop[rows] = stops.stop[rows]
 
     is_due = (step < 0) & (due_bar <= len(prices.time))
     is_closed = ((step >= 0) | (due_bar < len(prices.time))) & ~trades.is_void
     step = np.where(step < 0, end.clip(max=last), step)
     bar, (first, worst, best) = prices.bar_of(step), _span(prices, plans, trades, step, lucky)
-    trigger = np.where(stop > ignored, stop + slack, -np.inf)
+    trigger = stop + slack if ignored is None else np.where(stop > ignored, stop + slack, -np.inf)
     opens_at_stop, opens_at_target = first <= trigger, first >= target - slack
     at_once, reaches_target = opens_at_stop | opens_at_target | is_due, best >= target - slack
     stopped = opens_at_stop | (~at_once & (worst <= trigger) & ~(lucky & reaches_target))
@@ -105,9 +97,8 @@ def find_exits(
     ending = np.where(
         stopped, stop_endings(plans, trades, stop), np.where(at_target, Ending.TARGET, due)
     )
-    at_open = (
-        at_once & (step == prices.first_step[bar]) & ~(trades.fills_inside & (step == trades.step))
-    )
+    at_open = at_once & (step == prices.first_step[bar])
+    at_open &= ~trades.fills_inside | (step > trades.step)
     length = prices.last_second(bar) - prices.time[bar]
     return Exits(
         is_closed,
@@ -120,6 +111,23 @@ def find_exits(
         held_until=prices.time[bar] + ~at_open * prices.seconds_into_bar(step, unknown=length),
         undecided=is_closed & (in_doubt | (stopped & ~at_once & reaches_target)),
     )
+
+
+def _exits_in_the_entry_step(
+    prices: Prices, plans: Plans, trades: Trades, lucky: bool
+) -> tuple[Indices, Bools]:
+    """Return the step of each trade that ends where it filled, or -1, and if that is in doubt."""
+    side, is_inside, slack = trades.side, trades.fills_inside, trades.entry * PRICE_SLACK
+    if not is_inside.any():
+        return np.full(len(side), -1), is_inside
+    stop, target = side * trades.stop_now + slack, side * trades.target - slack
+    step = trades.step.clip(max=len(prices.steps.time) - 1)
+    _, worst, best = _span(prices, plans, trades, step, lucky=False)
+    at_worst = np.where(worst <= stop, -1, best >= target)  # -1 is a loss, 1 a win, and 0 neither
+    _, worst, best = _span(prices, plans, trades, step, lucky=True)
+    at_best = np.where(best >= target, 1, -1 * (worst <= stop))
+    has_ended = is_inside & ((at_best if lucky else at_worst) != 0)
+    return np.where(has_ended, step, -1), is_inside & (at_worst != at_best)
 
 
 def _span(
@@ -137,46 +145,3 @@ def _span(
         else:
             best = np.where(is_entry & ~plans.is_breakout, close, best)
     return first, worst, best
-
-
-@dataclass
-class _Search:
-    """Finds where one side's trades reach a level, and moves `stop` in place on the way."""
-
-    prices: Prices
-    side: int
-    moves: MovingStops
-    stop: Floats
-    target: Floats
-    ignored: Floats
-    slack: Floats
-
-    def run(self, rows: Indices, start: Indices, end: Indices) -> Indices:
-        found = first_step(rows, start, end, self._reaches_a_level)
-        if self.moves.can_move:
-            steps, last = self.prices.steps, np.where(found < 0, end[rows], found)
-            first = self.side * (steps.open if self.side > 0 else steps.ask_open).take(
-                last, mode="clip"
-            )
-            # A gap through the stop that the broker already has leaves nothing to move.
-            stays = (first > self.stop[rows] + self.slack[rows]) | (last == len(steps.time))
-            stays |= self.stop[rows] <= self.ignored[rows]
-            asked = self.moves.asked_for(rows, last[:, None])[:, 0]
-            self.stop[rows] = np.fmax(self.stop[rows], np.where(stays, asked, np.nan))
-        return found
-
-    def _reaches_a_level(self, rows: Indices, block: Indices) -> Bools:
-        """Also bring each stop up to the step before the one at which its trade ends."""
-        steps, side, slack = self.prices.steps, self.side, self.slack[rows, None]
-        worst, best = (steps.low, steps.high) if side > 0 else (steps.ask_high, steps.ask_low)
-        stop, target = self.stop[rows, None], self.target[rows, None]
-        if self.moves.can_move:
-            path = np.fmax.accumulate(np.hstack([stop, self.moves.asked_for(rows, block)]), axis=1)
-            stop = path[:, 1:]
-        reaches = side * worst[block] <= stop + slack
-        reaches &= stop > self.ignored[rows, None]
-        reaches |= side * best[block] >= target - slack
-        if self.moves.can_move:
-            before = np.where(reaches.any(axis=1), reaches.argmax(axis=1), -1)
-            self.stop[rows] = path[np.arange(len(rows)), before]
-        return reaches

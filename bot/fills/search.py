@@ -15,8 +15,8 @@ def first_step(
 ) -> Indices:
     """Return for each of `rows` the first step from its `start` up to its `end`, or else -1.
 
-    `happens` is given some rows and a block with the next steps of each. Most trades are short, so
-    the first block is narrow, and later ones are wider and hold only the rows still searched.
+    `happens` is given some rows and a block with a column of steps for each. Most trades are
+    short, so the first block is too. Later ones are longer, and hold only the rows still searched.
 
     >>> first_step(np.arange(2), np.array([0, 0]), np.array([99, 20]), lambda _, steps: steps > 50)
     array([51, -1])
@@ -25,9 +25,9 @@ def first_step(
     left = rows[start[rows] < end[rows]]
     at = start[left]
     while len(left):
-        marks = happens(left, np.minimum(at[:, None] + np.arange(width), end[left, None] - 1))
-        first = marks.argmax(axis=1)
-        has_happened = marks[np.arange(len(left)), first]
+        marks = happens(left, np.minimum(at + np.arange(width)[:, None], end[left] - 1))
+        first = marks.argmax(axis=0)
+        has_happened = marks[first, np.arange(len(left))]
         found[left[has_happened]] = (at + first)[has_happened]
         goes_on = ~has_happened & (at + width < end[left])
         left, at = left[goes_on], at[goes_on] + width

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
 
 import numpy as np
 
@@ -73,11 +72,10 @@ def is_reached(plans: Plans, lowest: Floats, highest: Floats) -> Bools:
 def level_steps(prices: Prices, plans: Plans, bar: Indices) -> Indices:
     """Return the step of its `bar` in which each plan's level is first reached, or -1."""
     steps, (start, end) = prices.steps, prices.first_step.take([bar, bar + 1], mode="clip")
-    levels: list[Any] = [c[:, None] for c in (plans.level, plans.rises_to_level, plans.is_breakout)]
+    level, rises, is_breakout = plans.level, plans.rises_to_level, plans.is_breakout
 
     def reached(low: Floats, high: Floats, rows: Indices, block: Indices) -> Bools:
-        level, rises, is_breakout = (column[rows] for column in levels)
-        return reaches(level, rises, is_breakout, low[block], high[block])
+        return reaches(level[rows], rises[rows], is_breakout[rows], low[block], high[block])
 
     found = np.full(len(plans), -1)
     for side in Side:

@@ -12,9 +12,10 @@ from bot.config.market import Market
 from bot.decision.exit_rules import exit_rules
 from bot.decision.planning import Terms
 from bot.execution.session import Session
-from bot.fills.exit_rules import REASONS, Ending, ExitRules, stop_endings
+from bot.fills.exit_rules import REASONS, Ending, ExitRules
 from bot.fills.exits import find_exits
 from bot.fills.prices import Prices
+from bot.fills.stops import stop_endings
 from bot.journal.journal import Journal
 from bot.journal.records import OrderRecord
 from bot.live.exits.followed import FollowedTrades

@@ -64,6 +64,8 @@ class BacktestAccount:
         Returns the positions closed on the way.
         """
         since, self._bar, spare = self._bar, self._entry_bar[row], self._balance
+        if not self._held:
+            return []
         for held in self._held:
             spare -= self.lots[held] * self._at_stake[held]
         if spare > 1.0:
@@ -79,11 +81,12 @@ class BacktestAccount:
     def trade(self, row: int) -> bool:
         """Open a signal's position in the bar advanced to, or note in `skips` why not."""
         held, terms, risk = self._held, self._terms, self._risk
-        refusal = entry_refusal(self._refusals.get(row), len(held), risk)
-        capital = free_margin = self._balance
-        if held and self._rules.netting:
-            refusal = SYMBOL_IN_USE
-        elif held and not refusal:
+        refusal, capital = self._refusals.get(row), self._balance
+        free_margin = capital
+        if held:
+            is_netting = self._rules.netting
+            refusal = SYMBOL_IN_USE if is_netting else entry_refusal(refusal, len(held), risk)
+        if held and not refusal:
             equity = capital + sum(self._floating(each, row) for each in held)
             capital, free_margin = min(capital, equity), equity - sum(map(self._margin_of, held))
         budget, loss = capital * self._percent / 100.0, self._loss[row]

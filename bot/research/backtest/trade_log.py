@@ -5,10 +5,13 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from bot.decision.labels import logged_label
 from bot.errors import InputError
 from bot.files.storage import write_lines
-from bot.fills.exit_rules import REASONS, stop_endings, stop_moves
+from bot.fills.exit_rules import REASONS
+from bot.fills.stops import stop_endings, stop_moves
 from bot.market.symbols import Side
 from bot.market.timeframes import iso
 from bot.research.backtest.run import Backtest
@@ -61,12 +64,14 @@ def _entries(run: Backtest) -> Iterator[_Timed]:
 
 
 def _moves(run: Backtest) -> Iterator[_Timed]:
-    past, exits, times = run.past, run.account.positions.exits, run.past.prices.time
-    for position, row in enumerate(run.account.taken.tolist() * run.market.manages_trades, 1):
-        plan, trade = past.plans[[row]], past.trades[[row]]
-        last = exits.bar[row] - exits.at_open[row] if exits.is_closed[row] else len(times) - 1
-        bars, stops = stop_moves(past.prices, plan, trade, past.rules, last)
-        reasons = REASONS[stop_endings(plan, trade, stops)]
+    if not run.market.manages_trades:
+        return
+    past, rows, times = run.past, run.account.taken, run.past.prices.time
+    plans, trades, exits = past.plans[rows], past.trades[rows], run.account.positions.exits[rows]
+    last = np.where(exits.is_closed, exits.bar - exits.at_open, len(times) - 1)
+    for place, bars, stops in stop_moves(past.prices, plans, trades, past.rules, last):
+        position, row = place + 1, rows[place]
+        reasons = REASONS[stop_endings(plans[[place]], trades[[place]], stops)]
         for bar, stop, reason in zip(bars.tolist(), stops.tolist(), reasons.tolist(), strict=True):
             fields = {"position_id": position, "stop": stop, "reason": reason}
             # The service moves its stops before it learns what the bar that has closed decided.
