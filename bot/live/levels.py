@@ -59,5 +59,5 @@ class LevelWatch:
     def reached_in(self, prices: Prices) -> Entry | None:
         """Return the entry that the last bar of `prices` would have filled."""
         bar = np.full(len(self._plans), len(prices.time) - 1)
-        rows, _ = filled_rows(prices, self._plans, bar)
+        rows = filled_rows(prices, self._plans, bar).row
         return self.entries[rows[0]] if len(rows) else None

@@ -12,7 +12,7 @@ from bot.decision.guards import market_refusals, proposals_on_bars
 from bot.decision.labels import break_even_rates, with_labels
 from bot.decision.planning import Terms, plan_trades, spread_terms
 from bot.fills.exits import Exits, find_exits
-from bot.fills.levels import filled_rows, leaves_first
+from bot.fills.levels import Filled, filled_rows, leaves_first
 from bot.fills.outcomes import Outcomes, outcomes_of
 from bot.fills.prices import Prices
 from bot.fills.swap import bars_a_week
@@ -53,17 +53,12 @@ class PastSignals:
         weekly_bars = bars_a_week(prices.time, prices.seconds, signals.bar_time)
         plans = plan_trades(market, terms, signals, bars["close"][signals.bar], weekly_bars)
         self.rules = exit_rules(market, table, prices)
-        self._other_r = np.full(len(plans), np.nan)  # of a bar's better level, if that is in doubt
+        self.filled = Filled.of(row=np.arange(len(plans)))
         if not np.isnan(plans.level).all():
-            rows, other_r = filled_rows(prices, plans, signals.bar + 1, self.rules)
-            is_known = (
-                np.isnan(plans.level[rows]) | all_closed | (signals.bar[rows] < len(bars) - 2)
-            )
-            signals, plans, self._other_r = (
-                signals[rows[is_known]],
-                plans[rows[is_known]],
-                other_r[is_known],
-            )
+            filled = filled_rows(prices, plans, signals.bar + 1, self.rules)
+            is_in_last_bar = ~np.isnan(plans.level) & (signals.bar == len(bars) - 2)
+            self.filled = filled if all_closed else filled[~is_in_last_bar[filled.row]]
+            signals, plans = signals[self.filled.row], plans[self.filled.row]
         self.signals, self.plans, self.entry_bar = signals, plans, signals.bar + 1
 
     @cached_property
@@ -74,7 +69,8 @@ class PastSignals:
     def _exits(self) -> tuple[Exits, Bools]:
         trades = self.trades
         exits = find_exits(self.prices, self.plans, trades, self.rules)
-        exits.undecided[~np.isnan(self._other_r) & exits.is_closed] = True
+        exits.is_closed[self.filled.settled_bar == len(self.prices.time)] = False
+        exits.undecided[:] = exits.is_closed & (exits.undecided | (self.filled.settled_bar >= 0))
         if (is_first := leaves_first(trades, exits)).any():
             later = trades[trades.entry_bar.searchsorted(exits.bar[is_first])]
             until = np.minimum(exits.held_until[is_first], later.entry_time + later.entry_delay)
@@ -101,8 +97,10 @@ class PastSignals:
         """Each signal's shadow trade, with its label."""
         prices, plans, entry_bar = self.prices, self.plans, self.entry_bar
         found = outcomes_of(prices, plans, self.trades, self.exits, self.rules)
-        found = replace(found, r_if_lucky=np.fmax(found.r_if_lucky, self._other_r))
+        found = replace(found, r_if_lucky=np.fmax(found.r_if_lucky, self.filled.other_r))
         found = with_labels(self.data.market, found, plans, prices, entry_bar)
+        settled = prices.time.take(self.filled.settled_bar, mode="clip")
+        found = replace(found, known_time=np.maximum(found.known_time, settled))
         end = np.inf if self._all_closed else prices.time[-1:]
         return replace(
             found,

@@ -299,7 +299,6 @@ def test_a_level_is_taken_on_a_bar_only_if_all_of_it_is_in_trading_hours(side):
 
 
 @both_sides
-@pytest.mark.xfail(strict=True, reason="the worse of two levels is chosen while one is still open")
 def test_the_worse_of_two_levels_has_no_result_until_both_have_ended(side):
     """The buy takes a small profit at once. The sell is well ahead, and is stopped later."""
     rows = (998, 1015, 965, 970), flat(970), (970, 1045, 969, 1040)

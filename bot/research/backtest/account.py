@@ -110,6 +110,8 @@ class BacktestAccount:
             if self._gone_at[closed] == bar or past.prices.is_refined.item(bar):
                 after_open = self.positions.exits.held_until.item(closed) - opens
             known = opens, after_open
+            if (settled := past.filled.settled_bar.item(closed)) > bar:
+                known = past.prices.time.item(settled), AT_CLOSE
             if self._barriers:
                 label, decided = (column.item(closed) for column in self._barriers)
                 known = max(known, (int(decided), AT_CLOSE))
