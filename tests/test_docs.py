@@ -11,6 +11,7 @@ from typer.main import get_command
 from bot.cli import app
 from bot.config.settings import Settings
 from bot.decision.guards import MARKET_GUARDS
+from bot.fills.exit_rules import REASONS
 from tests.processes import ROOT, WINDOWS, tradesieve
 from tests.research.markets import shared
 
@@ -56,7 +57,7 @@ def test_the_logs_page_lists_nothing_that_the_bot_never_writes(source):
     listed = re.findall(r"`(\w+)`", first_column)
 
     assert len(listed) > 40
-    assert set(listed) - set(re.findall(r'\b(\w+)["=]', source)) == set()
+    assert set(listed) - {*re.findall(r'\b(\w+)["=]', source), *REASONS} == set()
 
 
 def test_the_readme_links_to_every_page():
@@ -107,3 +108,12 @@ def test_the_jq_recipes_run(world):
     ]
     expected = ["1 accepted", '"profit": -49.5', '"buy"', "Algo Trading is off"]
     assert all(part in output for part, output in zip(expected, outputs, strict=True))
+
+
+def test_the_code_in_the_manual_is_that_of_the_examples():
+    examples = "".join(read(path) for path in ROOT.glob("examples/*.py"))
+    pages = read("docs/exits.md") + read("docs/own-strategy.md")
+    blocks = re.findall(r"```python\n(.*?def .*?)```", pages.replace("```python\nsys", ""), re.S)
+
+    assert len(blocks) == 4
+    assert [block for block in blocks if block not in examples] == []

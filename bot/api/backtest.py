@@ -25,7 +25,8 @@ def backtest(
 ) -> BacktestResult:
     """Trade the bars with the filter and without it, from an empty model.
 
-    `strategy` gives +1, -1 or 0 for each bar of a DataFrame, and `ticks` decide the fills.
+    `strategy` gives +1, -1 or 0 for each bar of a DataFrame, or columns with its own stops and
+    exits. `ticks` decide the fills.
     `trades` names a file for the trade events, and `signals` one for the signals table.
     """
     rules, source = load_settings(settings, strategy), arguments.source_of(bars)
