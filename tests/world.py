@@ -5,6 +5,7 @@ from contextlib import ExitStack
 from functools import cache
 
 import numpy as np
+import pytest
 
 from bot.cli.wiring import open_home, serving
 from bot.config.settings import Settings
@@ -52,6 +53,10 @@ def generated(length=1500, before=HISTORY, seed=1, timeframe=Timeframe.H1):
 
 def feed(bars, spec=EURUSD, timeframe=Timeframe.H1, asks=None, **terms):
     return Feed(Listing(spec, **terms), timeframe, bars, asks)
+
+
+class Killed(BaseException):
+    """Raised inside a poll, it ends the bot there: nothing in the service catches it."""
 
 
 class World:
@@ -104,6 +109,22 @@ class World:
         """End the bot between two polls, with no chance to save anything."""
         self.service.stop = lambda: None
         self.stop()
+
+    def kill_at_a_request(self, cause, reaches_the_server):
+        """Call `cause`, and end the bot just before or just after the request that follows."""
+
+        def die():
+            raise Killed
+
+        record = self.terminal.on_send
+        if reaches_the_server:
+            self.terminal.on_send = lambda *sent: record(*sent) or die()
+        else:
+            self.faults.before_call = lambda call: call == "order_send" and die()
+        with pytest.raises(Killed):
+            cause()
+        self.kill()
+        self.terminal.on_send, self.faults.before_call = record, None
 
     def restart(self, **changes):
         self.stop()

@@ -33,6 +33,7 @@ class Executor:
         self._retries: dict[str, Entry] = {}  # by model
         self._takes_no_stops: set[str] = set()  # symbols whose entry orders must go without
         self.held: list[OrderRecord] = []  # those whose positions were open at the last look
+        self.closing: set[str] = set()  # symbols with an exit that is due, or not yet in the deals
 
     def manage_positions(self, account: Account, close_because: str | None = None) -> Holdings:
         """Give every position its stop or close it, then bring the journal up to date.
@@ -41,6 +42,7 @@ class Executor:
         """
         holdings = self._tracker.read(account)
         self.held = [order for order, _ in holdings.own]
+        self.closing = {order.symbol for order in holdings.orders if order.close_reason}
         self._exits.protect_or_close(holdings, close_because)
         self._tracker.record(holdings)
         return holdings

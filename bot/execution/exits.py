@@ -5,6 +5,7 @@ from math import isclose
 
 from bot.broker.replies import MARKET_CLOSED, NO_CHANGES, OLDEST_FIRST, OrderStatus
 from bot.errors import TerminalError
+from bot.execution.entry import MINUTE
 from bot.execution.entry_stops import nearest_stop
 from bot.execution.session import Session
 from bot.execution.tracker import Holdings
@@ -70,12 +71,18 @@ class ExitSender:
             for trouble in ("stop_missing", "stop_not_moved", "close_failed"):
                 self._logs.trouble_over(trouble, str(position_id))
 
+    def _wait_for_the_open(self, position: Position) -> None:
+        """Try just after the next whole minute: sessions open on one, and an entry may wait."""
+        self._not_before[position.id] += MINUTE - max(self._session.clock.now, 0) % MINUTE
+
     def _tighten(self, stop: float, position: Position) -> None:
         """Move the stop, and keep the target. Only the next look tells whether it has moved."""
         reply = self._broker.protect(position, stop, position.target)
         self._moves[position.id] += 1
         is_stubborn = self._moves[position.id] > QUICK_TRIES_TO_MOVE
-        if is_stubborn or reply.retcode == MARKET_CLOSED:
+        if reply.retcode == MARKET_CLOSED:
+            self._wait_for_the_open(position)
+        elif is_stubborn:
             self._not_before[position.id] += CLOSED_MARKET_RETRY_SECONDS
         is_done = reply.outcome is OrderStatus.FILLED or reply.retcode == NO_CHANGES
         if is_stubborn or (reply.retcode and not is_done):
@@ -127,7 +134,7 @@ class ExitSender:
             log("position_closed", f"Closed {position.symbol} #{position.id}: {because}.", **about)
             return
         if reply.retcode == MARKET_CLOSED:
-            self._not_before[position.id] += CLOSED_MARKET_RETRY_SECONDS
+            self._wait_for_the_open(position)
         self._report_unclosed(position, because, reply.reason, reply.retcode)
         if reply.retcode == OLDEST_FIRST and not position.stop:
             self._stop_from_here(order, position)

@@ -108,6 +108,7 @@ def closed_by(order: OrderRecord, deals: Sequence[Deal]) -> OrderRecord | None:
         return None
     if sum(deal.lots for deal in fills) < (order.filled_lots or 0) - _LOT_SLACK:
         return None
+    order = _with_stop_hit(order, trades[-1])
     closed = replace(
         opened_by(order, fills),
         state=OrderState.CLOSED,
@@ -119,16 +120,22 @@ def closed_by(order: OrderRecord, deals: Sequence[Deal]) -> OrderRecord | None:
     return replace(closed, r=order_r(closed))
 
 
+def _with_stop_hit(order: OrderRecord, last: Deal) -> OrderRecord:
+    """Note a stop that was moved, and then hit before the move was seen."""
+    asked, seen = order.rule_stop or order.stop, order.stop_now or order.stop
+    is_nearer = order.side * (asked - seen) > 0 and abs(last.price - asked) < abs(last.price - seen)
+    if last.reason == "stop" and is_nearer:
+        return replace(order, stop_now=asked, stop_reason=order.rule_reason)
+    return order
+
+
 def _exit_reason(order: OrderRecord, last: Deal) -> str:
     """Add what the bot knows to the broker's reason: why it closed, or what had moved the stop."""
     if last.reason == "program" and order.close_reason:
         return order.close_reason
-    if last.reason != "stop" or not order.rule_reason:
-        return last.reason
-    rule_stop, seen = order.rule_stop or order.stop, order.stop_now or order.stop
-    if order.side * (rule_stop - seen) > 0 and abs(last.price - rule_stop) < abs(last.price - seen):
-        return order.rule_reason  # it was moved, and then hit before that was seen
-    return order.stop_reason if order.stop_reason in _BY_RULE else last.reason
+    if last.reason == "stop" and order.stop_reason in _BY_RULE:
+        return order.stop_reason
+    return last.reason
 
 
 def order_r(order: OrderRecord) -> float:

@@ -1,4 +1,6 @@
-"""The eight guarantees, one test each. `tests/faults` checks the first seven under faults."""
+"""The guarantees, one test each. `tests/faults` checks most of them under faults."""
+
+from collections import defaultdict
 
 import pytest
 
@@ -8,11 +10,7 @@ from bot.errors import InputError, TerminalError
 from bot.journal.records import OrderState
 from bot.ops.home import Home, HomeKind
 from bot.sim import constants as mt5
-from tests.world import BUY, QUICK_CROSS, SELL, feed, generated, scripted
-
-
-class Killed(BaseException):
-    pass
+from tests.world import BUY, QUICK_CROSS, SELL, Killed, feed, generated, scripted
 
 
 @pytest.mark.parametrize("reached_the_server", [False, True])
@@ -61,6 +59,41 @@ def test_every_position_has_its_stop_and_a_planned_loss_within_the_risk(make_wor
         assert held.target
         assert 0.004 * capital < loss <= 0.005 * capital
         world.books.close(held)
+
+
+def test_every_position_has_its_stop_and_a_stop_never_moves_against_its_trade(make_world):
+    risk = {"target_atr": None, "trail_atr": 2, "break_even_atr": 1, "max_positions": 3}
+    world = make_world(feed(generated()), signal=QUICK_CROSS, risk=risk).start()
+    stops = defaultdict(list)
+    for bar in range(120):
+        world.next_bar()
+        if bar % 20 == 10:
+            world.kill()
+            for held in world.positions:
+                held.stop = 0.0
+            world.start()
+        for held in world.positions:
+            assert held.stop
+            stops[held.id].append(held.side * held.stop)
+
+    assert sum(len(set(path)) > 1 for path in stops.values()) > 10
+    assert all(path == sorted(path) for path in stops.values())
+
+
+def test_an_exit_that_falls_due_is_carried_out_or_said_to_have_failed(make_world):
+    world = make_world(risk={"max_bars": 3}).start()
+    world.next_signal()
+    world.ask("pause")
+    world.kill()
+    world.next_bar(5)
+    world.settings["risk"] = {}
+    world.faults.algo_trading = False
+    world.start()
+    assert world.logged("close_failed")[0]["position_id"] == world.position.id
+    world.faults.algo_trading = True
+    world.wait(1, polls=2)
+
+    assert (world.positions, world.event("labelled")["exit_reason"]) == ([], "max_bars")
 
 
 def test_the_bot_never_touches_or_learns_from_a_position_not_its_own(world):

@@ -1,8 +1,10 @@
 """Has the exits of every open position watched, whichever settings it was opened under."""
 
+from contextlib import suppress
 from functools import partial
 
 from bot.config.market import Market
+from bot.errors import DamagedJournalError
 from bot.execution.executor import Executor
 from bot.execution.session import Session
 from bot.journal.journal import Journal
@@ -32,8 +34,9 @@ class PositionExits:
         """Return each watcher that has open positions, with their orders."""
         found = []
         for model in {order.model for order in self._executor.held} - self._watchers.keys():
-            market = stored_market(self._journal, model)
-            self._watchers[model] = self._new_watcher(market) if market.manages_trades else None
+            with suppress(DamagedJournalError):  # the service reports it, and the others go on
+                market = stored_market(self._journal, model)
+                self._watchers[model] = self._new_watcher(market) if market.manages_trades else None
         for model, watcher in self._watchers.items():
             if watcher and (orders := [o for o in self._executor.held if o.model == model]):
                 found.append((watcher, orders))
@@ -43,10 +46,9 @@ class PositionExits:
 
     def are_under_way(self, market: Market, forming: int) -> bool:
         """Say whether a position in the way of a market's entry may be about to close."""
-        return any(
-            order.close_reason
-            or (order.timeframe == market.timeframe and watcher.is_behind(order, forming))
+        return market.symbol in self._executor.closing or any(
+            watcher.is_behind(order, forming)
             for watcher, orders in self.watched()
+            if watcher.market.name == market.name
             for order in orders
-            if order.symbol == market.symbol
         )

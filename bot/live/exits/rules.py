@@ -1,5 +1,7 @@
 """The rules that a trade began with: their stored source, and what they say on recent bars."""
 
+import numpy as np
+
 from bot.config.market import Market
 from bot.journal.journal import Journal
 from bot.market.bars import Bars
@@ -38,4 +40,5 @@ def recent_table(market: Market, bars: Bars, first: int) -> Table:
         return {}
     recent = bars[-max(strategy.window, strategy.warm_up + count) :]
     table = strategy.table(recent, len(recent) - count)
-    return {name: values[-count:] for name, values in table.items()}
+    is_warm = np.arange(len(recent))[-count:] >= strategy.warm_up  # false only if bars are lacking
+    return {name: np.where(is_warm, values[-count:], np.nan) for name, values in table.items()}

@@ -15,6 +15,7 @@ from bot.execution.session import Session
 from bot.fills.exit_rules import REASONS, Ending, ExitRules
 from bot.fills.exits import find_exits
 from bot.fills.prices import Prices
+from bot.fills.search import PRICE_SLACK
 from bot.fills.stops import stop_endings
 from bot.journal.journal import Journal
 from bot.journal.records import OrderRecord
@@ -23,11 +24,10 @@ from bot.live.exits.rules import recent_table
 from bot.live.feed.closed_bars import ClosedBars
 from bot.live.feed.recent_costs import RecentCosts
 from bot.live.functions.processes import FunctionProcesses
-from bot.market.symbols import Quote
+from bot.market.bars import Bars
+from bot.market.symbols import Quote, Side
 from bot.ops.logs import Logs
 from bot.strategy.functions import FunctionError, StillRunningError
-
-_PRICE_SLACK = 1e-9
 
 
 class ExitWatcher:
@@ -54,12 +54,13 @@ class ExitWatcher:
     def review(self, orders: list[OrderRecord], quote: Quote) -> list[OrderRecord]:
         """Return those of the open `orders` that have a new `rule_stop` or `close_reason`."""
         orders = found = [order for order in orders if not order.close_reason]
-        forming = self._bars.forming()
+        newest = self._bars.forming_bar()
+        forming = int(newest["time"][0])
         if any(self.is_behind(order, forming) for order in orders):
             with self._processes.calls_of(self.name), suppress(StillRunningError):
                 found = self._on_new_bars(orders, quote, forming)
-        if quote.time >= forming:
-            found = [_at_quote(order, quote) for order in found]
+        if quote.time >= forming >= self._done[0]:  # else the prices may be older than the stops
+            found = [self._in_this_bar(order, quote, newest) for order in found]
         return [new for new, old in zip(found, orders, strict=True) if new != old]
 
     def rest(self) -> None:
@@ -73,8 +74,9 @@ class ExitWatcher:
         by_signal = {order.signal: order for order in orders}
         followed.keep_only(by_signal)
         new = [self._journal.signal(each) for each in by_signal if each not in followed.ids]
+        oldest = followed.oldest_bar_needed(new, forming)
         warm_up = market.strategy.warm_up * market.exits_follow_strategy
-        history = self._bars.since(followed.oldest_bar_needed(new, forming), forming, warm_up)
+        history = self._bars.since(oldest, forming, warm_up)
         if history is None or not len(bars := history.bars):
             return orders
         new = [signal for signal in new if signal.bar_time < bars["time"][-1]]
@@ -92,7 +94,16 @@ class ExitWatcher:
             followed.move_to(prices, new)
             rules = exit_rules(market, table, prices, history.forming)
             by_signal |= self._follow(prices, rules, [by_signal[each] for each in followed.ids])
-        self._done = history.forming, set(by_signal)
+        if history.is_capped or bars["time"].searchsorted(oldest, "right") > warm_up:
+            self._done = history.forming, set(by_signal)
+            self._logs.trouble_over("bars_missing", self.name)
+        else:
+            followed.keep_only(())  # to be followed again from their entries
+            message = (
+                f"{market.name}: an exit may come late, as the terminal has not yet given all the "
+                "bars that its open positions need."
+            )
+            self._logs.trouble("bars_missing", self.name, message)
         return list(by_signal.values())
 
     def _follow(
@@ -132,11 +143,15 @@ class ExitWatcher:
         self._logs.warning("exit_rule_failed", message.replace("\n", " "), **self.market.log_fields)
         return [replace(order, close_reason=Ending.RULE_FAILED.reason) for order in orders]
 
-
-def _at_quote(order: OrderRecord, quote: Quote) -> OrderRecord:
-    """Close a position whose price has reached a stop that the broker does not have yet."""
-    side, stop = order.side, order.rule_stop
-    if stop is None or side * (stop - (order.stop_now or order.stop)) <= _PRICE_SLACK * stop:
-        return order
-    is_reached = side * (quote.closing(side) - stop) <= _PRICE_SLACK * stop
-    return replace(order, close_reason=order.rule_reason) if is_reached else order
+    def _in_this_bar(self, order: OrderRecord, quote: Quote, forming: Bars) -> OrderRecord:
+        """Close a position whose price has reached a stop that the broker does not have yet."""
+        side, stop = order.side, order.rule_stop
+        if stop is None or side * (stop - (order.stop_now or order.stop)) <= PRICE_SLACK * stop:
+            return order
+        if side is Side.BUY:
+            worst = min(quote.bid, forming["low"].item())
+        else:  # bars are bids, and record their narrowest spread
+            spread = forming["spread"].item() * self._broker.spec(order.symbol).point
+            worst = max(quote.ask, forming["high"].item() + min(spread, quote.ask - quote.bid))
+        is_reached = side * (worst - stop) <= PRICE_SLACK * stop
+        return replace(order, close_reason=order.rule_reason) if is_reached else order

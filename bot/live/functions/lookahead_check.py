@@ -45,17 +45,17 @@ class LookaheadCheck:
             return True
         if self.host.monotonic() < self._not_before:
             return False
-        if starts := self.journal.starts(model):
-            self.market = self.market.with_columns(starts[-1].market.columns)
-        else:
-            try:
-                if not self._run_trials():
-                    return False
-            except InputError as error:
-                self.refuse(error)
+        try:
+            if starts := self.journal.starts(model):
+                self.market = self.market.with_columns(starts[-1].market.columns)
+            elif self._run_trials():
+                message = f"{name}: its functions showed no look-ahead."
+                self.logs.info("functions_checked", message, model=model)
+            else:
                 return False
-            message = f"{name}: its functions showed no look-ahead."
-            self.logs.info("functions_checked", message, model=model)
+        except InputError as error:
+            self.refuse(error)
+            return False
         self.has_passed, self.is_refused = True, False
         self.processes.being_checked.discard(name)
         self.logs.trouble_over("function_refused", name)
