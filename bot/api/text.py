@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from typing import Any
 
+from bot.ops.readable import forecast_text, reason_text
+
 _ROWS = (
     ("trades", "trades", ","),
     ("win rate", "win_rate", ".1%"),
@@ -25,9 +27,15 @@ def figure(value: float | None, pattern: str) -> str:
 
 
 def model_scores(model: dict[str, Any]) -> str:
+    if model["forecasts"]:
+        return f"it {forecast_text(model['forecasts'])}"
     ours, constant = (figure(model[key], ".4f") for key in ("log_loss", "base_rate_log_loss"))
     auc = figure(model["auc"], ".3f")
     return f"AUC {auc} (0.5 is chance), log-loss {ours} against {constant} for a constant"
+
+
+def exit_counts(account: dict[str, Any]) -> str:
+    return _counts({reason_text(reason): count for reason, count in account["exits"].items()})
 
 
 def heading(result: dict[str, Any], where: str = "") -> list[str]:
@@ -50,6 +58,8 @@ def backtest_text(result: dict[str, Any]) -> str:
         ),
         *_remarks(runs),
         "",
+        f"Exits     filtered: {exit_counts(result['filtered'])}",
+        f"          unfiltered: {exit_counts(result['unfiltered'])}",
         f"Skipped   filtered: {_counts(result['skipped'])}",
         f"          unfiltered: {_counts(result['unfiltered']['skipped'])}",
         f"Model     {model['labels']:,} labels ({model['kind']}), each scored before it was known",
@@ -62,7 +72,8 @@ def backtest_text(result: dict[str, Any]) -> str:
 
 def _remarks(runs: tuple[dict[str, Any], ...]) -> Iterator[str]:
     if any(run["undecided_share"] for run in runs):
-        yield "An undecided trade met its stop and target in one bar, and counts as a loss."
+        yield "A trade is undecided if one bar reached two of its prices, such as stop and target,"
+        yield "and does not show which came first. The worse result counts."
     for name, run in zip(("filtered", "unfiltered"), runs, strict=True):
         if run["stop_outs"]:
             yield f"The broker closed {run['stop_outs']:,} {name} trades for want of margin."

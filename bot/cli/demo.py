@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from bot.api.text import figure, heading, model_scores
+from bot.api.text import exit_counts, figure, heading, model_scores
 from bot.cli.options import DateOrder, Json, OptionalConfig, Symbol, config_file
 from bot.cli.output import show
 from bot.cli.report import PAGE, write_report
@@ -101,6 +101,7 @@ def _summary(result: dict[str, Any]) -> str:
         f"Traded    {_trades(traded)}",
         f"          profit factor {figure(traded['profit_factor'], '.2f')}, "
         f"deepest drawdown {traded['max_drawdown_percent']:.1f}%",
+        f"Exits     {exit_counts(traded)}",
         f"Refused   {_trades(refused)}, had they been traded",
         f"Skipped   {', '.join(others) or 'none'}",
         "",

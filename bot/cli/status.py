@@ -8,6 +8,7 @@ import typer
 
 from bot.api.text import figure
 from bot.cli.options import DEFAULT_CONFIG, Config, Json
+from bot.ops.readable import forecast_text, reason_text
 
 
 def status(
@@ -27,7 +28,7 @@ def status(
 
 
 def _lines(state: dict[str, Any]) -> Iterator[str]:
-    from bot.live.state.positions import describe, why_open
+    from bot.live.state.positions import describe, exit_notes, why_open
     from bot.live.state.status import NOT_RUNNING
 
     word = "Running" if state["healthy"] else "Stuck" if state["running"] else "Stopped"
@@ -48,13 +49,25 @@ def _lines(state: dict[str, Any]) -> Iterator[str]:
     for market in state["markets"]:
         yield f"\n{market['symbol']} {market['timeframe']}"
         yield from (f"  {name:<10}{text}" for name, text in _market_rows(market))
-        yield from (f"  {'Open':<10}{describe(held)}" for held in market["positions"])
+        for held in market["positions"]:
+            yield f"  {'Open':<10}{describe(held)}"
+            yield from (f"  {'':<10}{note}" for note in exit_notes(held))
+        for place, closed in enumerate(market["latest_exits"]):
+            yield f"  {'' if place else 'Closed':<10}{_exit_line(closed)}"
     shown = [held for market in state["markets"] for held in market["positions"]]
     if others := [held for held in state["positions"] or () if held not in shown]:
         yield "\nOther open positions"
     for held in others:
         why = why_open(held, state["account"]) or f"Opened on {held['timeframe']}; still followed."
         yield f"  {held['symbol']} {describe(held)}\n    {why}"
+        yield from (f"    {note}" for note in exit_notes(held))
+
+
+def _exit_line(closed: dict[str, Any]) -> str:
+    return (
+        f"{closed['exit_time'][:16].replace('T', ' ')} {closed['side']:<4} {closed['r']:+z.2f} R, "
+        f"{reason_text(closed['exit_reason'])} (#{closed['position_id']})"
+    )
 
 
 def _market_rows(market: dict[str, Any]) -> Iterator[tuple[str, str]]:
@@ -65,7 +78,9 @@ def _market_rows(market: dict[str, Any]) -> Iterator[tuple[str, str]]:
     yield "Last bar", f"{market['last_bar'][:16].replace('T', ' ')} server time"
     needs = f" of the {market['min_labels']} it needs" * (market["labels"] < market["min_labels"])
     yield "Model", f"{market['labels']:,} labels{needs}"
-    if health["labels"]:
+    if health["labels"] and market["forecasts"]:
+        yield "", f"of the last {health['labels']}, it {forecast_text(market['forecasts'])}"
+    elif health["labels"]:
         separation = figure(health["separation"], "+.3f")
         yield "", f"separation {separation} on the last {health['labels']}"
         losses = f"{health['log_loss']:.3f} against {health['base_rate_log_loss']:.3f}"
@@ -76,8 +91,12 @@ def _market_rows(market: dict[str, Any]) -> Iterator[tuple[str, str]]:
         yield "Gate", f"passes {market['gate_pass_rate']:.0%} of recent signals"
     if market["gate_note"]:
         yield "", market["gate_note"]
-    won, break_even = figure(market["win_rate"], ".1%"), figure(market["break_even"], ".1%")
-    yield "Trades", f"{market['trades']:,} closed, won {won}; break-even is {break_even}"
+    trades = f"{market['trades']:,} closed, won {figure(market['win_rate'], '.1%')}"
+    if market["break_even"] is not None:
+        trades += f"; break-even is {market['break_even']:.1%}"
+    elif market["mean_r"] is not None:
+        trades += f", {market['mean_r']:+z.2f} R each"
+    yield "Trades", trades
     counts = ", ".join(f"{count} {reason}" for reason, count in market["recent_signals"].items())
     yield "Signals", f"lately {counts}" if counts else "none since pre-training"
     if market["last_skip"]:

@@ -70,8 +70,8 @@ def _on_wide_nights(outcomes: Outcomes) -> Floats:
 DOUBTS = {
     "undecided": (
         _if_lucky,
-        "It passes only if each bar that reached both stop and target is counted as a loss. "
-        "Count those as wins, and it fails:",
+        "It passes only if the trades that the bars could not decide get their worse result. "
+        "Give them the better one, and it fails:",
     ),
     "rollover": (
         _on_wide_nights,

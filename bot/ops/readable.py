@@ -1,15 +1,49 @@
-"""Log events as lines for people."""
+"""Log events as lines for people, and the words that `status` and the reports share with them."""
 
 from collections.abc import Mapping
 from typing import Any
 
 _TRADE_EVENTS = {
-    "signal": "signal, p={probability:.3f} against {threshold:.3f}: {verdict}",
+    "signal": "signal, {opinion}: {verdict}",
     "opened": "opened: {lots:g} lots at {price}, stop {stop}, target {target} (#{position_id})",
-    "stop_moved": "stop moved to {stop}: {reason} (#{position_id})",
+    "stop_moved": "stop moved to {stop}: {cause} (#{position_id})",
     "order_failed": "order failed: {reason} ({retcode})",
     "labelled": "{result}: {r:+.2f} R{money}; label {labels} learned",
 }
+_REASONS = {
+    "break_even": "break-even",
+    "rule": "exit rule",
+    "rule_failed": "exit rule failed",
+    "hand": "by hand",
+    "restored": "put back",
+    "opposite": "close-by",
+    "program": "by a program",
+    "broker": "by the broker",
+}
+
+
+def reason_text(reason: str) -> str:
+    """Put in words why a trade ended or its stop moved.
+
+    >>> reason_text("trailing_stop"), reason_text("rule")
+    ('trailing stop', 'exit rule')
+    """
+    return _REASONS.get(reason, reason.replace("_", " "))
+
+
+def forecast_text(forecasts: Mapping[str, Any]) -> str:
+    """Say how a model of R has done, from the fields of `Forecasts`."""
+    favoured, others = forecasts["favoured"], forecasts["others"]
+    if not (favoured or others):
+        return "has no result to be judged on yet"
+    if not (favoured and others):
+        mean = forecasts["favoured_mean_r" if favoured else "others_mean_r"]
+        which = "every" if favoured else "no"
+        return f"expected a gain from {which} signal; they made {mean:+z.2f} R each"
+    return (
+        f"expected a gain from {favoured:,}, which made {forecasts['favoured_mean_r']:+z.2f} R "
+        f"each; the other {others:,} made {forecasts['others_mean_r']:+z.2f} R"
+    )
 
 
 def readable(event: Mapping[str, Any]) -> str:
@@ -29,13 +63,23 @@ def readable(event: Mapping[str, Any]) -> str:
 
 
 def _describe_trade(event: Mapping[str, Any]) -> str:
-    profit = event.get("profit")
+    profit, why = event.get("profit"), event.get("exit_reason")
+    closed = f"closed ({reason_text(why)})" if why else "closed"
     words = {
+        "opinion": _opinion(event) if event["event"] == "signal" else "",
+        "target": event.get("target") or "none",
+        "cause": reason_text(str(event.get("reason"))),
         "verdict": "taken" if event.get("taken") else f"skipped, {event.get('reason')}",
-        "result": "shadow trade ended" if event.get("source") == "shadow" else "closed",
+        "result": "shadow trade ended" if event.get("source") == "shadow" else closed,
         "money": "" if profit is None else f", {profit:+.2f}",
     }
     what = _TRADE_EVENTS[event["event"]].format_map({**event, **words})
     detail = f" ({event['detail']})" if event.get("detail") else ""
     bar = event["bar_time"][:16].replace("T", " ")
     return f"{event['symbol']} {event['timeframe']} {bar} {event['side']} {what}{detail}"
+
+
+def _opinion(event: Mapping[str, Any]) -> str:
+    if "expected_r" in event:
+        return f"expects {event['expected_r']:+z.3f} R"
+    return f"p={event['probability']:.3f} against {event['threshold']:.3f}"

@@ -9,7 +9,9 @@ import numpy as np
 from bot.evaluation.statistics import trade_statistics
 from bot.learning.metrics import score_model
 from bot.market.symbols import Side
+from bot.ops.readable import forecast_text
 from bot.report.charts import GREEN, GREY, WIDE, Chart, line_chart, running_total
+from bot.report.exits import exit_table
 from bot.report.fills import FillGaps
 from bot.report.learning_charts import learning_charts, resets
 from bot.report.model_history import Ablation, ModelHistory, ablate, hindsight
@@ -18,12 +20,13 @@ from bot.report.signals import Fate, SignalRow, signal_results
 from bot.report.snapshot import ModelJournal, Snapshot
 from bot.report.timeline import Stretch, stretches, timeline_chart
 from bot.report.verdict import FILTER_OFF, Conclusion, conclude, overall
+from bot.research.summary import forecast_summary
 
 MOST_ROWS = 2000  # in each table of signals, newest first
 RECENT_BARS = 400
 _DRIVERS = 3
 _MOST_OVERLAP = 0.5
-_LEAST_EFFECT = 0.0005  # shows as 0.1 points of probability
+_LEAST_EFFECT = 0.0005  # shows as 0.1 points of probability, or 0.001 R
 
 
 class MarketSection:
@@ -44,6 +47,8 @@ class MarketSection:
         self.traded = trade_statistics(results.real)
         self.every_signal = trade_statistics(self._judged_trades)
         self.score = score_model(*model.scored)
+        self.score_name = "Expected R" if model.learns_r else "Probability"
+        self.exits = exit_table(model.orders)
         self.fills = FillGaps(results)
         self.resets = resets(model)
 
@@ -53,8 +58,16 @@ class MarketSection:
             return FILTER_OFF
         gate_was_on = np.array([row.signal.threshold for row in self.judged], bool)
         passed = np.array([row.fate is not Fate.REFUSED for row in self.judged], bool)
-        counted = gate_was_on & self._judged_trades.is_closed
+        is_lopsided = self.results.is_lopsided[[row.index for row in self.judged]]
+        counted = gate_was_on & self._judged_trades.is_closed & ~is_lopsided
         return conclude(self._judged_trades[counted], passed[counted], self._models)
+
+    @property
+    def forecasts(self) -> str | None:
+        """How a model of R has done, in words."""
+        scored = [(row.signal.probability, row.label.label) for row in self.rows if row.label]
+        found = forecast_summary(self.market, scored)
+        return forecast_text(found) if found else None
 
     @property
     def profits(self) -> list[float]:
@@ -82,7 +95,7 @@ class MarketSection:
         return belief if overlapping <= _MOST_OVERLAP * len(sides) else None
 
     def drivers(self, row: SignalRow) -> list[tuple[str, float]] | None:
-        """Return the features that moved a signal's probability most, or None if unknown."""
+        """Return the features that moved a signal's score most, or None if unknown."""
         if (effects := self.history.drivers.get(row.signal.id)) is None:
             return None
         strongest = sorted(effects.items(), key=lambda item: -abs(item[1]))[:_DRIVERS]
@@ -102,7 +115,9 @@ class MarketSection:
         if len(bars) > 2 * RECENT_BARS:
             views[f"The last {RECENT_BARS} bars"] = -RECENT_BARS
         return [
-            timeline_chart(title, bars[first:], self.rows, self._stretches, scores[first:])
+            timeline_chart(
+                title, bars[first:], self.rows, self._stretches, scores[first:], self.score_name
+            )
             for title, first in views.items()
         ]
 

@@ -1,6 +1,6 @@
 """Charts of what a model has learned."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import pairwise
 
 import numpy as np
@@ -8,7 +8,16 @@ from numpy.typing import ArrayLike
 
 from bot.learning.health import WINDOW
 from bot.learning.metrics import Bin, reliability, rolling_separation
-from bot.report.charts import BLUE, GREY, Chart, finish, new_axes, reliability_chart
+from bot.report.charts import (
+    BLUE,
+    GREY,
+    Chart,
+    Line,
+    finish,
+    line_chart,
+    new_axes,
+    reliability_chart,
+)
 from bot.report.signals import Fate, SignalRow
 from bot.report.snapshot import ModelJournal
 from bot.report.timeline import Stretch, dates, shade
@@ -21,7 +30,7 @@ def learning_charts(
 ) -> list[Chart]:
     given, won = model.scored
     times = dates(np.maximum.accumulate([label.exit_time for label in model.labels]))
-    unit = "R" if model.market.label_kind == "r_multiple" else "log-odds"
+    unit = "R" if model.learns_r else "log-odds"
     with new_axes() as axes:
         axes.plot(times, weights, label=model.market.feature_names, linewidth=1.1)
         axes.set_ylabel(f"effect on {unit}")
@@ -29,6 +38,12 @@ def learning_charts(
         charts = [finish("Weights over time", axes)]
     if len(won) <= FEWEST_SCORED:
         return charts
+    groups = {
+        "while running": [row for row in rows if row.fate is not Fate.HISTORY],
+        "pre-training": [row for row in rows if row.fate is Fate.HISTORY],
+    }
+    if model.learns_r:
+        return [*charts, *_made_against_expected(groups)]
     with new_axes() as axes:
         separation = rolling_separation(given, won, WINDOW)
         axes.plot(times[FEWEST_SCORED:], separation[FEWEST_SCORED:], color=BLUE, linewidth=1.1)
@@ -36,12 +51,26 @@ def learning_charts(
         axes.set_ylabel("winners' probability less losers'")
         shade(axes, spans)
         charts.append(finish(f"Separation over the last {WINDOW} labels", axes))
-    groups = {
-        "while running": _bins([row for row in rows if row.fate is not Fate.HISTORY]),
-        "pre-training": _bins([row for row in rows if row.fate is Fate.HISTORY]),
-    }
+    bins = {name: _bins(group) for name, group in groups.items()}
     title = "Reliability: win rate by the probability given"
-    return [*charts, reliability_chart(title, {name: b for name, b in groups.items() if b})]
+    return [*charts, reliability_chart(title, {name: b for name, b in bins.items() if b})]
+
+
+def _made_against_expected(groups: Mapping[str, Sequence[SignalRow]]) -> list[Chart]:
+    """Draw mean result against mean expected R, in up to eight bins of about the same count."""
+    lines, reach = [], list[float]()
+    for name, rows in groups.items():
+        scored = np.array([(row.score, row.label.r) for row in rows if row.label])
+        if count := min(len(scored) // FEWEST_SCORED, 8):
+            bins = np.array_split(scored[scored[:, 0].argsort(kind="stable")], count)
+            expected, made = np.transpose([each.mean(axis=0) for each in bins])
+            lines.append(Line(name, expected, made, style="marked"))
+            reach += [expected[0], expected[-1]]
+    if not lines:
+        return []
+    ends = [min(reach), max(reach)]
+    lines.insert(0, Line("as expected", ends, ends, GREY, "dashed"))
+    return [line_chart("What signals made, by the R expected", lines, "R expected", "mean R made")]
 
 
 def _bins(rows: Sequence[SignalRow]) -> list[Bin]:

@@ -1,7 +1,7 @@
 """What a model believed and why, worked out again from its journal on the report's own filters."""
 
 from collections import deque
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 from math import inf, nan
 from typing import NamedTuple
@@ -11,8 +11,8 @@ import numpy as np
 from bot.config.market import Market
 from bot.evaluation.statistics import Mean, mean_of
 from bot.journal.records import LabelRecord, SignalRecord, StartRecord
-from bot.learning.learner import Learner
-from bot.learning.metrics import auc, log_loss, surprises
+from bot.learning.learner import Learner, Regressor
+from bot.learning.metrics import auc, surprises
 from bot.live.models.model import filter_at
 from bot.market.bars import Bars, Floats
 from bot.report.signals import SignalResults
@@ -76,19 +76,26 @@ class ModelHistory:
         return True
 
 
+def _scorer(learner: Learner) -> Callable[[Sequence[float]], float]:
+    """Return what gives a signal its score: the R expected, or else the probability of a win."""
+    return learner.expected_r if isinstance(learner, Regressor) else learner.predict
+
+
 def _effects(learner: Learner, signal: SignalRecord, usual: Sequence[float]) -> dict[str, float]:
-    """Give, for each feature, how much lower the probability would be at its usual value."""
+    """Give, for each feature, how much lower the score would be at its usual value."""
+    score = _scorer(learner)
+    given = signal.probability if signal.expected_r is None else signal.expected_r
     return {
-        name: signal.probability - learner.predict([*(signal.features | {name: value}).values()])
+        name: given - score([*(signal.features | {name: value}).values()])
         for name, value in zip(signal.features, usual, strict=True)
     }
 
 
 class Ablation(NamedTuple):
     hidden: str | None
-    auc: float | None
-    log_loss: float | None
-    cost: Mean | None  # the rise in log-loss without the feature
+    auc: float | None  # None for a model of R
+    loss: float | None  # log-loss, or for a model of R the mean squared error
+    cost: Mean | None  # the rise in that without the feature
 
 
 def ablate(model: ModelJournal, history: ModelHistory, results: SignalResults) -> list[Ablation]:
@@ -116,18 +123,27 @@ def ablate(model: ModelJournal, history: ModelHistory, results: SignalResults) -
             scores, learns = scored_in == start.number, learned_in == start.number
             label = np.where(learns, examples.label, nan)
             mine = replace(examples, features=features, label=label)[scores | learns]
-            given[scores] = replay(sieve, mine)[0].probability[scores[scores | learns]]
+            opinions = replay(sieve, mine)[0][scores[scores | learns]]
+            given[scores] = opinions.expected_r if model.learns_r else opinions.probability
         return given
 
-    won, logged = examples.label[found] > 0, np.array([s.probability for s in signals])[found]
+    taught, logged = examples.label[found], np.array([r.score for r in results.rows if r.label])
+
+    def losses(given: Floats) -> Floats:
+        return np.square(given - taught) if model.learns_r else surprises(given, taught > 0)
+
+    def scored(hidden: str | None, given: Floats, cost: Mean | None) -> Ablation:
+        loss = float(losses(given).mean()) if len(given) else None
+        return Ablation(hidden, None if model.learns_r else auc(given, taught > 0), loss, cost)
+
     trades = results.real[[row.index for row in results.rows if row.label]]
     trades = replace(trades, held_until=np.array([label.exit_time for label in labels]))[found]
     means = np.mean([[*signal.features.values()] for signal in model.signals], axis=0)
-    rows = [Ablation(None, auc(logged, won), log_loss(logged, won), None)]
+    rows = [scored(None, logged[found], None)]
     for column, feature in enumerate(model.market.strategy.features):
         given = without(column, held=means[column] if feature.scaled else feature.neutral)[found]
-        cost = mean_of(surprises(given, won) - surprises(logged, won), trades)
-        rows.append(Ablation(feature.name, auc(given, won), log_loss(given, won), cost))
+        cost = mean_of(losses(given) - losses(logged[found]), trades)
+        rows.append(scored(feature.name, given, cost))
     return rows
 
 
@@ -138,13 +154,13 @@ def hindsight(
 
     A user's code is never run here: with any, a bar has the score of the last of `signals`.
     """
-    strategy, scores = market.strategy, np.full(len(bars), nan)
+    strategy, score, scores = market.strategy, _scorer(learner), np.full(len(bars), nan)
     if strategy.functions:
-        given = [nan, *(learner.predict([*s.features.values()]) for s in signals)]
+        given = [nan, *(score([*s.features.values()]) for s in signals)]
         last = np.searchsorted([signal.bar_time for signal in signals], bars["time"], "right")
         return np.array(given)[last]
     close = bars["close"]
     sides = np.where(ema(close, strategy.fast) < ema(close, strategy.slow), -1, 1)
     found = strategy.describe(bars, np.arange(len(bars)), sides)
-    scores[found.bar] = [*map(learner.predict, found.features.tolist())]
+    scores[found.bar] = [*map(score, found.features.tolist())]
     return scores

@@ -9,6 +9,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from bot.errors import InputError
 from bot.market.timeframes import iso
+from bot.ops.readable import reason_text
 
 _SIGNATURE = b" tradesieve</title>"  # in base.html
 _TEMPLATES = Environment(
@@ -19,6 +20,7 @@ _TEMPLATES = Environment(
     lstrip_blocks=True,
 )
 _TEMPLATES.filters["figure"] = lambda x, spec: "-" if x is None or isnan(x) else format(x, spec)
+_TEMPLATES.filters["reason"] = reason_text
 _TEMPLATES.filters["minute"] = lambda server_time: iso(server_time)[:16].replace("T", " ")
 
 

@@ -11,7 +11,9 @@ import numpy as np
 
 from bot.decision.exit_rules import exit_rules
 from bot.decision.guards import MARKET_GUARDS, market_refusals, proposals_on_bars
-from bot.fills.outcomes import Outcomes, shadow_trades
+from bot.evaluation.forecasts import threshold_in_r
+from bot.fills.exits import find_exits
+from bot.fills.outcomes import Outcomes, outcomes_of
 from bot.fills.prices import Prices
 from bot.fills.spreads import SpreadTerms, is_raw_spread
 from bot.fills.trades import enter
@@ -21,10 +23,12 @@ from bot.journal.records import (
     OrderRecord,
     OrderState,
     SignalRecord,
+    StopMove,
     as_plans,
 )
 from bot.market.columns import Bools
 from bot.market.symbols import SymbolSpec
+from bot.ops.readable import reason_text
 from bot.report.snapshot import ModelJournal
 from bot.strategy.columns import Table
 
@@ -46,6 +50,9 @@ class SignalRow:
     signal: SignalRecord
     label: LabelRecord | None
     order: OrderRecord | None  # the last attempt
+    moves: list[StopMove]
+    score: float  # the probability that it was given, or from a model of R the R expected
+    threshold: float  # in the same unit; NaN for a model of R whose gate is off
 
     @property
     def fate(self) -> Fate:
@@ -62,7 +69,7 @@ class SignalRow:
             return "order unsettled"
         if self.order.state is OrderState.FAILED:
             return "order failed"
-        return self.order.exit_reason or "open"
+        return reason_text(self.order.exit_reason or "open")
 
 
 class SignalResults(NamedTuple):
@@ -72,6 +79,7 @@ class SignalResults(NamedTuple):
     real: Outcomes
     shadow: Outcomes
     is_forbidden: Bools  # by a guard of the market, so that the gate had no say
+    is_lopsided: Bools  # a trade at a level that would count as forbidden, had the gate refused it
 
     @property
     def comparable(self) -> Outcomes:
@@ -81,11 +89,7 @@ class SignalResults(NamedTuple):
 
 
 def signal_results(model: ModelJournal) -> SignalResults:
-    labels = {label.signal: label for label in model.labels}
-    orders = {order.signal: order for order in model.orders}
-    rows = [
-        SignalRow(n, s, labels.get(s.id), orders.get(s.id)) for n, s in enumerate(model.signals)
-    ]
+    rows = _rows(model)
     began = [signal.bar_time + model.market.timeframe.seconds for signal in model.signals]
     ended = [(r.order and r.order.exit_time) or (r.label.exit_time if r.label else 0) for r in rows]
     times = {"entry_time": began, "exit_time": ended, "held_until": ended}
@@ -96,12 +100,31 @@ def signal_results(model: ModelJournal) -> SignalResults:
     )
     shadow = Outcomes.of(**times, r=nan)
     is_forbidden = np.array([signal.reason in MARKET_GUARDS for signal in model.signals], bool)
-    results = SignalResults(rows, real, shadow, is_forbidden)
+    results = SignalResults(rows, real, shadow, is_forbidden, np.zeros_like(is_forbidden))
     _follow_on_bars(model, results)
     for row in rows:
         if row.label and row.label.source == "shadow":
             shadow.r[row.index] = row.label.r
     return results
+
+
+def _rows(model: ModelJournal) -> list[SignalRow]:
+    labels = {label.signal: label for label in model.labels}
+    orders = {order.signal: order for order in model.orders}
+    moves, base_rate = defaultdict(list), model.market.base_rate
+    for move in model.stop_moves:
+        moves[move.signal].append(move)
+
+    def opinion(signal: SignalRecord) -> tuple[float, float]:
+        if signal.expected_r is None:
+            return signal.probability, signal.threshold
+        least = threshold_in_r(signal.threshold, base_rate)
+        return signal.expected_r, nan if least is None else least
+
+    return [
+        SignalRow(index, s, labels.get(s.id), orders.get(s.id), moves[s.id], *opinion(s))
+        for index, s in enumerate(model.signals)
+    ]
 
 
 def _follow_on_bars(model: ModelJournal, results: SignalResults) -> None:
@@ -128,16 +151,20 @@ def _follow_on_bars(model: ModelJournal, results: SignalResults) -> None:
         plans = as_plans(row.signal.plan for row in rows)
         entry_bar = prices.time.searchsorted([row.signal.bar_time for row in rows], "right")
         rules = exit_rules(market, _strategy_table(model), prices)
-        found, shadow = shadow_trades(prices, plans, entry_bar, rules), results.shadow
+        trades, shadow = enter(prices, plans, entry_bar), results.shadow
+        found = outcomes_of(prices, plans, trades, find_exits(prices, plans, trades, rules), rules)
+        shadow.entry_time[at], shadow.entry_delay[at] = found.entry_time, found.entry_delay
+        shadow.held_until[at] = np.where(found.is_closed, found.held_until, shadow.held_until[at])
         shadow.r[at], shadow.r_if_lucky[at] = found.r, found.r_if_lucky
         shadow.is_undecided[at] = found.is_undecided
         shadow.widening_r[at] = found.widening_r * found.is_closed
-        trades = enter(prices, plans, entry_bar)
         shadow.entry_price[at] = trades.entry  # as quoted, so that all slippage shows against it
         spec = model.spec or SymbolSpec(market.symbol, digits, tick_size, contract_size=1.0)
         atr = np.array([row.signal.atr for row in rows])
         for refused in market_refusals(proposals_on_bars(market.risk, spec, prices, trades, atr)):
-            results.is_forbidden[at[refused]] |= rows[refused].order is None
+            row = rows[refused]
+            results.is_forbidden[row.index] |= row.order is None
+            results.is_lopsided[row.index] = bool(row.order) and row.signal.plan.level is not None
 
 
 def _strategy_table(model: ModelJournal) -> Table:

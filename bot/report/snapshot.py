@@ -10,7 +10,14 @@ from pydantic import TypeAdapter
 from bot.config.market import Market
 from bot.errors import BotError, InputError, StorageError
 from bot.journal.journal import Journal
-from bot.journal.records import LabelRecord, ModelRecord, OrderRecord, SignalRecord, StartRecord
+from bot.journal.records import (
+    LabelRecord,
+    ModelRecord,
+    OrderRecord,
+    SignalRecord,
+    StartRecord,
+    StopMove,
+)
 from bot.live.models.store import is_priced
 from bot.market.bars import Bars
 from bot.market.symbols import SymbolSpec
@@ -31,10 +38,16 @@ class ModelJournal:
     spec: SymbolSpec | None = None  # as the bot last saw it
     is_priced: bool = True  # if not, its trades are still to be worked out at the right costs
     strategy_values: dict[int, dict[str, float]] = field(default_factory=dict)  # by bar
+    stop_moves: list[StopMove] = field(default_factory=list)
 
     @property
     def market(self) -> Market:
         return self.starts[-1].market
+
+    @property
+    def learns_r(self) -> bool:
+        """Say whether the model expects a result in R, rather than giving the chance of a win."""
+        return self.market.label_kind == "r_multiple"
 
     @property
     def scored(self) -> tuple[list[float], list[bool]]:
@@ -93,8 +106,17 @@ def _models(journal: Journal, configured: Collection[str]) -> list[ModelJournal]
         models.sort(key=lambda each: (each[0].last_bar, each[0].id in configured))
         for place, (model, starts) in enumerate(reversed(models)):
             rows = journal.signals(model.id), journal.labels(model.id), journal.orders(model.id)
-            priced, said = is_priced(journal, model.id), journal.strategy_values(model.id)
             found.append(
-                ModelJournal(starts, *rows, bars, model.last_bar, place == 0, spec, priced, said)
+                ModelJournal(
+                    starts,
+                    *rows,
+                    bars,
+                    model.last_bar,
+                    is_current=place == 0,
+                    spec=spec,
+                    is_priced=is_priced(journal, model.id),
+                    strategy_values=journal.strategy_values(model.id),
+                    stop_moves=journal.stop_moves(model.id),
+                )
             )
     return sorted(found, key=lambda model: not model.is_current)

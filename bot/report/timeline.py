@@ -1,4 +1,4 @@
-"""Price, the probability given at the time, and hindsight, on one time axis."""
+"""Price, the score given at the time, and hindsight, on one time axis."""
 
 from collections.abc import Sequence
 from itertools import groupby
@@ -62,7 +62,12 @@ def shade(axes: Axes, spans: Sequence[Stretch], keyed: bool = True) -> None:
 
 
 def timeline_chart(
-    title: str, bars: Bars, rows: Sequence[SignalRow], spans: Sequence[Stretch], hindsight: Floats
+    title: str,
+    bars: Bars,
+    rows: Sequence[SignalRow],
+    spans: Sequence[Stretch],
+    hindsight: Floats,
+    score_name: str,
 ) -> Chart:
     times = bars["time"]
     rows = [row for row in rows if times[0] <= row.signal.bar_time <= times[-1]]
@@ -76,7 +81,7 @@ def timeline_chart(
         _signals(price, then, bars, rows, size)
         _series(now, times, hindsight, PINK)
         price.set_title("Closing price: ▲ buy, ▼ sell", loc="left")
-        then.set_title("Probability as it was at the time", loc="left")
+        then.set_title(f"{score_name} as it was at the time", loc="left")
         warning = "Hindsight: today's weights on every past bar. The bot did not know this."
         now.set_title(warning, loc="left", color="#9c3d73")
         now.set_facecolor("#fcf3f8")
@@ -101,7 +106,7 @@ def _signals(price: Axes, then: Axes, bars: Bars, rows: Sequence[SignalRow], siz
     signals = [row.signal for row in rows]
     times = np.array([signal.bar_time for signal in signals], np.int64)
     closes = bars["close"][bars["time"].searchsorted(times)]
-    given = np.array([signal.probability for signal in signals])
+    given = np.array([row.score for row in rows])
     sides, fates = np.array([s.side for s in signals]), np.array([c.fate for c in rows], str)
     for fate, colour in _COLOURS.items():
         if not (mine := fates == fate).any():
@@ -113,9 +118,7 @@ def _signals(price: Axes, then: Axes, bars: Bars, rows: Sequence[SignalRow], siz
         for side, marker in ((Side.BUY, "^"), (Side.SELL, "v")):
             at = mine & (sides == side)
             price.plot(dates(times[at]), closes[at], marker, markersize=size * 1.2, **look)
-    thresholds = [signal.threshold for signal in signals]
-    if thresholds:
+    thresholds = [row.threshold for row in rows]
+    if not np.isnan(thresholds).all():
         steps = dates([*times, bars["time"][-1]]), [*thresholds, thresholds[-1]]
         then.step(*steps, "--", where="post", color=GREY, linewidth=1, label="threshold")
-    else:
-        then.set_ylim(0, 1)

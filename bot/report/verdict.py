@@ -13,7 +13,8 @@ from bot.market.columns import Bools
 LARGEST_P = NormalDist().cdf(-3)
 _DOUBTS = {
     "undecided": " But the bars could not decide {undecided:.0%} of these trades, as one bar "
-    "reached both stop and target. Count those as wins, and the gap no longer stands.",
+    "reached two of their prices, such as stop and target. Give those their better result, and "
+    "the gap no longer stands.",
     "rollover": " But it rests on trades around the rollover, whose spread the bars do not show. "
     "Charge them what this market's wider nights cost, and the gap no longer stands.",
 }

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from bot.config.market import Market
+from bot.evaluation.forecasts import score_forecasts
 from bot.evaluation.statistics import max_drawdown_percent, trade_statistics
 from bot.fills.outcomes import Outcomes
 from bot.learning.metrics import score_model
@@ -34,6 +35,7 @@ def count_reasons(reasons: Iterable[str]) -> dict[str, int]:
 def account_summary(trades: Outcomes, equity: Sequence[float] | Floats) -> dict[str, Any]:
     return asdict(trade_statistics(trades)) | {
         "stop_outs": int((trades.exit_reason == "stop_out").sum()),
+        "exits": count_reasons(trades.exit_reason[trades.is_closed].tolist()),
         "max_drawdown_percent": max_drawdown_percent(equity),
         "return_percent": float(100 * (equity[-1] / equity[0] - 1)),
         "final_equity": float(equity[-1]),
@@ -48,4 +50,11 @@ def model_summary(
         "kind": market.model.kind,
         "weights": dict(zip(market.feature_names, sieve.learner.weights, strict=True)),
         "resets": sieve.resets,
+        "forecasts": forecast_summary(market, np.column_stack([probabilities, labels])),
     }
+
+
+def forecast_summary(market: Market, scored: ArrayLike) -> dict[str, Any] | None:
+    """Score a model of R on rows of probability and label. Any other model has None."""
+    is_of_r = market.label_kind == "r_multiple"
+    return asdict(score_forecasts(scored, market.base_rate)) if is_of_r else None

@@ -2,8 +2,10 @@
 
 import numpy as np
 
+from bot.config.market import Market
 from bot.decision.labels import break_even_rates
 from bot.decision.planning import Terms, plan_trades
+from bot.evaluation.forecasts import threshold_in_r
 from bot.evaluation.statistics import within_limit
 from bot.fills.outcomes import Outcomes
 from bot.journal.journal import Journal
@@ -28,7 +30,7 @@ def log_expectations(
     signals = Signals.of(bar=0, bar_time=0, side=sides, atr=atrs, features=0.0)
     rates = break_even_rates(market, plan_trades(market, terms, signals, np.array(price))).tolist()
     threshold, needed = model.filter.gate.threshold_for(rates[-1]), market.gate.min_labels
-    text = f"{market.name}: {model.labels:,} labels, threshold {threshold:.3f}. "
+    text = f"{market.name}: {model.labels:,} labels, {_gate_text(market, threshold)}. "
     if threshold and model.labels < needed:
         text += f"No trades until it has {needed} labels; it learns from shadow trades. "
     if len(records) < _FEWEST_SIGNALS:
@@ -54,3 +56,11 @@ def log_expectations(
         signals_a_month=found,
         trades_a_month=traded,
     )
+
+
+def _gate_text(market: Market, threshold: float) -> str:
+    if market.label_kind != "r_multiple":
+        return f"threshold {threshold:.3f}"
+    if (least := threshold_in_r(threshold, market.base_rate)) is None:
+        return "and the gate is off"
+    return f"and a signal passes if the model expects at least {least:+z.2f} R"

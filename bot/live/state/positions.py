@@ -1,14 +1,21 @@
 """Every position that the bot may have a part in, as `status` and `flatten` list them."""
 
+from math import isclose
 from typing import Any
 
 from bot.execution.tracker import Holdings
 from bot.journal.journal import Journal
 from bot.journal.records import OrderRecord
+from bot.market.timeframes import iso
+from bot.ops.readable import reason_text
 
 LEFT_OPEN = "left_open"  # the note in which the service keeps those that it will not touch
 
 Listed = dict[str, Any]
+
+_UNMANAGED = dict.fromkeys(
+    ("first_stop", "stop_reason", "stop_due", "stop_due_reason", "exit_due_reason")
+)
 
 
 def left_to_the_user(journal: Journal, holdings: Holdings) -> list[Listed]:
@@ -59,21 +66,72 @@ def open_positions(journal: Journal) -> list[Listed]:
             "target": order.target or None,
             "planned_loss": order.planned_loss,
             "left_because": None,
+            **_exit_state(order),
         }
         for account in journal.accounts_with_live_orders()
         for order in journal.live_orders(account)
     ]
-    return followed + (journal.note(LEFT_OPEN) or [])
+    return followed + [_UNMANAGED | held for held in journal.note(LEFT_OPEN) or []]
+
+
+def _exit_state(order: OrderRecord) -> Listed:
+    """Say what has moved its stop, and what its rules ask for that the broker has not done."""
+    stop = order.stop_now or order.stop
+    wanted = order.rule_stop or stop
+    is_due = order.side * (wanted - stop) > 0 and not isclose(wanted, stop)
+    return {
+        "first_stop": order.stop,
+        "stop_reason": order.stop_reason,
+        "stop_due": wanted if is_due else None,
+        "stop_due_reason": order.rule_reason if is_due else None,
+        "exit_due_reason": order.close_reason,
+    }
+
+
+def latest_exits(journal: Journal, symbol: str, timeframe: str, count: int) -> list[Listed]:
+    """List a market's last closed positions, newest first, whichever settings opened them."""
+    source = """orders WHERE symbol = ? AND timeframe = ? AND r IS NOT NULL
+        ORDER BY exit_time DESC LIMIT ?"""
+    return [
+        {
+            "position_id": order.position_id,
+            "side": order.side.word,
+            "exit_time": iso(order.ending[0]),
+            "exit_reason": order.exit_reason,
+            "r": order.r,
+            "profit": order.profit,
+        }
+        for order in journal.select(OrderRecord, source, symbol, timeframe, count)
+    ]
 
 
 def describe(held: Listed) -> str:
     """Put a position's size and levels in words, without its market."""
     name = f"#{held['position_id']}" if held["position_id"] else "not yet found"
-    risk = "" if held["planned_loss"] is None else f", risking {held['planned_loss']:,.2f}"
+    loss, verb = held["planned_loss"], "first risked" if _has_moved(held) else "risking"
+    risk = "" if loss is None else f", {verb} {loss:,.2f}"
     return (
         f"{held['side']} {held['lots']:g} at {held['price']}, stop {held['stop'] or 'none'}, "
         f"target {held['target'] or 'none'}{risk} ({name})"
     )
+
+
+def exit_notes(held: Listed) -> list[str]:
+    """Say how a position's stop has moved, and what is due but not yet done."""
+    notes = []
+    if _has_moved(held):
+        cause = reason_text(held["stop_reason"])
+        notes.append(f"its stop began at {held['first_stop']}; last move: {cause}")
+    if held["exit_due_reason"]:
+        notes.append(f"DUE, not yet done: close it ({reason_text(held['exit_due_reason'])})")
+    elif held["stop_due"]:
+        cause = reason_text(held["stop_due_reason"])
+        notes.append(f"DUE, not yet done: move its stop to {held['stop_due']} ({cause})")
+    return notes
+
+
+def _has_moved(held: Listed) -> bool:
+    return bool(held["stop_reason"]) and held["stop"] != held["first_stop"]
 
 
 def why_open(held: Listed, account: str | None) -> str | None:

@@ -4,6 +4,7 @@ import time
 from collections import Counter
 from contextlib import closing
 from dataclasses import asdict
+from math import isnan
 from pathlib import Path
 from statistics import fmean
 from typing import Any
@@ -19,12 +20,15 @@ from bot.learning.health import MEMORY, model_health
 from bot.live.models.older_names import with_older_names
 from bot.live.state.heartbeat import last_heartbeat, settings_digest
 from bot.live.state.lost_journal import why_paused
-from bot.live.state.positions import Listed, open_positions
+from bot.live.state.positions import Listed, latest_exits, open_positions
 from bot.market.timeframes import iso
 from bot.ops.home import Home
+from bot.research.summary import forecast_summary
 
 NOT_RUNNING = "It is not running."
+EXITS_WAIT = "Until the bot runs again, no stop is moved and no exit rule closes a trade."
 RECENT_SIGNALS = 20
+RECENT_EXITS = 5
 GATE_SIGNALS = 200
 FEWEST_GATE_SIGNALS = 50
 
@@ -74,6 +78,8 @@ def bot_status(journal: Journal, settings: Settings, running: bool, now: float) 
     account = journal.note("account")
     if (why := why_paused(journal)) and why not in problems + notes:
         notes.append(why)
+    if not running and _has_exits_to_manage(journal, account):
+        notes.append(EXITS_WAIT)
     here = [held for held in positions if held["account"] == account]
     notes += [f"'{action}' is queued." for _, action, _ in journal.requests()]
     return {
@@ -88,6 +94,11 @@ def bot_status(journal: Journal, settings: Settings, running: bool, now: float) 
         "markets": [_market(journal, market, here) for market in markets],
         "positions": positions,
     }
+
+
+def _has_exits_to_manage(journal: Journal, account: str) -> bool:
+    models = {order.model for order in journal.live_orders(account)}
+    return any(journal.starts(model)[-1].market.manages_trades for model in models)
 
 
 def _limits(journal: Journal, settings: Settings, account: str, equity: float | None) -> Any:
@@ -112,6 +123,9 @@ def _market(journal: Journal, market: Market, positions: list[Listed]) -> dict[s
     recent = [signal for signal in signals if signal.reason != HISTORY][-RECENT_SIGNALS:]
     scored = journal.scored(market.model_id, min(labels, MEMORY))
     trades, wins = journal.trade_count(market.model_id)
+    health = model_health([p for p, _ in scored], [y > 0 for _, y in scored])
+    # Only the stored settings know the columns of a function, and so the label that they bring.
+    stored = journal.starts(market.model_id)[-1].market if model else market
     held = [
         p for p in positions if (p["symbol"], p["timeframe"]) == (market.symbol, market.timeframe)
     ]
@@ -122,16 +136,27 @@ def _market(journal: Journal, market: Market, positions: list[Listed]) -> dict[s
         "last_bar": iso(model.last_bar) if model else None,
         "labels": labels,
         "min_labels": market.gate.min_labels if market.gate.threshold else 0,
-        "health": asdict(model_health([p for p, _ in scored], [y > 0 for _, y in scored])),
+        "health": asdict(health),
+        "forecasts": forecast_summary(stored, scored[len(scored) - health.labels :]),
         "trades": trades,
         "win_rate": wins / trades if trades else None,
-        "break_even": fmean(as_plans(s.plan for s in signals).break_even) if signals else None,
+        "break_even": _break_even(stored, signals),
+        "mean_r": journal.query("SELECT avg(r) FROM orders WHERE model = ?", market.model_id)[0][0],
+        "latest_exits": latest_exits(journal, market.symbol, market.timeframe, RECENT_EXITS),
         "open_positions": len(held),
         "positions": held,
         "recent_signals": dict(Counter(signal.reason for signal in recent).most_common()),
         "last_skip": next((s.detail for s in reversed(recent) if s.reason != ACCEPTED), None),
         **_gate(signals),
     }
+
+
+def _break_even(market: Market, signals: list[SignalRecord]) -> float | None:
+    """Return the win rate that breaks even, if every trade ends at its first stop or its target."""
+    if not signals or market.manages_trades:
+        return None
+    rate = fmean(as_plans(signal.plan for signal in signals).break_even)
+    return None if isnan(rate) else rate
 
 
 def _gate(signals: list[SignalRecord]) -> dict[str, Any]:

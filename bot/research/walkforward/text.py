@@ -61,8 +61,8 @@ def findings(result: Result) -> list[str]:
 
 def undecided_text(share: float) -> str:
     return (
-        f"The bars could not decide {share:.1%} of the trades, as one bar reached both stop and "
-        "target. They count as losses; --ticks can decide them."
+        f"The bars could not decide {share:.1%} of the trades, as one bar reached two of their "
+        "prices, such as stop and target. The worse result counts; --ticks can decide them."
     )
 
 
