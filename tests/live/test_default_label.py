@@ -9,7 +9,7 @@ from bot.ops.home import HomeKind
 from tests.live.trades import own_signal, until_answered
 from tests.processes import tradesieve
 from tests.research.markets import saved
-from tests.world import feed, generated
+from tests.world import QUICK_CROSS, feed, generated
 
 BARS = generated(100, before=600)
 ENTRIES_ONLY = """
@@ -95,6 +95,15 @@ def test_from_a_trained_seed(make_bot, tmp_path):
 
     assert until_answered(world.start()).logged("seed_imported")
     assert_learns_r(world)
+
+
+def test_the_health_of_a_model_of_r_is_told_in_r(make_world):
+    world = make_world(feed(BARS), signal=QUICK_CROSS, risk={"max_bars": 3}).start()
+    world.next_bar(95)
+
+    message = world.logged("model_health")[0]["message"]
+    assert " R" in message
+    assert "log-loss" not in message
 
 
 def test_a_function_that_only_enters_still_learns_the_chance_of_a_win(make_bot):

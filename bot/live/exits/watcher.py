@@ -5,6 +5,7 @@ It needs no model, and knows nothing of pauses and halts, so none of them holds 
 
 from contextlib import suppress
 from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 
@@ -45,7 +46,6 @@ class ExitWatcher:
         self._broker, self._journal, self._logs = session.broker, journal, logs
         self._processes, self._bars = processes, ClosedBars(session, journal, logs, market)
         self._followed = FollowedTrades()
-        self._costs: RecentCosts | None = None
         self._done: tuple[int, set[str]] = (-1, set())  # the forming bar, and for which signals
 
     def is_behind(self, order: OrderRecord, forming: int) -> bool:
@@ -64,8 +64,14 @@ class ExitWatcher:
         return [new for new, old in zip(found, orders, strict=True) if new != old]
 
     def rest(self) -> None:
-        """Let go of a call whose answer no position needs any longer."""
+        """Stop waiting for a function or for bars, as no position needs them any longer."""
         self._processes.abandon(self.name)
+        self._logs.trouble_over("bars_missing", self.name)
+
+    @cached_property
+    def _costs(self) -> RecentCosts:
+        terms = Terms(self._broker.spec(self.market.symbol), 1.0, 0.0)  # only spreads are asked
+        return RecentCosts(self._broker, self.market, terms)
 
     def _on_new_bars(
         self, orders: list[OrderRecord], quote: Quote, forming: int
@@ -82,9 +88,6 @@ class ExitWatcher:
         new = [signal for signal in new if signal.bar_time < bars["time"][-1]]
         if followed.ids or new:
             first = followed.first_bar_needed(bars, new)
-            if self._costs is None:
-                terms = Terms(self._broker.spec(market.symbol), 1.0, 0.0)  # only spreads are asked
-                self._costs = RecentCosts(self._broker, market, terms)
             self._costs.see(quote)
             prices = self._costs.prices(bars[first:], history.forming)
             try:
@@ -98,13 +101,17 @@ class ExitWatcher:
             self._done = history.forming, set(by_signal)
             self._logs.trouble_over("bars_missing", self.name)
         else:
-            followed.keep_only(())  # to be followed again from their entries
-            message = (
-                f"{market.name}: an exit may come late, as the terminal has not yet given all the "
-                "bars that its open positions need."
-            )
-            self._logs.trouble("bars_missing", self.name, message)
+            self._wait_for_more_bars()
         return list(by_signal.values())
+
+    def _wait_for_more_bars(self) -> None:
+        """Have the next poll follow each position from its entry again."""
+        self._followed.keep_only(())
+        message = (
+            f"{self.market.name}: an exit may come late, as the terminal has not yet given all "
+            "the bars that its open positions need."
+        )
+        self._logs.trouble("bars_missing", self.name, message)
 
     def _follow(
         self, prices: Prices, rules: ExitRules, orders: list[OrderRecord]

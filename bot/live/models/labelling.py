@@ -3,6 +3,7 @@
 from dataclasses import asdict
 
 from bot.decision.labels import label_from_r, logged_label
+from bot.evaluation.forecasts import score_forecasts
 from bot.execution.tracker import add_trade_event
 from bot.journal.records import HISTORY, LabelRecord, OrderRecord, SignalRecord
 from bot.live.feed.closed_bars import History
@@ -10,6 +11,7 @@ from bot.live.models.model import Model
 from bot.live.models.shadows import EndedTrade, Shadows
 from bot.live.models.store import ModelStore
 from bot.market.timeframes import iso
+from bot.ops.readable import forecast_text
 
 HEALTH_EVERY = 10
 
@@ -101,11 +103,15 @@ def check_health(store: ModelStore, model: Model) -> None:
         )
         store.logs.warning("model_alarm", message, **fields)
     elif model.labels % HEALTH_EVERY == 0 and health.separation is not None:
-        message = (
-            f"{market.name}: over the last {health.labels} labels, separation "
-            f"{health.separation:+.3f}, log-loss {health.log_loss:.3f} against "
-            f"{health.base_rate_log_loss:.3f} for a constant."
-        )
+        if market.label_kind == "r_multiple":
+            scored = store.journal.scored(market.model_id, health.labels)
+            found = f"it {forecast_text(asdict(score_forecasts(scored, market.base_rate)))}"
+        else:
+            found = (
+                f"separation {health.separation:+.3f}, log-loss {health.log_loss:.3f} against "
+                f"{health.base_rate_log_loss:.3f} for a constant"
+            )
+        message = f"{market.name}: over the last {health.labels} labels, {found}."
         store.logs.info("model_health", message, **fields)
     if health.alarm and market.model.reset_on_alarm:
         store.reset(model, "model.reset_on_alarm is set")
