@@ -46,6 +46,7 @@ def left_to_the_user(journal: Journal, holdings: Holdings) -> list[Listed]:
                 "target": position.target or None,
                 "planned_loss": None,
                 "left_because": why,
+                **_UNMANAGED,
             }
         )
     return left
@@ -71,7 +72,8 @@ def open_positions(journal: Journal) -> list[Listed]:
         for account in journal.accounts_with_live_orders()
         for order in journal.live_orders(account)
     ]
-    return followed + [_UNMANAGED | held for held in journal.note(LEFT_OPEN) or []]
+    left = journal.note(LEFT_OPEN) or []  # an earlier release noted fewer keys
+    return followed + [_UNMANAGED | held for held in left]
 
 
 def _exit_state(order: OrderRecord) -> Listed:
