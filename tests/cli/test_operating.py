@@ -100,7 +100,7 @@ def test_logs_shows_the_last_events_of_one_symbol_and_follows(world):
         try:
             assert "opened: 0.33 lots" in following.stdout.readline()
             world.quote(world.position.stop)
-            assert "closed: -1.00 R" in following.stdout.readline()
+            assert "closed (stop): -1.00 R" in following.stdout.readline()
         finally:
             following.kill()
 
