@@ -6,7 +6,8 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from bot.market.bars import Floats
+from bot.market.bars import Bars, Floats
+from bot.market.timeframes import readable_time
 
 # A value for each bar under each name, NaN where there is none.
 Table: TypeAlias = dict[str, Floats]
@@ -25,24 +26,33 @@ ENTRIES = ("side", *LEVEL.values())
 BRACKET = ("stop", "target", *STOP.values(), *TARGET.values())
 EXITS = (*TRAIL.values(), *EXIT.values())  # these are read while a trade is open
 NAMES = (*ENTRIES, *BRACKET, *EXITS)
+FLAGS = ("side", *EXIT.values())  # all the others hold prices
 
 _ONE_EACH = "Return one number for each bar, as a Series, array or list."
+_OR_COLUMNS = ' Give several columns as a dict: {"side": ..., "stop": ...}.'
 
 
 class BadResultError(ValueError):
     """Its text follows the function's name."""
 
 
-def as_table(result: Any, count: int, is_strategy: bool) -> Table:
-    """Convert what a function returned for `count` bars. Only a strategy may name columns."""
-    if not (is_strategy and (isinstance(result, Mapping) or hasattr(result, "columns"))):
-        values = _numbers(result, count, "")
-        if is_strategy and (odd := (np.abs(values) > 0) & (np.abs(values) != 1)).any():
-            raise BadResultError(f"returned {values[odd][0]:g}; a signal is +1, -1 or 0.")
-        return {UNNAMED: values}
-    names = list(result.keys())
-    _check_names(names)
-    return {name: _column(result[name], count, name) for name in NAMES if name in names}
+def mistake(bars: Bars, at: int, what: str, fix: str) -> BadResultError:
+    return BadResultError(
+        f"returned {what}, on the bar of {readable_time(bars['time'][at])}.\n{fix}"
+    )
+
+
+def as_table(result: Any, bars: Bars, is_strategy: bool) -> Table:
+    """Convert what a function returned for `bars`. Only a strategy may name columns."""
+    if is_strategy and (isinstance(result, Mapping) or hasattr(result, "columns")):
+        names = list(getattr(result, "columns", result))
+        _check_names(names)
+        return {name: _column(result[name], bars, name) for name in NAMES if name in names}
+    values = _numbers(result, len(bars), "", _ONE_EACH + _OR_COLUMNS * is_strategy)
+    if is_strategy and (odd := (np.abs(values) > 0) & (np.abs(values) != 1)).any():
+        at = int(odd.argmax())
+        raise mistake(bars, at, f"{values[at]:.10g}", "A signal is +1, -1 or 0.")
+    return {UNNAMED: values}
 
 
 def column_names(table: Iterable[str]) -> tuple[str, ...]:
@@ -55,37 +65,83 @@ def sides_of(table: Table) -> Floats | None:
 
 def _check_names(names: list[Any]) -> None:
     for name in names:
-        if name not in NAMES:
+        if not isinstance(name, str) or name not in NAMES:
             close = difflib.get_close_matches(str(name).lower(), NAMES, n=1)
             guess = f" (did you mean {close[0]}?)" if close else ""
             raise BadResultError(
                 f"returned an unknown column, {name!r:.40}{guess}.\n"
                 f"Return only some of {', '.join(NAMES)}."
             )
-        if names.count(name) > 1:
-            raise BadResultError(f"returned the column {name} twice.")
+    if twice := [name for name in NAMES if names.count(name) > 1]:
+        raise BadResultError(f"returned the column {twice[0]} twice.")
     if not set(names) & set(ENTRIES):
         raise BadResultError("returned no column that enters a trade: side, buy_at or sell_at.")
 
 
-def _column(given: Any, count: int, name: str) -> Floats:
-    is_price = name != "side" and name not in EXIT.values()
-    if is_price and getattr(getattr(given, "dtype", None), "kind", "") == "b":
+def _column(given: Any, bars: Bars, name: str) -> Floats:
+    import pandas as pd
+
+    if pd.api.types.is_scalar(given):
+        given = np.full(len(bars), given)
+    elif isinstance(given, pd.Series):
+        _check_index(given.index, bars, name)
+    if name not in FLAGS and getattr(getattr(given, "dtype", None), "kind", "") == "b":
         raise BadResultError(
             f"returned true and false in {name}, which takes prices.\n"
             "Write price.where(condition), which gives NaN on the other bars."
         )
-    is_one_value = given is None or np.isscalar(given)
-    return _numbers(np.full(count, given) if is_one_value else given, count, f" in {name}")
+    return _numbers(given, len(bars), f" in {name}", _ONE_EACH)
 
 
-def _numbers(given: Any, count: int, where: str) -> Floats:
+def _check_index(index: Any, bars: Bars, name: str) -> None:
+    """Values are read by position, so refuse an index that puts them on other bars."""
+    import pandas as pd
+
+    if index.equals(pd.RangeIndex(len(bars))):
+        return
+    if isinstance(index, pd.DatetimeIndex) and index.tz is None:
+        labels, own = index.to_numpy("datetime64[s]").astype(np.int64), bars["time"]
+    elif index.dtype.kind == "i" and index.is_unique:
+        labels = np.asarray(index)
+        own = bars["time"] if (labels >= 2 * len(bars)).any() else np.arange(len(bars))
+    else:
+        return
+    if len(labels) < len(own) and np.isin(labels, own).all():
+        lacking = readable_time(bars["time"][np.isin(own, labels).argmin()])
+        raise BadResultError(
+            f"returned {len(labels):,} rows in {name} for {len(own):,} bars: its index lacks the "
+            f"bar of {lacking}.\n"
+            "Keep a row for every bar, with NaN for no value. Look for dropna() or a filter."
+        )
+    if len(labels) == len(own) and (is_moved := labels != own).any():
+        at = int(is_moved.argmax())
+        fix = (
+            "Keep the index and the order of the bars. To move values to later bars, use shift(1). "
+            "If each row is already in its bar's place, add reset_index(drop=True)."
+        )
+        raise mistake(bars, at, f"a row with the index {index[at]} in {name}", fix)
+
+
+def _numbers(given: Any, count: int, where: str, fix: str) -> Floats:
     try:
-        values = np.array(given, dtype=np.float64)
+        values = _floats(given)
     except Exception:  # converting runs the methods of whatever was returned
-        raise BadResultError(f"returned values that are not numbers{where}. {_ONE_EACH}") from None
+        raise BadResultError(f"returned values that are not numbers{where}. {fix}") from None
     if values.shape != (count,):
         found = f"shape {values.shape}" if values.ndim else f"one {type(given).__name__}"
-        raise BadResultError(f"returned {found}{where} for {count:,} bars. {_ONE_EACH}")
+        raise BadResultError(f"returned {found}{where} for {count:,} bars. {fix}")
     values[np.abs(values) > LARGEST_VALUE] = np.nan
     return values
+
+
+def _floats(given: Any) -> Floats:
+    """Copy the values, with NaN for each that pandas or a NumPy mask marks as missing."""
+    import pandas as pd
+
+    values = np.asarray(given)
+    if values.dtype == object:
+        values = np.where(pd.isna(values), np.nan, values)
+    floats = values.astype(np.float64)
+    if isinstance(given, np.ma.MaskedArray):
+        floats[np.ma.getmaskarray(given)] = np.nan
+    return floats

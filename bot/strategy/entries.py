@@ -7,13 +7,12 @@ import numpy as np
 from bot.market.bars import Bars, Floats
 from bot.market.columns import Bools, Columns, Indices, Sides, default
 from bot.market.symbols import Side
-from bot.market.timeframes import readable_time
 from bot.strategy import columns
-from bot.strategy.columns import BadResultError, Table
+from bot.strategy.columns import BadResultError, Table, mistake
 
 _FARTHEST = 10  # times the close, or that share of it: a price beyond is a distance or a flag
+_SUSPECT_SHARE = 0.2  # of the price: a level this far off may be a number of ATRs or pips
 _ROUNDING = 1e-9
-_LEVELS = "Give the price itself, not a distance, and NaN where there is none."
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,6 +52,29 @@ def levels_of(table: Table, side: int) -> Floats | None:
     return levels if levels is None or sides is None else np.where(abs(sides) > 0, np.nan, levels)
 
 
+def values_read(table: Table) -> Table:
+    """Return the table with only what can change a trade.
+
+    A level that `side` overrides is NaN, as is a stop or target that no entry takes. In a column
+    of sides or exits, NaN is 0.
+    """
+    if not columns.column_names(table):
+        return table
+    read = {n: np.nan_to_num(v) if n in columns.FLAGS else v for n, v in table.items()}
+    none, enters = np.full(len(next(iter(table.values()))), np.nan), {}
+    for side, name in columns.LEVEL.items():
+        if (levels := levels_of(table, side)) is not None:
+            read[name] = levels
+        enters[side] = (table.get("side", none) == side) | ~np.isnan(read.get(name, none))
+    for shared, by_side in (("stop", columns.STOP), ("target", columns.TARGET)):
+        takes = {name: enters[side] for side, name in by_side.items()}
+        buys, sells = (own & np.isnan(table.get(name, none)) for name, own in takes.items())
+        for name, is_taken in (takes | {shared: buys | sells}).items():
+            if name in table:
+                read[name] = np.where(is_taken, table[name], np.nan)
+    return read
+
+
 def check_exits(table: Table, bars: Bars, start: int) -> None:
     """Raise `BadResultError` if a column that open trades follow makes no sense."""
     _check_values(table, bars, start, columns.EXITS)
@@ -66,14 +88,21 @@ def _check_values(table: Table, bars: Bars, start: int, names: tuple[str, ...]) 
         elif name in columns.EXIT.values():
             is_odd, fix = (abs(values) > 0) & (values != 1), "An exit is true or false."
         else:
-            is_odd, fix = _is_no_price(values, bars["close"][start:]), _LEVELS
+            is_odd, fix = _is_no_price(values, bars["close"][start:]), ""
         if is_odd.any():
             at = int(is_odd.argmax())
-            raise _mistake(bars, start + at, f"{values[at]:.10g} in {name}", fix)
+            fix = fix or _price_fix(values[at], bars["close"][start + at])
+            raise mistake(bars, start + at, f"{values[at]:.10g} in {name}", fix)
 
 
 def _is_no_price(values: Floats, close: Floats) -> Bools:
     return (values * _FARTHEST < close) | (values > close * _FARTHEST)
+
+
+def _price_fix(value: float, price: float) -> str:
+    if value == 0:
+        return "Write NaN where there is no price, not 0: price.where(condition) does that."
+    return f"Give the price itself, not a distance: the market was near {price:.10g}."
 
 
 def _fill_in_bracket(found: Entries, table: Table, bars: Bars) -> None:
@@ -94,12 +123,14 @@ def _bad_level(entry: Entries, bars: Bars, name: str, price: float) -> BadResult
     side, level, at = Side(entry.side[0]), getattr(entry, name).item(), entry.bar.item()
     trade = f"a {side.word} at {price:.10g} with its {name} at {level:.10g}"
     if _is_no_price(np.array(level), np.array(price)):
-        return _mistake(bars, at, trade, _LEVELS)
+        return mistake(bars, at, trade, _price_fix(level, price))
     place = "above" if (side is Side.BUY) == (name == "target") else "below"
     fix = f"That is the wrong side: a {side.word}'s {name} goes {place} its entry."
-    if not np.isnan(entry.level[0]):
+    if abs(level - price) > _SUSPECT_SHARE * price:
+        fix += " Give the price itself, not a distance."
+    elif not np.isnan(entry.level[0]):
         fix += f" Each level can have its own, in {name}_long and {name}_short."
-    return _mistake(bars, at, trade, fix)
+    return mistake(bars, at, trade, fix)
 
 
 def _check_can_end(found: Entries, table: Table, bars: Bars) -> None:
@@ -113,10 +144,4 @@ def _check_can_end(found: Entries, table: Table, bars: Bars) -> None:
             "risk.target_atr, risk.trail_atr or risk.max_bars."
         )
         what = f"a {side.word} with no way to end but its stop"
-        raise _mistake(bars, found.bar.item(row), what, fix)
-
-
-def _mistake(bars: Bars, at: int, what: str, fix: str) -> BadResultError:
-    return BadResultError(
-        f"returned {what}, on the bar of {readable_time(bars['time'][at])}.\n{fix}"
-    )
+        raise mistake(bars, found.bar.item(row), what, fix)

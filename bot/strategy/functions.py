@@ -165,7 +165,7 @@ class Function:
             return runner(self, bars)
         result = self._run(_frame(bars))
         with self.blamed():
-            return as_table(result, len(bars), self.is_strategy)
+            return as_table(result, bars, self.is_strategy)
 
     @contextmanager
     def blamed(self) -> Iterator[None]:

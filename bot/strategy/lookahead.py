@@ -1,6 +1,6 @@
 """The check that a function gives, on the bars known at the time, what it gives in hindsight."""
 
-from collections.abc import Callable, Generator
+from collections.abc import Callable, Generator, Iterator
 from dataclasses import replace
 from functools import partial
 from typing import TypeVar
@@ -8,8 +8,10 @@ from typing import TypeVar
 import numpy as np
 
 from bot.market.bars import Bars, Floats
+from bot.market.columns import Bools
 from bot.market.timeframes import readable_time
-from bot.strategy.columns import BRACKET, Table, column_names
+from bot.strategy.columns import UNNAMED, Table, column_names
+from bot.strategy.entries import values_read
 from bot.strategy.functions import Function, FunctionError, StillRunningError, check_same_columns
 
 CUTS = 500
@@ -37,9 +39,9 @@ def trials(function: Function, bars: Bars) -> Generator[bool, None, tuple[str, .
     """Make the check, yielding False after each call of the function and True while one runs on.
 
     A trial hides the bars after a cut, and those before the warm-up of a short run up to the cut.
-    That run must have the values that the whole history gives it. Trials use another copy of the
-    file, so that nothing remembered from the whole history can answer for them. Returns the names
-    of the function's columns.
+    That run must have the values that the whole history gives it, wherever they are read: a stop
+    counts only on a bar with an entry. Trials use another copy of the file, so that nothing
+    remembered from the whole history can answer for them. Returns the names of its columns.
     """
     warm_up = function.warm_up
     if len(bars) < bars_needed(function):
@@ -54,6 +56,7 @@ def trials(function: Function, bars: Bars) -> Generator[bool, None, tuple[str, .
         raise FunctionError(f"{function} returns only NaN after its warm_up of {warm_up:,} bars.")
     # A feature in tiny units is scaled up before it is learned, and its errors with it.
     slack = {n: min(TOLERANCE, float(v.std()) / 1000) if len(v) else 0.0 for n, v in known.items()}
+    whole = values_read(whole)
     random, apart = np.random.RandomState(0), replace(function, apart=True)
     for last in _cuts(whole, warm_up, random):
         first = max(last - random.randint(_LONGEST_RUN), warm_up)
@@ -80,22 +83,38 @@ def _once_answered(call: Callable[[Bars], _T], bars: Bars) -> Generator[bool, No
 def _cuts(whole: Table, warm_up: int, random: np.random.RandomState) -> list[int]:
     """Pick last bars anywhere, and as many again where a rare peek shows: on unusual values.
 
-    Each column gets its share of those. A stop or target counts only on a bar with an entry.
+    Those are shared among the groups that `_unusual` finds. What a small group leaves of its share
+    goes to the larger ones.
     """
     anywhere = np.arange(warm_up, len(next(iter(whole.values()))) - 1)
-    picked = [random.permutation(anywhere)[:CUTS]]
-    columns = [values for name, values in whole.items() if name not in BRACKET]
-    for column in columns:
-        values = np.nan_to_num(column[anywhere], nan=np.inf)  # NaN may be the usual value
-        kinds, counts = np.unique(values, return_counts=True)
-        unusual = anywhere[values != kinds[counts.argmax()]]
-        picked.append(random.permutation(unusual)[: CUTS // len(columns)])
-    return sorted(set(np.concatenate(picked).tolist()))
+    picked = set(random.permutation(anywhere)[:CUTS].tolist())
+    groups = [anywhere[marks] for marks in _unusual({n: v[anywhere] for n, v in whole.items()})]
+    left = CUTS
+    for done, group in enumerate(sorted(groups, key=len)):
+        new = [at for at in random.permutation(group).tolist() if at not in picked]
+        picked.update(share := new[: left // (len(groups) - done)])
+        left -= len(share)
+    return sorted(picked)
+
+
+def _unusual(table: Table) -> Iterator[Bools]:
+    """Mark groups of bars on which a column departs from its most common value, which may be NaN.
+
+    Named columns have a group for each other kind of value: buys, sells, exits, a price or none.
+    """
+    for name, values in table.items():
+        kinds = np.nan_to_num(values if name == UNNAMED else np.sign(values), nan=np.inf)
+        found, counts = np.unique(kinds, return_counts=True)
+        usual = found[counts.argmax()]
+        if name == UNNAMED:
+            yield kinds != usual
+        else:
+            yield from (kinds == kind for kind in found if kind != usual)
 
 
 def _on_part(function: Function, bars: Bars) -> Table:
     try:
-        return function(bars)
+        return values_read(function(bars))
     except FunctionError as error:
         raise FunctionError(
             f"{error}\nThat was on the {len(bars):,} bars up to {_time(bars, -1)}. It must work "

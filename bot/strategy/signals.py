@@ -88,6 +88,13 @@ class Strategy:
             check_exits(table, series.bars, start)
         return table
 
+    def check_table(self, table: Table, bars: Bars) -> None:
+        """Raise `FunctionError` for the first mistake in what `entries` returned for `bars`."""
+        if self.entries:
+            with self.entries.blamed():
+                check_exits(table, bars, self.warm_up)
+                entries_in(table, bars, self.warm_up, self.risk_ends_trades)
+
     def find_signals(self, bars: Bars, start: int = 0, strict: bool = False) -> Signals:
         """Find the signals on closed, sound `bars`, from index `start` on.
 
