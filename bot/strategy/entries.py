@@ -61,18 +61,23 @@ def values_read(table: Table) -> Table:
     if not columns.column_names(table):
         return table
     read = {n: np.nan_to_num(v) if n in columns.FLAGS else v for n, v in table.items()}
-    none, enters = np.full(len(next(iter(table.values()))), np.nan), {}
     for side, name in columns.LEVEL.items():
         if (levels := levels_of(table, side)) is not None:
             read[name] = levels
-        enters[side] = (table.get("side", none) == side) | ~np.isnan(read.get(name, none))
     for shared, by_side in (("stop", columns.STOP), ("target", columns.TARGET)):
-        takes = {name: enters[side] for side, name in by_side.items()}
-        buys, sells = (own & np.isnan(table.get(name, none)) for name, own in takes.items())
+        takes = {name: enters(read, side) for side, name in by_side.items()}
+        buys, sells = (own & np.isnan(table.get(name, np.nan)) for name, own in takes.items())
         for name, is_taken in (takes | {shared: buys | sells}).items():
             if name in table:
                 read[name] = np.where(is_taken, table[name], np.nan)
     return read
+
+
+def enters(read: Table, side: int) -> Bools:
+    """Mark the bars with an entry on `side`, in what `values_read` gives for named columns."""
+    none = np.full(len(next(iter(read.values()))), np.nan)
+    marks: Bools = (read.get("side", none) == side) | ~np.isnan(read.get(columns.LEVEL[side], none))
+    return marks
 
 
 def check_exits(table: Table, bars: Bars, start: int) -> None:

@@ -10,8 +10,8 @@ import numpy as np
 from bot.market.bars import Bars, Floats
 from bot.market.columns import Bools
 from bot.market.timeframes import readable_time
-from bot.strategy.columns import UNNAMED, Table, column_names
-from bot.strategy.entries import values_read
+from bot.strategy.columns import BRACKET, LEVEL, UNNAMED, Table, column_names
+from bot.strategy.entries import enters, values_read
 from bot.strategy.functions import Function, FunctionError, StillRunningError, check_same_columns
 
 CUTS = 500
@@ -52,7 +52,8 @@ def trials(function: Function, bars: Bars) -> Generator[bool, None, tuple[str, .
     whole = yield from _once_answered(function, bars)
     yield False
     known = {name: values[warm_up:][~np.isnan(values[warm_up:])] for name, values in whole.items()}
-    if not any(map(len, known.values())):
+    has_levels = whole.keys() & LEVEL.values()  # in which NaN is the usual way to say nothing
+    if not has_levels and not any(map(len, known.values())):
         raise FunctionError(f"{function} returns only NaN after its warm_up of {warm_up:,} bars.")
     # A feature in tiny units is scaled up before it is learned, and its errors with it.
     slack = {n: min(TOLERANCE, float(v.std()) / 1000) if len(v) else 0.0 for n, v in known.items()}
@@ -104,6 +105,8 @@ def _unusual(table: Table) -> Iterator[Bools]:
     """
     for name, values in table.items():
         kinds = np.nan_to_num(values if name == UNNAMED else np.sign(values), nan=np.inf)
+        if name in BRACKET:  # an entry without its stop is a kind of its own
+            kinds = np.isnan(values) + 2 * enters(table, 1) + 4 * enters(table, -1)
         found, counts = np.unique(kinds, return_counts=True)
         usual = found[counts.argmax()]
         if name == UNNAMED:

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import ArrayLike
 
-from bot.market.bars import Bars, Floats, Times
+from bot.market.bars import BAR, Bars, Floats, Times
 from bot.market.columns import Indices, Sides, default
 from bot.strategy.columns import UNNAMED, Table, column_names
 from bot.strategy.entries import Entries, check_exits, entries_in
@@ -110,11 +110,17 @@ class Strategy:
         if start >= len(bars):
             return self.describe(bars, [], []), {}
         table = self._table(series, start)
+        if not self.entries and not table[UNNAMED][start:].any():  # as on most of a bot's bars
+            return self._no_signals, table
         if strict and self.entries and UNNAMED in table:
             _refuse_nan(self.entries, table[UNNAMED][start:])
         with self.entries.blamed() if self.entries else nullcontext():
             entries = entries_in(table, bars, start, self.risk_ends_trades)
         return self._describe(series, entries, strict), table
+
+    @cached_property
+    def _no_signals(self) -> Signals:
+        return self.describe(np.zeros(0, BAR), [], [])
 
     def describe(self, bars: Bars, at: ArrayLike, sides: ArrayLike) -> Signals:
         """Give the features of an entry on each of `sides` (+1 or -1) after the bars `at`.

@@ -1,6 +1,7 @@
 """The commands with a user's code, and the examples."""
 
 import json
+import runpy
 import shutil
 
 import numpy as np
@@ -14,6 +15,7 @@ from bot.sim.generated import Edge, generate, weekday_times
 from tests.processes import ROOT
 from tests.research.markets import SPEC, saved, synthetic, tradesieve
 from tests.research.test_parity import EAGER, compare
+from tradesieve import InputError, backtest
 
 pytestmark = pytest.mark.usefixtures("brief_check")
 
@@ -76,6 +78,52 @@ def test_no_command_runs_a_function_that_looks_ahead(tmp_path, command):
 
     assert (done.returncode, done.stdout) == (2, "")
     assert done.stderr.startswith("peek.py:entries is refused: it looks ahead")
+
+
+MISTAKES = {
+    "wrong_side": ("'stop': bars.close + 0.01", "the bar of 2010-01-21 10:00.\nThat is the wrong"),
+    "unknown": ("'stop_los': bars.low", "an unknown column, 'stop_los'"),
+    "endless": ("'stop': bars.low", "no way to end but its stop, on the bar of 2010-01-21 10:00"),
+}
+WALK = ["walkforward", "--train", 1, "--validate", 0]
+
+
+def with_mistake(folder, name):
+    side = "'side': bars.time // 3600 % 24 == 10"
+    source = f"def entries(bars):\n    return {{{side}, {MISTAKES[name][0]}}}\n"
+    (folder / "mine.py").write_text(source, encoding="utf-8")
+    rules = "signal: {kind: python, function: mine.py:entries}\nrisk: {target_atr: null}"
+    (folder / "bot.yaml").write_text(MARKETS + rules, encoding="utf-8")
+    return saved(folder, synthetic(1500)), "-c", "bot.yaml"
+
+
+@pytest.mark.parametrize("name", MISTAKES)
+@pytest.mark.parametrize(
+    "command",
+    [
+        ["backtest"],
+        ["train"],
+        pytest.param(["demo"], marks=pytest.mark.xfail(run=False, reason="it checks no values")),
+        WALK,
+        [*WALK, "--vary", "risk.stop_atr=1,2", "--workers", 2],
+    ],
+    ids=["backtest", "train", "demo", "walkforward", "workers"],
+)
+def test_every_command_names_a_mistake_in_the_columns(tmp_path, command, name):
+    done = tradesieve(tmp_path, *command, *with_mistake(tmp_path, name))
+
+    assert (done.returncode, done.stdout) == (2, "")
+    assert done.stderr.startswith("mine.py:entries returned ")
+    assert MISTAKES[name][1] in done.stderr
+
+
+@pytest.mark.parametrize("name", MISTAKES)
+def test_python_raises_the_same_mistake_as_an_input_error(tmp_path, name):
+    file, *_ = with_mistake(tmp_path, name)
+    entries = runpy.run_path(str(tmp_path / "mine.py"))["entries"]
+
+    with pytest.raises(InputError, match=MISTAKES[name][1]):
+        backtest(file, settings={"risk": {"target_atr": None}}, strategy=entries)
 
 
 @pytest.mark.parametrize("name", EXAMPLES)

@@ -95,7 +95,7 @@ def test_an_honest_function_passes_500_cuts_or_more_in_any_units(function, expre
         ("bars.close.diff().dropna()", "returned shape (4999,) for 5,000 bars"),
         ("bars[['open', 'close']]", "returned an unknown column, 'open'"),
         ("['buy'] * len(bars)", "not numbers"),
-        ("bars.close * 0 + 2", "returned 2, on the bar of 2010-01-04 00:00.\nA signal is +1, -1"),
+        ("bars.close * 0 + 2", "returned 2, on the bar of 2009-12-10 08:00.\nA signal is +1, -1"),
         ("bars.close / 0", "returns only NaN"),
         ("np.random.randint(2, size=len(bars))", "run twice on the same bars"),
         ("bars.close * 0 * bars.close[1000]", "It must work on any bars"),
