@@ -16,6 +16,7 @@ from bot.config.strategy import SignalSettings
 from bot.errors import InputError
 
 LARGEST_FILE = 256 * 1024
+_CONSEQUENCES = {"missing": 1, "too_short": 2}
 _ANY_MARKET = {"symbol": "EURUSD", "timeframe": "H1"}
 
 
@@ -40,8 +41,8 @@ def load_settings(
     try:
         settings = Settings.model_validate(document, context={"folder": folder})
     except ValidationError as invalid:
-        # A misspelt key is the cause of the "missing" error that comes with it.
-        error = min(invalid.errors(), key=lambda error: error["type"] == "missing")
+        # A misspelt key is why a key is missing, and a refused market why there are too few.
+        error = min(invalid.errors(), key=lambda error: _CONSEQUENCES.get(error["type"], 0))
         raise InputError(setting_mistake(path, document, error)) from None
     home = (folder / Path(settings.home).expanduser()).resolve()
     return settings.model_copy(update={"home": str(home)})

@@ -12,7 +12,7 @@ import numpy as np
 from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
 
 from bot.config.risk import RiskSettings
-from bot.config.section import Section, Text
+from bot.config.section import KeyMistakeError, Section, Text
 from bot.config.strategy import FeatureSettings, SignalSettings
 from bot.errors import InputError
 from bot.learning.bayes import BayesLearner
@@ -113,29 +113,36 @@ class Market(Rules):
     def _exits_make_sense(self) -> Self:
         risk, seconds = self.risk, self.timeframe.seconds
         if not (risk.ends_trades or self.signal.function):
-            raise ValueError(
-                "has no target, so its trades have no way to end but the stop. Set "
+            raise KeyMistakeError(
+                ("risk", "target_atr"),
+                f"{self.name} has no target, so its trades have no way to end but the stop. Set "
                 "risk.target_atr, or one of risk.trail_atr, max_bars, close_on_opposite and "
-                "flat_hours"
+                "flat_hours",
             )
         if risk.flat_hours:
             opens = np.arange(0, 7 * DAY, seconds)
-            if any_within(risk.flat_hours, opens, opens + seconds - 1).all():
-                raise ValueError(
-                    f"could never trade: every {self.timeframe} bar lies partly in "
-                    "risk.flat_hours, and no such bar is held. Use a shorter timeframe"
+            ends, hours = opens + seconds - 1, risk.trading_hours
+            is_flat = any_within(risk.flat_hours, opens, ends)
+            if is_flat.all() or (hours and not any_within(hours, opens, ends)[~is_flat].any()):
+                which = "" if is_flat.all() else " in risk.trading_hours"
+                raise KeyMistakeError(
+                    ("risk", "flat_hours"),
+                    f"{self.name} could never trade: every bar{which} lies in risk.flat_hours, "
+                    "wholly or in part, and no trade is held in such a bar. Shorten those hours, "
+                    "or use a shorter timeframe",
                 )
         if problem := self._wrong_label():
-            raise ValueError(problem)
+            raise KeyMistakeError(("label", "kind"), problem)
         return self
 
     def _wrong_label(self) -> str | None:
         if self.label.kind in ("auto", "r_multiple") or not self._beyond_a_bracket:
             return None
         return (
-            f"has 'label.kind: {self.label.kind}', which learns the chance of a win. But with "
-            f"{self._beyond_a_bracket[0]} its wins differ in size, and that chance would refuse "
-            "the best of them. Delete that line: the model then learns the expected result in R"
+            f"{self.name} has 'label.kind: {self.label.kind}', which learns the chance of a win. "
+            f"But with {self._beyond_a_bracket[0]} its wins differ in size, and a filter on that "
+            "chance would refuse the best of them. Delete the label setting: the model then learns "
+            "the expected result in R"
         )
 
     @property
@@ -150,7 +157,7 @@ class Market(Rules):
         market = self.changed()
         market._columns = names
         if problem := market._wrong_label():
-            raise InputError(f"{self.name} {problem}.")
+            raise InputError(f"{problem}.")
         return market
 
     def changed(self, **sections: Section) -> "Market":

@@ -6,6 +6,8 @@ line numbers, our own words, and keys that are a setting's name or a slip of the
 
 import difflib
 import re
+from functools import reduce
+from operator import getitem
 from pathlib import Path
 from typing import Any, get_args
 
@@ -14,6 +16,7 @@ from pydantic_core import ErrorDetails
 from ruamel.yaml.comments import CommentedMap, CommentedSeq
 
 from bot.config.market import Rules
+from bot.config.section import KeyMistakeError
 from bot.config.settings import Settings
 
 Location = tuple[int | str, ...]
@@ -59,7 +62,11 @@ def setting_mistake(path: Path | None, document: Any, error: ErrorDetails) -> st
     location = error["loc"]
     line, column = _place_of(document, location) if path else (0, 0)
     known, section = _known_part(location)
-    if section and error["type"] in ("extra_forbidden", "invalid_key"):
+    if isinstance(cause := error.get("ctx", {}).get("error"), KeyMistakeError):
+        own, what = (*location, *cause.key), str(cause)
+        if path:  # the market has the key itself, or else takes it from the top of the file
+            line, _ = _place_of(document, own if _holds(document, own) else cause.key)
+    elif section and error["type"] in ("extra_forbidden", "invalid_key"):
         what = _unknown_key(known, str(location[-1]), sorted(section.model_fields), column)
     else:
         message = error["msg"].removeprefix("Value error, ").removeprefix("Input ")
@@ -104,6 +111,7 @@ def _known_part(location: Location) -> tuple[Location, type[BaseModel] | None]:
             kind = get_args(kind)[0]
         elif part in getattr(kind, "model_fields", ()):
             kind = kind.model_fields[part].annotation
+            kind = get_args(kind)[0] if get_args(kind)[1:] == (type(None),) else kind
         else:
             break
         known.append(part)
@@ -118,6 +126,14 @@ def _place_of(node: Any, location: Location) -> tuple[int, int]:
             break
         (line, column, *_), node = node.lc.data[part], node[part]
     return line + 1, column + 1
+
+
+def _holds(node: Any, location: Location) -> bool:
+    try:
+        reduce(getitem, location, node)
+    except (LookupError, TypeError):
+        return False
+    return True
 
 
 def _dotted(location: Location) -> str:

@@ -2,13 +2,26 @@
 
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator, BeforeValidator, Field
 
 from bot.config.news import NewsSettings
 from bot.config.section import Section
 from bot.market.hours import checked_span
 
-Hours = Annotated[str, AfterValidator(checked_span)]
+
+def _span(given: Any) -> str:
+    """YAML takes `Mon-Fri: 08:00-20:00` for a key with its value."""
+    if isinstance(given, dict):
+        raise ValueError("should have no colon after its days, as in Mon-Thu 08:00-20:00")
+    return checked_span(str(given))
+
+
+def _in_order(spans: tuple[str, ...]) -> tuple[str, ...]:
+    """Their order must not start a new model."""
+    return tuple(sorted(set(spans)))
+
+
+Hours = Annotated[str, BeforeValidator(_span)]
 
 
 class RiskSettings(Section):
@@ -23,7 +36,7 @@ class RiskSettings(Section):
     max_spread_atr: float = Field(0.3, gt=0)
     max_signal_age_seconds: float = Field(60.0, gt=0)
     trading_hours: tuple[Hours, ...] = ()
-    flat_hours: tuple[Hours, ...] = ()
+    flat_hours: Annotated[tuple[Hours, ...], AfterValidator(_in_order)] = ()
     news: NewsSettings | None = None
 
     @property

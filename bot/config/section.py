@@ -15,7 +15,15 @@ from pydantic import (
 )
 
 
-def _readable(text: str) -> str:
+class KeyMistakeError(ValueError):
+    """Settings that do not go together. Its message is whole, and `key` is the one to change."""
+
+    def __init__(self, key: tuple[str, ...], message: str) -> None:
+        super().__init__(message)
+        self.key = key
+
+
+def readable(text: str) -> str:
     if "\N{REPLACEMENT CHARACTER}" in text:
         raise ValueError("has a letter that could not be read; save the file as UTF-8")
     if not text.isprintable():
@@ -23,7 +31,7 @@ def _readable(text: str) -> str:
     return text
 
 
-Text = Annotated[str, Field(min_length=1), AfterValidator(_readable)]
+Text = Annotated[str, Field(min_length=1), AfterValidator(readable)]
 
 
 class Section(BaseModel):

@@ -110,7 +110,7 @@ class Settings(Rules):
             return Market(symbol=symbol, timeframe=timeframe, **rules)
         except ValidationError as invalid:
             mistake = invalid.errors()[0]["msg"].removeprefix("Value error, ")
-            raise InputError(f"With these settings, {symbol} {timeframe} {mistake}.") from None
+            raise InputError(f"With these settings, {mistake}.") from None
 
 
 def _inherit(market: dict[str, Any], top: dict[str, Any]) -> dict[str, Any]:
@@ -122,7 +122,13 @@ def _inherit(market: dict[str, Any], top: dict[str, Any]) -> dict[str, Any]:
             if "kind" in own:
                 shared = field.default.applicable(shared, str(own["kind"]).lower())
             merged[section] = {**shared, **own}
+            if shared.get("news") and own.get("news"):
+                merged[section]["news"] = _news_keys(shared["news"]) | _news_keys(own["news"])
     return merged
+
+
+def _news_keys(given: Any) -> dict[str, Any]:
+    return {**given} if isinstance(given, dict) else {"file": given}
 
 
 DEFAULTS = Settings(markets=(Market(symbol="EURUSD", timeframe=Timeframe.H1),))

@@ -14,6 +14,7 @@ from bot.learning.gate import Skip
 from bot.market.bars import Floats, Times
 from bot.market.columns import Bools
 from bot.market.hours import all_within, any_within
+from bot.market.news import NO_NEWS, NewsWindows
 from bot.market.symbols import Quotes, Side, SymbolSpec
 from bot.market.timeframes import iso
 
@@ -31,6 +32,7 @@ class Proposals(NamedTuple):
     bar_start: Times  # the first and last second of the bar that each enters in
     bar_end: Times
     is_untimed: Bools | bool = False  # nothing shows when in that bar, so all of it must be allowed
+    news: NewsWindows = NO_NEWS
 
     @property
     def span(self) -> tuple[Floats, Floats]:
@@ -59,6 +61,11 @@ def _flat_hours(p: Proposals) -> Refused:
     hours = p.risk.flat_hours
     refused = any_within(hours, p.bar_start, p.bar_end) if hours else np.zeros(len(p.atr), np.bool_)
     return refused, lambda _: "this bar lies in risk.flat_hours, wholly or in part"
+
+
+def _news(p: Proposals) -> Refused:
+    window = p.news.first_within(*p.span)
+    return window >= 0, lambda row: p.news.names[window[row]]
 
 
 def _crossed_quote(p: Proposals) -> Refused:
@@ -94,12 +101,15 @@ _MARKET_IS_SHUT = {
     "side_not_allowed": _side_not_allowed,
     "outside_trading_hours": _outside_trading_hours,
     "flat_hours": _flat_hours,
+    "news": _news,
 }
 MARKET_GUARDS = _MARKET_IS_SHUT | {
     "crossed_quote": _crossed_quote,
     "spread_too_wide": _spread_too_wide,
     "stops_too_close": _stops_too_close,
 }
+# Those that can be asked again about any stored signal. The calendar of its day is not stored.
+REPEATABLE_GUARDS = MARKET_GUARDS.keys() - {"news"}
 
 
 def proposals_on_bars(

@@ -13,11 +13,14 @@ from bot.journal.journal import Journal
 from bot.journal.records import OrderRecord, as_plans
 from bot.learning.gate import Skip
 from bot.market.account import DealKind
+from bot.market.news import NO_NEWS, NewsWindows
 
 
 class OrderBuilder:
     def __init__(self, session: Session, journal: Journal, tracker: Tracker, halts: Halts) -> None:
         self._session, self._journal, self._tracker, self._halts = session, journal, tracker, halts
+        self.news: dict[str, NewsWindows] = {}  # by market; the service keeps it up to date
+        self.replays_bars = False  # which do not show when in a bar a level was reached
 
     def build(self, entry: Entry) -> OrderRecord | Skip:
         """Price and size an order on fresh facts. Raises `TerminalError` if one cannot be had."""
@@ -89,7 +92,10 @@ class OrderBuilder:
         in_market = (market.symbol, market.timeframe)
         positions = sum((o.symbol, o.timeframe) == in_market for o in holdings.orders)
         bar = entry.age.opens, entry.age.opens + market.timeframe.seconds - 1
-        lots = order.lots(market.risk, entry.signal.atr, now, bar, account, positions)
+        news = self.news.get(market.name, NO_NEWS)
+        is_untimed = self.replays_bars and entry.signal.plan.level is not None and now > bar[0]
+        risk, atr = market.risk, entry.signal.atr
+        lots = order.lots(risk, atr, now, bar, account, positions, news, is_untimed)
         if isinstance(lots, Skip):
             return lots
         loss, is_flat = order.planned_loss(lots), not (holdings.positions or holdings.orders)

@@ -17,6 +17,7 @@ from bot.fills.plans import Plans
 from bot.journal.journal import Journal
 from bot.learning.gate import Skip
 from bot.market.account import Account, DealKind
+from bot.market.news import NO_NEWS, NewsWindows
 from bot.market.symbols import Quote, SymbolSpec, is_currency_pair
 from bot.market.timeframes import DAY
 
@@ -50,6 +51,8 @@ class PricedOrder(NamedTuple):
         bar: tuple[int, int],
         account: Account,
         positions: int = 0,
+        news: NewsWindows = NO_NEWS,
+        is_untimed: bool = False,
     ) -> float | Skip:
         """Put the order to the guards and size it.
 
@@ -58,7 +61,7 @@ class PricedOrder(NamedTuple):
         spec, quotes = self.terms.spec, replace(self.quote, time=now).as_row()
         start, end = np.array(bar)[:, None]
         proposal = Proposals(risk, spec, quotes, self.brackets, np.array([atr]), start, end)
-        refusals = market_refusals(proposal)
+        refusals = market_refusals(proposal._replace(news=news, is_untimed=is_untimed))
         budget = account.capital * risk.percent / 100
         return entry_refusal(refusals.get(0), positions, risk) or size_order(
             spec, budget, account.free_margin, self.loss, self.margin, self.allowance

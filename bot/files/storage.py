@@ -28,6 +28,15 @@ def check_size(path: Path, size: int, limit: int, unit: str = "MB") -> None:
         )
 
 
+def version_of(path: Path) -> tuple[int, int]:
+    """Return a file's size and time of change, which an edit alters, or zeros if it is gone."""
+    try:
+        status = path.stat()
+    except OSError:
+        return 0, 0
+    return status.st_size, status.st_mtime_ns
+
+
 def decode(content: bytes) -> str:
     """Read UTF-8, or UTF-16 with a byte-order mark, as MetaTrader writes it."""
     return str(webencodings.decode(content, "utf-8")[0])

@@ -45,13 +45,16 @@ class DateOrder(StrEnum):
     MDY = "mdy"
 
 
-def parse_times(table: Table, order: DateOrder | None) -> Ints:
-    """Take the table's date and time columns and return their times. An offset gives UTC."""
+def parse_times(table: Table, order: DateOrder | None, usual: DateOrder | None = None) -> Ints:
+    """Take the table's date and time columns and return their times. An offset gives UTC.
+
+    `usual` is the order to take if none is given and the dates do not settle it.
+    """
     stamps = _take_stamps(table)
     if stamps.dtype.kind == "M":
         times = stamps.astype("M8[ms]").astype(np.int64)
     else:
-        times = _parse(table, stamps, order)
+        times = _parse(table, stamps, order, usual)
     if (bad := (times < 0) | (times >= _END)).any():
         row = int(bad.argmax())
         raise table.error(
@@ -109,7 +112,9 @@ def _show(stamp: object) -> str:
     return repr(stamp.decode(errors="replace") if isinstance(stamp, bytes) else str(stamp))
 
 
-def _parse(table: Table, stamps: NDArray[Any], order: DateOrder | None) -> Ints:
+def _parse(
+    table: Table, stamps: NDArray[Any], order: DateOrder | None, usual: DateOrder | None
+) -> Ints:
     """Return -1 for a stamp that is no time."""
     ones = stamps.tobytes().translate(bytes.maketrans(b"0123456789", b"1" * 10))
     shapes, left = np.frombuffer(ones, stamps.dtype), np.ones(len(stamps), np.bool_)
@@ -132,7 +137,9 @@ def _parse(table: Table, stamps: NDArray[Any], order: DateOrder | None) -> Ints:
     if shifted:
         table.notes.append("Times carry an offset and are converted to UTC.")
     if unsure and order is None:
-        order = _settle_order(table, stamps, day_first, month_first, unsure)
+        is_open = (day_first < 0).sum() == (month_first < 0).sum()
+        order = usual if is_open else None
+        order = order or _settle_order(table, stamps, day_first, month_first, unsure)
     return (month_first if order == DateOrder.MDY else day_first).copy()
 
 

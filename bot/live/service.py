@@ -12,6 +12,7 @@ from bot.execution.session import Session
 from bot.journal.integrity import record_verdict
 from bot.live.exits.positions import PositionExits
 from bot.live.exits.rules import stored_market
+from bot.live.feed.news import NewsWatch
 from bot.live.feed.quote_wait import QuoteWait
 from bot.live.functions.processes import FunctionProcesses
 from bot.live.models.labelling import check_health
@@ -38,8 +39,12 @@ class Service:
         self.settings, self.session, self._store = settings, session, store
         self._is_patient = restarted
         self.journal, self.logs = journal, logs = store.journal, store.logs
+        self._news = NewsWatch(settings, session, logs)
+        if not (restarted or journal.accounts_with_live_orders()):  # or their exits would stop
+            self._news.check()
         self._halts = Halts(session, journal, logs, settings.limits)
         self._executor = Executor(session, journal, logs, self._halts, settings.service.magic)
+        self._executor.builder.replays_bars = settings.terminal.simulated
         self._processes = FunctionProcesses(session.host, logs, settings.service)
         self._exits = PositionExits(session, journal, logs, self._processes, self._executor)
         parts = (session, store, self._processes, self._executor, self._exits)
@@ -89,7 +94,10 @@ class Service:
         for runner in self._started:
             self._store.save(runner.model)
         if self._account:
-            self.logs.info("stopped", "Stopped. Open positions keep their stops.")
+            message = "Stopped. Open positions keep their stops."
+            if any(runner.market.manages_trades for runner in self.runners.values()):
+                message += " Until it runs again, no stop is moved and no exit rule closes a trade."
+            self.logs.info("stopped", message)
         self.session.broker.disconnect()
 
     @property
@@ -99,7 +107,7 @@ class Service:
         return (
             any(now - since > PATIENCE_SECONDS for since in self._failing_since.values())
             or any(runner.has_function_trouble for runner in self.runners.values())
-            or bool(self._processes.slow or self.journal.damage)
+            or bool(self._processes.slow or self.journal.damage or self._news.is_blind)
         )
 
     @property
@@ -117,6 +125,7 @@ class Service:
         with self._attempt("positions"):
             self._manage_positions(account)
         self._review_exits(account, quotes)
+        self._executor.builder.news = self._news.windows()
         closed_orders = self.journal.closed_orders()
         for runner in self.runners.values():
             if quote := quotes.get(runner.market.symbol):

@@ -17,6 +17,10 @@ _HOW = (
     "should be two times of day, with or without days, such as 08:00-20:00, "
     "Mon-Thu 08:00-20:00 or Fri 21:00-Mon 01:00"
 )
+_ONLY_DAYS = (
+    "has no times. Write a whole day as Fri 00:00-24:00. In [brackets], put quotes around days "
+    "with commas: 'Mon,Wed 08:00-20:00'"
+)
 
 
 def checked_span(text: str) -> str:
@@ -76,14 +80,17 @@ def _parse(text: str) -> tuple[list[int], int, list[int], int]:
     """Return its days and first minute, then its last day if it names one, and its end."""
     plain = re.sub(r" ?[-\N{EN DASH}\N{EM DASH}] ?", "-", " ".join(text.lower().split()))
     if not (found := _SPAN.fullmatch(plain)):
-        raise ValueError(_HOW + (". Quote a list of days" if plain.isalpha() else ""))
+        raise ValueError(_ONLY_DAYS if re.fullmatch("[a-z ,-]+", plain) else _HOW)
     days, last_day = _days(found[1]), _days(found[4])
     start, end = (60 * int(found[at]) + int(found[at + 1]) for at in (2, 5))
-    if max(start, end) > _A_DAY or (days and start == _A_DAY):
+    if max(start, end) > _A_DAY:
         raise ValueError("should have times of day from 00:00 to 24:00")
     if last_day and len(days) != 1:
         raise ValueError(_HOW)
-    return days, start % _A_DAY, last_day, end if days else end % _A_DAY
+    days = sorted((day + start // _A_DAY) % 7 for day in days)  # Fri 24:00 is Sat 00:00
+    if not last_day:
+        end = (end or _A_DAY) if days else end % _A_DAY
+    return days, start % _A_DAY, last_day, end
 
 
 def _days(text: str) -> list[int]:
@@ -96,6 +103,6 @@ def _days(text: str) -> list[int]:
 
 def _day(name: str) -> int:
     for number, day in enumerate(_DAYS):
-        if len(name) >= 3 and day.startswith(name):
+        if len(name) >= 3 and f"{day}s".startswith(name):
             return number
     raise ValueError("should name days as Mon, Tue, Wed, Thu, Fri, Sat or Sun")

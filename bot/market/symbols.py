@@ -14,7 +14,7 @@ _CODES = (
     "AED ARS AUD BHD BRL CAD CHF CLP CNH CNY COP CZK DKK EGP EUR GBP HKD HUF IDR ILS INR JPY KES "
     "KRW KWD KZT MXN MYR NGN NOK NZD PHP PLN QAR RON RUB RUR SAR SEK SGD THB TRY TWD UAH USD ZAR"
 )
-_CURRENCY = f"(?:{_CODES.replace(' ', '|')})"
+CURRENCY = f"(?:{_CODES.replace(' ', '|')})"
 
 
 class Side(IntEnum):
@@ -111,4 +111,4 @@ def is_currency_pair(name: str) -> bool:
     >>> [is_currency_pair(name) for name in ("EURUSD.r", "usd/jpy", "XAUUSD", "US500", "USDUSD")]
     [True, True, False, False, False]
     """
-    return bool(re.search(rf"({_CURRENCY})[\W_]?(?!\1){_CURRENCY}", name.upper()))
+    return bool(re.search(rf"({CURRENCY})[\W_]?(?!\1){CURRENCY}", name.upper()))

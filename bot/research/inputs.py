@@ -20,6 +20,7 @@ from bot.market.bars import Bars
 from bot.market.hours import any_within
 from bot.market.timeframes import DAY, HOUR, readable_time
 from bot.research.market_data import MarketData
+from bot.research.news import news_notes, news_on_bars
 from bot.strategy.columns import UNNAMED, Table, column_names
 from bot.strategy.functions import Function
 from bot.strategy.lookahead import check
@@ -47,11 +48,20 @@ def read_bar_file(source: Source, symbol: str | None, date_order: str | None) ->
 
 
 def load_market(
-    settings: Settings, source: Source, symbol: str | None, date_order: str | None
+    settings: Settings,
+    source: Source,
+    symbol: str | None,
+    date_order: str | None,
+    trades: bool = True,
 ) -> tuple[BarFile, MarketData, list[str]]:
-    """Read the bars, check them and the user's functions, and note what had to be assumed."""
+    """Read the bars, check them and the user's functions, and note what had to be assumed.
+
+    A run that only learns, and never `trades`, needs no news calendar.
+    """
     file = read_bar_file(source, symbol, date_order)
     market = settings.market(file.symbol, file.timeframe)
+    if not trades:
+        market = market.changed(risk=market.risk.model_copy(update={"news": None}))
     notes = assumptions(settings, file, market)
     market, own_notes = check_functions(market, file.bars)
     return file, market_data(file, market), notes + own_notes
@@ -71,7 +81,9 @@ def market_data(file: BarFile, market: Market, steps: Steps | None = None) -> Ma
     if file.unknown_point and (costs.spread_points or costs.swap_points or costs.slippage_points):
         raise InputError(file.unknown_point)
     check_costs(market, terms, float(file.bars["close"][-1]))
-    return MarketData(market, terms, file.bars, steps, (given and given.account) or AccountTerms())
+    market, news = news_on_bars(file, market)
+    account = (given and given.account) or AccountTerms()
+    return MarketData(market, terms, file.bars, steps, account, news)
 
 
 def _terms(file: BarFile, market: Market) -> Terms:
@@ -116,6 +128,7 @@ def assumptions(settings: Settings, file: BarFile, market: Market) -> list[str]:
         )
     notes += _spread_notes(file, market)
     notes += _flat_hours_notes(file, market)
+    notes += news_notes(file, market)
     if market.risk.max_positions > 1 and not (file.spec_file and file.spec_file.account):
         notes.append(
             "The account is taken to allow several positions in a symbol (hedging). For a netting "

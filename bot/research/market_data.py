@@ -22,6 +22,7 @@ from bot.learning.gate import Skip
 from bot.market.account import AccountTerms
 from bot.market.bars import Bars
 from bot.market.columns import Bools
+from bot.market.news import NO_NEWS, NewsWindows
 from bot.research.replay import Examples
 
 
@@ -33,6 +34,7 @@ class MarketData(NamedTuple):
     bars: Bars
     steps: Steps | None = None
     account: AccountTerms = AccountTerms()
+    news: NewsWindows = NO_NEWS
 
     @property
     def most_open(self) -> int:
@@ -90,7 +92,8 @@ class PastSignals:
     def refusals(self) -> dict[int, Skip]:
         """The rows that a guard forbids on any account."""
         risk, spec, atr = self.data.market.risk, self.data.terms.spec, self.signals.atr
-        return market_refusals(proposals_on_bars(risk, spec, self.prices, self.trades, atr))
+        proposals = proposals_on_bars(risk, spec, self.prices, self.trades, atr)
+        return market_refusals(proposals._replace(news=self.data.news))
 
     @cached_property
     def outcomes(self) -> Outcomes:

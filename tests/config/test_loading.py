@@ -20,6 +20,11 @@ def load(tmp_path):
     return loaded
 
 
+def test_a_key_missing_from_the_only_market_is_named(load):
+    with pytest.raises(InputError, match=r"line 2: markets\[0\].timeframe is required"):
+        load("markets:\n  - {symbol: A}")
+
+
 @pytest.mark.parametrize(
     ("text", "message"),
     [

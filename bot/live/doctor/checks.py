@@ -14,6 +14,7 @@ from bot.execution.pricing import Pricer
 from bot.execution.session import account_refusal
 from bot.journal.journal import Journal
 from bot.live.doctor.findings import NOT_AS_ASSUMED, Finding, expect, failure, until_error
+from bot.live.doctor.news import news_findings
 from bot.live.doctor.orders import order_findings
 from bot.live.doctor.trial import trial_trade
 from bot.market.account import Account
@@ -75,6 +76,7 @@ class Doctor:
                 break
         yield self._quotes(clock)
         yield from self._bars(market, bars, quote, wanted)
+        yield from news_findings(market, clock, quote, self.settings.terminal)
         if self.broker.drops_stops_daily(symbol):
             text = (
                 "the server removes stops and targets at the end of each day. The bot puts them "
@@ -113,7 +115,7 @@ class Doctor:
             fix = "If its market is shut, run this again once it is open."
             return Finding("warn", f"no new quote in {_WATCH_SECONDS} s.", fix)
         if abs(clock.utc_offset) > 14 * HOUR:
-            fix = "Set this computer's clock. Only log times and limits.reset_zone depend on it."
+            fix = "Set this computer's clock. Log times, limits.reset_zone and risk.news use it."
             return Finding("warn", "quotes move, but on another date than this computer's.", fix)
         return Finding("ok", f"quotes move; the server is at UTC{clock.utc_offset / HOUR:+g}.")
 
