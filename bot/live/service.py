@@ -40,8 +40,9 @@ class Service:
         self._is_patient = restarted
         self.journal, self.logs = journal, logs = store.journal, store.logs
         self._news = NewsWatch(settings, session, logs)
-        if not (restarted or journal.accounts_with_live_orders()):  # or their exits would stop
-            self._news.check()
+        is_to_flatten = any(action == "flatten" for _, action, _ in journal.requests())
+        if not (restarted or is_to_flatten or journal.accounts_with_live_orders()):
+            self._news.check()  # otherwise a bad calendar stops the entries, and never an exit
         self._halts = Halts(session, journal, logs, settings.limits)
         self._executor = Executor(session, journal, logs, self._halts, settings.service.magic)
         self._executor.builder.replays_bars = settings.terminal.simulated

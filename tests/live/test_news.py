@@ -3,6 +3,7 @@
 import pytest
 
 from bot.errors import InputError
+from bot.live.state.heartbeat import last_heartbeat
 from bot.market.timeframes import DAY, HOUR
 from tests.live.test_doctor import complaints, examine
 from tests.world import BUY, SELL, feed, scripted
@@ -144,7 +145,8 @@ def test_a_calendar_that_has_run_out_warns_once_and_trading_goes_on(guarded, cal
     (warning,) = world.logged("calendar_ran_out")
     assert warning["level"] == "warning"
     assert "was on 2010-01-04" in warning["message"]
-    assert (world.service.logs.troubles, world.reasons) == ([warning["message"]], ["accepted"])
+    assert last_heartbeat(world.journal).troubles == [warning["message"]]  # which `status` shows
+    assert world.reasons == ["accepted"]
 
     write(calendar, "2010-01-04 00:30,JPY", LATER)
     world.wait(1)
@@ -174,6 +176,15 @@ def test_without_its_calendar_a_restarted_bot_carries_out_exits_and_opens_nothin
     world.next_signal()
     assert world.reasons[-1] == "accepted"
     assert not world.service.is_stuck
+
+
+def test_flatten_needs_no_calendar_even_with_nothing_open(guarded, calendar):
+    world = guarded(LATER).start()
+    world.journal.add_request("flatten", None)
+    calendar.unlink()
+    world.restart()
+
+    assert len(world.logged("flattened")) == 1
 
 
 def test_a_retired_model_needs_no_calendar(guarded, calendar):

@@ -62,17 +62,17 @@ def test_a_level_reached_at_an_unknown_moment_is_refused_if_its_bar_holds_a_wind
 
 
 def test_the_demo_refuses_those_levels_too_and_those_in_a_bar_partly_outside_the_hours(tmp_path):
-    (tmp_path / "dips.py").write_text("def f(bars): return {'buy_at': bars.low}", encoding="utf-8")
+    (tmp_path / "up.py").write_text("def f(b): return {'buy_at': b.high + 1e-4}", encoding="utf-8")
     bars, news = synthetic(810), {"file": "calendar.csv"}
     rules = {
-        "signal": {"kind": "python", "function": "dips.py:f"},
+        "signal": {"kind": "python", "function": "up.py:f"},
         "risk": {"news": news, "trading_hours": ["03:15-22:45"], "max_bars": 1},
         "gate": {"threshold": 0},
     }
     path = settings(tmp_path, daily(bars, "13:45") + daily(bars, "09:10"), rules)
     _, data, _ = load_market(load_settings(path), saved(tmp_path, bars), None, None)
 
-    skipped = compare(data, tmp_path / "demo").summary()["skipped"]
+    skipped = compare(data._replace(bars=bars[:400]), tmp_path / "demo").summary()["skipped"]
     assert skipped.keys() >= {"news", "outside_trading_hours"}
 
 
@@ -80,7 +80,7 @@ def test_walkforward_keeps_the_calendar_in_its_workers_and_variants(tmp_path):
     bars = synthetic(1900)
     path = settings(tmp_path, daily(bars, "09:00") + daily(bars, "15:00"), minutes_after=180)
     all_day = {"file": "calendar.csv", "minutes_after": 1440}
-    vary = {"risk.news": [None, "calendar.csv", all_day], "gate.margin": [0]}
+    vary = {"risk.news": [None, all_day | {"minutes_after": 180}, all_day], "gate.margin": [0]}
     options = {"settings": path, "train": 1, "validate": 0}
     file = saved(tmp_path, bars)
 
