@@ -46,7 +46,7 @@ def _file(given: Any, info: ValidationInfo) -> CalendarFile:
     if "://" in name:
         raise ValueError("should be a file on this computer: download the calendar first")
     folder = Path(info.context["folder"] if info.context else "")
-    return CalendarFile(name, (folder / Path(name.replace("\\", "/")).expanduser()).absolute())
+    return CalendarFile(name, (folder / name.replace("\\", "/")).absolute())
 
 
 def _written(file: CalendarFile, info: SerializationInfo) -> Any:

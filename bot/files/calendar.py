@@ -158,7 +158,8 @@ def _cells(path: Path, layout: _Layout) -> tuple[Table, dict[str, list[str]]]:
     widths = [len(cells) for _, cells in rows]
     least = max(at for name, at in layout.columns.items() if name in ("date", "time", "currency"))
     for row, width in enumerate(widths):
-        is_cut = row == len(rows) - 1 > 0 and width < len(layout.headings) == min(widths[:-1])
+        full = len(layout.headings)
+        is_cut = row == len(rows) - 1 and width < full == min(widths[:-1], default=full)
         if width <= least or (is_cut and not path.read_bytes().rstrip(b"\0").endswith(b"\n")):
             raise table.error(row, f"it is cut short, after {width} of its fields. {FIX}")
     return table, {
@@ -174,12 +175,12 @@ def _event_rows(layout: _Layout) -> Iterator[Row]:
         first, *others = filter(None, cells)
         if cells == layout.headings or first.startswith("#") or first.lower() == "total":
             continue
-        day, clock = split_stamp(first)
+        day, clock = ("", "") if others else split_stamp(first)
         is_date = bool(_DATE.fullmatch(day))
-        if not others and is_date and not clock and line != layout.rows[-1][0]:
+        if is_date and not clock and line != layout.rows[-1][0]:
             heading = first
         elif others or first[0].isdigit() or (is_date and clock) or len(first) <= len("USD"):
-            if at < len(cells) and not split_stamp(cells[at])[0]:
+            if heading and at < len(cells) and not split_stamp(cells[at])[0]:
                 cells[at] = f"{heading} {cells[at]}".strip()
             heading = ""
             yield line, cells

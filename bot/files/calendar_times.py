@@ -18,6 +18,7 @@ _NO_TIME = re.compile(
     r"(?i)\b(all.?day|tentative|tb[acd]|day \d|[a-z\d]+ data|\d+[a-z]{2}-\d+[a-z]{2})$"
 )
 _WEEKDAY = re.compile(r"(?i)^(mon|tue|wed|thu|fri|sat|sun)([a-z]{0,3}day|r?s)?[.,]? ?")
+_ISO = re.compile(r"(\d{4}[-.]\d\d[-.]\d\d)[T ](\d\d:\d\d[\d:+Z-]*)")
 _CLOCK = re.compile(r"(?i)(?<!\d)\d\d?:\d\d.*")
 _STATES_OFFSET = re.compile(r"(?i)(Z|UTC|GMT|[-+]\d[\d:]*)$")
 _ZONE_NAME = re.compile(r"(?<= )(?!GMT)[A-Z]{1,3}T$")
@@ -43,6 +44,8 @@ def split_stamp(cell: str) -> tuple[str, str]:
     >>> [split_stamp(cell) for cell in ("Fri Jan 5th, 2024 8am", "Tentative", "0.5625")]
     [('Jan 5, 2024', '8:00am'), ('', 'all day'), ('', '13:30')]
     """
+    if found := _ISO.fullmatch(cell):  # the usual form of a long history, so it goes first
+        return found[1], found[2]
     if _SPREADSHEET_DAYS.fullmatch(cell):
         minutes = round(float(cell.replace(",", ".")) * 1440)
         day, clock = str(datetime(1899, 12, 30) + timedelta(minutes=minutes))[:16].split()

@@ -3,7 +3,6 @@
 import pytest
 
 from bot.errors import InputError
-from bot.live.state.heartbeat import last_heartbeat
 from bot.market.timeframes import DAY, HOUR
 from tests.live.test_doctor import complaints, examine
 from tests.world import BUY, SELL, feed, scripted
@@ -145,7 +144,7 @@ def test_a_calendar_that_has_run_out_warns_once_and_trading_goes_on(guarded, cal
     (warning,) = world.logged("calendar_ran_out")
     assert warning["level"] == "warning"
     assert "was on 2010-01-04" in warning["message"]
-    assert last_heartbeat(world.journal).troubles == [warning["message"]]  # which `status` shows
+    assert world.service.logs.troubles == [warning["message"]]  # which `status` shows
     assert world.reasons == ["accepted"]
 
     write(calendar, "2010-01-04 00:30,JPY", LATER)

@@ -79,7 +79,7 @@ def test_the_demo_refuses_those_levels_too_and_those_in_a_bar_partly_outside_the
 def test_walkforward_keeps_the_calendar_in_its_workers_and_variants(tmp_path):
     bars = synthetic(1900)
     path = settings(tmp_path, daily(bars, "09:00") + daily(bars, "15:00"), minutes_after=180)
-    all_day = {"file": "calendar.csv", "minutes_after": 1440}
+    all_day = {"file": "calendar.csv", "minutes_after": 3 * 1440}
     vary = {"risk.news": [None, all_day | {"minutes_after": 180}, all_day], "gate.margin": [0]}
     options = {"settings": path, "train": 1, "validate": 0}
     file = saved(tmp_path, bars)
