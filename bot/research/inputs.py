@@ -113,6 +113,7 @@ def check_functions(
                 "cannot test. If that data knows later prices, these results are false."
             )
     if strategy.entries:
+        strategy.check_table(checked[strategy.entries], bars)
         market = market.with_columns(column_names(checked[strategy.entries]))
     return market, notes
 

@@ -103,7 +103,7 @@ def with_mistake(folder, name):
     [
         ["backtest"],
         ["train"],
-        pytest.param(["demo"], marks=pytest.mark.xfail(run=False, reason="it checks no values")),
+        ["demo"],
         WALK,
         [*WALK, "--vary", "risk.stop_atr=1,2", "--workers", 2],
     ],
