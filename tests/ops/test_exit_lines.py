@@ -133,3 +133,11 @@ def test_the_start_gives_the_gate_of_a_model_of_r_in_r(make_world, gate, words):
     (ready,) = make_world(risk=TRAILING, gate=gate).start().logged("market_ready")
 
     assert words in ready["message"]
+
+
+@pytest.mark.parametrize(("risk", "is_said"), [(TRAILING, True), ({}, False)])
+def test_the_last_line_of_a_run_says_if_exits_need_the_bot(holding, risk, is_said):
+    world = holding(risk=risk)
+    world.stop()
+
+    assert ("no stop is moved" in world.logged("stopped")[0]["message"]) == is_said
