@@ -14,9 +14,9 @@ from bot.market.account import Position
 from bot.ops.logs import Logs
 
 RETRY_SECONDS = 5
-CLOSED_MARKET_RETRY_SECONDS = 60
 TRIES_TO_PROTECT = 3
 QUICK_TRIES_TO_MOVE = 3  # later ones are a minute apart
+_NOT_SO = "the server says it has, but it has not"
 
 
 class ExitSender:
@@ -28,6 +28,7 @@ class ExitSender:
         self._tries: Counter[tuple[int, bool]] = Counter()  # by position and by claimed success
         self._tasks: dict[int, tuple[object, ...]] = {}
         self._moves: Counter[int] = Counter()  # tries at a position's present `rule_stop`
+        self._said_closed: dict[int, float] = {}  # its lots when the server last said so
 
     def protect_or_close(self, holdings: Holdings, close_because: str | None) -> None:
         """Give each position the stop and target it should have, and close those that are due."""
@@ -68,12 +69,14 @@ class ExitSender:
         if self._tasks.pop(position_id, None) is not None:
             del self._tries[position_id, True], self._tries[position_id, False]
             del self._not_before[position_id], self._moves[position_id]
+            self._said_closed.pop(position_id, None)
             for trouble in ("stop_missing", "stop_not_moved", "close_failed"):
                 self._logs.trouble_over(trouble, str(position_id))
 
     def _wait_for_the_open(self, position: Position) -> None:
         """Try just after the next whole minute: sessions open on one, and an entry may wait."""
-        self._not_before[position.id] += MINUTE - max(self._session.clock.now, 0) % MINUTE
+        wait = MINUTE - max(self._session.clock.now, 0) % MINUTE + RETRY_SECONDS
+        self._not_before[position.id] = self._session.host.monotonic() + wait
 
     def _tighten(self, stop: float, position: Position) -> None:
         """Move the stop, and keep the target. Only the next look tells whether it has moved."""
@@ -83,10 +86,10 @@ class ExitSender:
         if reply.retcode == MARKET_CLOSED:
             self._wait_for_the_open(position)
         elif is_stubborn:
-            self._not_before[position.id] += CLOSED_MARKET_RETRY_SECONDS
+            self._not_before[position.id] += MINUTE
         is_done = reply.outcome is OrderStatus.FILLED or reply.retcode == NO_CHANGES
         if is_stubborn or (reply.retcode and not is_done):
-            why = "the server says it has, but it has not" if is_done else reply.reason
+            why = _NOT_SO if is_done else reply.reason
             self._logs.trouble(
                 "stop_not_moved",
                 str(position.id),
@@ -102,7 +105,7 @@ class ExitSender:
         stop, target = position.stop or order.tightest_stop, position.target or order.target
         reply = self._broker.protect(position, stop, target)
         if reply.retcode == MARKET_CLOSED:
-            self._not_before[position.id] += CLOSED_MARKET_RETRY_SECONDS
+            self._wait_for_the_open(position)
             return True
         is_done = reply.outcome is OrderStatus.FILLED or reply.retcode == NO_CHANGES
         self._tries[position.id, is_done] += 1
@@ -125,6 +128,10 @@ class ExitSender:
     ) -> None:
         reply = self._broker.close(position, order.magic)
         if reply.outcome is OrderStatus.FILLED:
+            if self._said_closed.get(position.id) == position.lots:
+                self._report_unclosed(position, because, _NOT_SO, reply.retcode)
+                return
+            self._said_closed[position.id] = position.lots
             log = self._logs.info if is_routine else self._logs.warning
             about = {
                 "symbol": position.symbol,
@@ -135,7 +142,8 @@ class ExitSender:
             return
         if reply.retcode == MARKET_CLOSED:
             self._wait_for_the_open(position)
-        self._report_unclosed(position, because, reply.reason, reply.retcode)
+        if reply.retcode:  # otherwise it had just changed, and nothing was sent
+            self._report_unclosed(position, because, reply.reason, reply.retcode)
         if reply.retcode == OLDEST_FIRST and not position.stop:
             self._stop_from_here(order, position)
 

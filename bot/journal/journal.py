@@ -184,6 +184,11 @@ class Journal(Database):
     def add_stop_move(self, move: StopMove) -> None:
         self.insert("stop_moves", move)
 
+    def stop_before(self, order: OrderRecord, time: int) -> float | None:
+        """Return the last place to which a position's stop was seen to move before `time`."""
+        sql = "SELECT stop FROM stop_moves WHERE signal = ? AND time < ? ORDER BY rowid DESC"
+        return next((stop for (stop,) in self.query(sql, order.signal, time)), None)
+
     def stop_moves(self, model: str) -> list[StopMove]:
         source = (
             "stop_moves WHERE signal IN (SELECT id FROM signals WHERE model = ?) ORDER BY rowid"

@@ -461,3 +461,44 @@ def test_bars_that_arrive_late_still_count_towards_an_exit(make_world):
     world.wait(1, polls=2)
 
     assert ending(world) == (1.1, "max_bars")
+
+
+@both_sides
+def test_a_refused_stop_that_was_passed_while_down_closes_though_it_can_now_be_set(holding, side):
+    world = holding(side, [(10, -2, 8), (9, -5, 8), (9, 7, 8)])
+    world.next_order(REJECTED, fills=0)
+    world.next_bar()
+    world.kill()
+    world.next_bar()
+
+    world.start()
+
+    assert ending(world) == (at(side, 8), "trailing_stop")
+
+
+def test_a_close_that_the_server_only_claims_is_reported(holding):
+    world = holding(BUY, risk={"max_bars": 1})
+    for _ in range(3):
+        world.next_order(mt5.TRADE_RETCODE_DONE, fills=0)
+    world.next_bar()
+    world.wait(5, polls=2)
+
+    (failure,) = world.logged("close_failed")
+    assert "the server says it has, but it has not" in failure["message"]
+    assert len(world.logged("position_closed")) == 1
+    world.wait(5)
+    assert not world.positions
+
+
+def test_a_due_position_that_lost_its_stop_overnight_closes_as_the_market_opens(holding):
+    world = holding(BUY, risk={"max_bars": 1})
+    world.exchange.next_bar()
+    world.position.stop = 0.0
+    world.exchange.feeds["EURUSD"].listing.trading_from = world.exchange.now + 60
+
+    world.wait(0)
+    world.wait(65)
+    world.wait(1)
+
+    assert not world.positions
+    assert [line["retcode"] for line in world.logged("close_failed")] == [10018]

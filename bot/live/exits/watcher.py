@@ -132,7 +132,9 @@ class ExitWatcher:
             is_void=np.zeros(count, np.bool_),
             fills_inside=np.zeros(count, np.bool_),
         )
-        at_broker = np.array([order.tightest_stop for order in orders])
+        ends = int(prices.time[-1]) + prices.seconds  # a stop set since then guarded none of them
+        then = [replace(o, stop_now=self._journal.stop_before(o, ends)) for o in orders]
+        at_broker = np.array([order.tightest_stop for order in then])
         exits = find_exits(prices, plans, trades, rules, broker_stop=at_broker)
         followed.advance(prices, exits)
         moves, found = stop_endings(plans, trades, exits.stop), {}
