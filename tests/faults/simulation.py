@@ -4,18 +4,20 @@ import random
 import tempfile
 from collections import Counter
 from contextlib import suppress
+from math import inf
 from pathlib import Path
 
 from bot.decision.limits import LossMarks
 from bot.errors import BotError
-from bot.market.symbols import Side
 from bot.market.timeframes import DAY, HOUR
 from bot.sim import arguments
 from bot.sim import constants as mt5
 from bot.sim.faults import Faults, Mishap
 from tests.faults.auditor import Auditor
 from tests.faults.crashes import Killed, Reaper
-from tests.faults.setups import draw_world
+from tests.faults.functions import quick_functions
+from tests.faults.setups import draw_rules, draw_world, strategy_file, write_strategy
+from tests.faults.trader import Trader, open_symbols
 
 BARS = 120
 LONGEST_DELAY = 120
@@ -39,7 +41,7 @@ def simulate(seed, keep=None):
     """Raise `Broken` if a guarantee fails; else return counts of what happened."""
     with tempfile.TemporaryDirectory() as scratch:
         simulation = Simulation(seed, Path(keep or scratch).resolve())
-        with simulation.reaper.watching():
+        with simulation.reaper.watching(), quick_functions(in_child_processes=seed % 50 == 49):
             try:
                 return simulation.run()
             finally:
@@ -55,12 +57,17 @@ def attempt(seed):
 
 class Simulation:
     def __init__(self, seed, home):
-        self.rng = random.Random(seed)
-        self.world = world = draw_world(self.rng, home)
+        self.is_plain = seed % 3 == 0  # a fixed bracket, and none of the mishaps of other exits
+        self.rng = random.Random(seed // 3 if self.is_plain else f"exits {seed}")
+        self.world = world = draw_world(self.rng, home, self.is_plain)
+        self.markets = world.settings["markets"]
         self.terminal, self.exchange, self.books = world.terminal, world.exchange, world.books
         self.other_account = world.exchange.open_account(login=2)
         self.reaper, self.auditor, self.counts = Reaper(home), Auditor(world), Counter()
+        self.trader = Trader(self.rng, world, self.auditor)
         self.is_calm, self.down_until, self.calls_to_stall = True, 0, None
+        self.stubborn = None  # the fate of every change and close, for some hours
+        self.sound_polls = 0  # in a row, in this bar
         self.terminal.faults.before_call = self._before_call
         send = self.terminal.order_send
         self.terminal.order_send = lambda request: self._send(send, request)
@@ -72,8 +79,11 @@ class Simulation:
             self.exchange.next_bar()
             if self.exchange.now - before > DAY:  # the weekend, when clocks change
                 self.exchange.utc_offset += self.rng.choice([-HOUR, 0, HOUR])
+            self.sound_polls = 0
+            if not self.is_plain and self.rng.random() < 0.15:
+                self._end_long_troubles()
             is_days_start = self.exchange.now % DAY < 2 * HOUR
-            if self.rng.random() < (0.3 if is_days_start else 0.07):
+            if self.rng.random() < (0.3 if is_days_start else 0.07 if self.is_plain else 0.12):
                 self._calm_spell()
             else:
                 self._rough_bar()
@@ -83,7 +93,7 @@ class Simulation:
         return self.counts + Counter(e.get("source", e["event"]) for e in events)
 
     def _rough_bar(self):
-        rng, self.is_calm = self.rng, False
+        rng, trader, self.is_calm = self.rng, self.trader, False
         for seconds in (
             0,
             rng.choice([1, 1, 5, 40]),
@@ -97,7 +107,9 @@ class Simulation:
             if rng.random() < 0.03:
                 self._happen(self._misdate_quotes, self._misdate_quotes, self._spoil_quotes)
             if rng.random() < 0.10:
-                self._happen(self._foreign_trade, self._meddle, self._meddle, self._transfer)
+                self._happen(trader.foreign_trade, trader.meddle, trader.meddle, trader.transfer)
+            if not self.is_plain:
+                self._upset_exits(is_bars_first_poll=not seconds)
             self._poll()
             if not seconds:
                 self._poll_until_trading_opens(every=rng.choice([20, 45, 90]))
@@ -106,13 +118,23 @@ class Simulation:
             self.calls_to_stall = rng.randrange(20)
             self._poll()
 
+    def _upset_exits(self, is_bars_first_poll):
+        rng = self.rng
+        if rng.random() < 0.1:
+            self._happen(self._move_levels)
+        is_holding = any(held.id in self.auditor.entries for held in self.world.positions)
+        if rng.random() < (0.1 if is_holding else 0.003):
+            self._happen(self._steer, self._go_down, self._turn_stubborn, self._change_rules)
+        if not is_bars_first_poll and rng.random() < 0.3:
+            self._move_prices()
+
     def _poll_until_trading_opens(self, every):
         feeds = self.exchange.feeds.values()
         while any(feed.is_open and not feed.is_trading(self.exchange.now) for feed in feeds):
             self.exchange.wait(every)
             self._poll()
 
-    def _calm_spell(self):
+    def _calm_spell(self, resumes=True):
         """Long enough, with nothing wrong, for the bot to put everything right."""
         self.is_calm, self.down_until = True, 0
         self._mend(everything=True)
@@ -121,16 +143,23 @@ class Simulation:
             self._poll()
             if seconds == 10:
                 self._poll_until_trading_opens(every=20)
+            if seconds == LONGEST_DELAY and not self.is_plain:
+                self.exchange.wait(1)
+                self._move_prices()
+                self._poll()
+                self.auditor.after_a_watched_move()
         self.auditor.after_a_calm_spell()
         ledger = self.world.journal.note(
             LossMarks.note_key(f"{self.books.login}@{self.books.server}")
         )
-        if ledger and ledger["drawdown_halt"] and not self.world.journal.note("pause"):
+        is_held = self.world.journal.note("pause") or (ledger and ledger["drawdown_halt"])
+        if is_held and resumes:
             self.world.journal.add_request("resume")
             self.auditor.limits.forget_the_peak()
             self.counts["resumes"] += 1
 
     def _wind_up(self):
+        self._end_long_troubles()
         self._calm_spell()
         self.world.journal.add_request("pause")
         self._poll()
@@ -138,12 +167,16 @@ class Simulation:
             self.books.close(held)
         for _ in range(2):
             self.exchange.next_bar()
-            self._calm_spell()
+            self._calm_spell(resumes=False)
 
     def _poll(self):
         world, reaper = self.world, self.reaper
         if self.exchange.now < self.down_until:
             return
+        if world.service is None:
+            self.auditor.before_a_start()
+        self.auditor.before_a_poll()
+        self.sound_polls = (self.sound_polls + 1) * bool(world.service and self._is_sound())
         reaper.in_bot = True
         try:
             if world.service is None:
@@ -151,8 +184,12 @@ class Simulation:
                     world.launch(restarted=True)
             if world.service:
                 world.service.step()
+                reaper.in_bot = False
+                self.auditor.exits.after_a_poll()
                 if self.is_calm:
                     self.auditor.after_a_calm_poll()
+                if self.sound_polls >= 3:
+                    self.auditor.exits.after_sound_polls()
         except Killed:
             with suppress(Killed):
                 world.stop()
@@ -163,12 +200,24 @@ class Simulation:
         finally:
             reaper.in_bot = False
 
+    def _is_sound(self):
+        """Say whether the terminal shows things as they are, and takes requests."""
+        terminal, faults, now = self.terminal, self.terminal.faults, self.exchange.now
+        return (
+            faults == Faults(before_call=faults.before_call, lax_order_check=faults.lax_order_check)
+            and (terminal.books, terminal._offline, terminal._linked) == (self.books, None, True)
+            and now >= terminal._stale_bars[0]
+            and all(until < now or not by for until, by in terminal._misstamped.values())
+        )
+
     def _before_call(self, name):
         self.reaper.step()
         if name == "account_info":
             self.auditor.limits.note_equity()
         if self.is_calm:
             return
+        if name == "positions_get" and not self.is_plain and self.rng.random() < 0.01:
+            self._happen(self._move_levels)  # perhaps between a look and a request
         if name == "order_calc_margin":  # an order is near
             if self.rng.random() < 0.2:
                 self.reaper.countdown = self.rng.randrange(32)
@@ -181,24 +230,37 @@ class Simulation:
 
     def _stall(self):
         """The host or the terminal freezes in mid-poll, while the world goes on."""
-        self.calls_to_stall = None
+        self.calls_to_stall, self.sound_polls = None, 0
         self.counts["stalls"] += 1
-        seconds = self.rng.choice([2, 20, 100])
+        seconds, trader = self.rng.choice([2, 20, 100]), self.trader
         self.exchange.wait(seconds)
         if seconds > 2 and self.rng.random() < 0.5:
-            self._happen(self._break_link, self._foreign_trade, self._meddle, self._transfer)
+            self._happen(self._break_link, trader.foreign_trade, trader.meddle, trader.transfer)
+        elif seconds > 2 and not self.is_plain:
+            self._happen(self._move_levels, self._move_prices)
+        self.auditor.exits.follow()
+        self.auditor.levels.note_quotes()
 
     def _send(self, send, request):
         faults = self.terminal.faults
         faults.mishaps.clear()
-        if not self.is_calm and self.rng.random() < 0.45:
+        if self.stubborn and request.get("position"):
+            faults.mishaps.append(self.stubborn)
+        elif not self.is_calm and self.rng.random() < 0.45:
             faults.mishaps.append(self._mishap())
             self.counts["mishaps"] += 1
         self.reaper.step()
         self.auditor.before_send(arguments.trade_request((request,), {}))
         self.counts["requests"] += 1
-        result = send(request)
-        self.auditor.after_send(result)
+        result = None
+        try:
+            result = send(request)
+        finally:  # the bot may be killed before the request leaves
+            self.auditor.after_send(result)
+        if request.get("position"):
+            self.counts["stop changes" if "sl" in request else "closes"] += 1
+            if not (self.is_calm or self.is_plain) and self.rng.random() < 0.05:
+                self.reaper.countdown = self.rng.randrange(8)
         return result
 
     def _mishap(self):
@@ -264,7 +326,7 @@ class Simulation:
         if self.rng.random() < 0.5:  # all zeros for a while
             self.terminal.faults.first_quote_delay = self.rng.choice([3, 100])
             self.terminal.restart()
-        elif symbols := self._open_symbols():  # crossed, until the bar ends
+        elif symbols := open_symbols(self.exchange):  # crossed, until the bar ends
             bid = self.exchange.feeds[symbol := self.rng.choice(symbols)].bid
             self.exchange.set_price(symbol, bid, round(bid - 0.00005, 5))
 
@@ -282,39 +344,56 @@ class Simulation:
         else:
             self.calls_to_stall = self.rng.randrange(30)
 
-    def _open_symbols(self):
-        return [name for name, market in self.exchange.feeds.items() if market.is_open]
+    def _move_levels(self):
+        self.trader.move_levels()
+        self.sound_polls = 0
 
-    def _foreign_trade(self):
-        rng = self.rng
-        for symbol in self._open_symbols()[: rng.randint(1, 2)][-1:]:
-            lots, magic = rng.choice([0.1, 1.0, 5.0]), rng.choice([0, 777])
-            side, price = rng.choice(list(Side)), self.exchange.feeds[symbol].bid
-            stop = rng.choice([0.0, round(price - side * rng.uniform(0.0005, 0.003), 5)])
-            held = self.world.trade_by_hand(side, lots, symbol, magic=magic, stop=stop)
-            if held and held.magic == magic:
-                self.exchange.later(rng.randint(1, 6 * HOUR), lambda held=held: self._close(held))
+    def _move_prices(self):
+        """Take each price to some point of its bar's range, often to one end."""
+        self.auditor.exits.follow()
+        for symbol in open_symbols(self.exchange):
+            feed = self.exchange.feeds[symbol]
+            _, _, high, low, _, _, spread, _ = feed.bars[feed.index].item()
+            bid = round(self.rng.choice([high, low, self.rng.uniform(low, high)]), 5)
+            self.exchange.glide(symbol, bid, round(bid + spread * 0.00001, 5))
+        self.auditor.exits.follow()
+        self.auditor.levels.note_quotes()
 
-    def _close(self, held):
-        if held.id in self.books.positions:
-            self.books.close(held)
+    def _turn_stubborn(self):
+        """For some hours, the server refuses, ignores or falsely confirms each change and close."""
+        self.stubborn = Mishap(self.rng.choice([10006, 10024, None, 10009, 10009]), fills=0)
+        self.auditor.server_is_stubborn = True
 
-    def _meddle(self):
-        if not self.world.positions:
-            return
-        held, how = self.rng.choice(self.world.positions), self.rng.randrange(6)
+    def _end_long_troubles(self):
+        self.stubborn, self.auditor.server_is_stubborn = None, False
+        strategy_file(self.world).with_suffix(".broken").unlink(missing_ok=True)
+        self.auditor.exits.function_fails_from = inf
+
+    def _steer(self):
+        if self.world.service:
+            self.world.journal.add_request(self.rng.choice(["pause", "pause", "pause", "flatten"]))
+
+    def _go_down(self, hours=None):
+        if self.world.service:
+            self.rng.choice([self.world.stop, self.world.kill])()
+        hours = self.rng.uniform(1, 8) if hours is None else hours
+        self.down_until = self.exchange.now + hours * HOUR
+
+    def _change_rules(self):
+        """The user edits the settings or the strategy file, which counts from the next start."""
+        rng, world, file = self.rng, self.world, strategy_file(self.world)
+        how = rng.randrange(6) if file.exists() else rng.choice([0, 0, 1])
         if how == 0:
-            self.books.close(held, reason=self.rng.choice([0, 1, mt5.DEAL_REASON_SO]))
-        elif how == 1 and held.lots > 0.01:
-            self.books.close(held, lots=round(held.lots / 2, 2))
+            draw_rules(rng, world)
+        elif how == 1:
+            world.settings["markets"] = rng.sample(self.markets, rng.randint(1, len(self.markets)))
         elif how == 2:
-            self.books.roll_over(held)
-        elif how == 3 and not self.books.netting:
-            opposite = self.world.trade_by_hand(held.side.opposite, held.lots, held.symbol)
-            self.books.close_by(*self.rng.sample([held, opposite], 2))
+            write_strategy(rng, world)
+        elif how == 3:
+            file.unlink()
         else:
-            held.stop = 0.0
-
-    def _transfer(self):
-        self.auditor.limits.forget_the_peak()
-        self.books.transfer(round(self.books.balance * self.rng.uniform(-0.3, 0.4), 2))
+            file.with_suffix(".broken").touch()
+            exits = self.auditor.exits
+            exits.function_fails_from = min(exits.function_fails_from, self.exchange.now)
+        if how < 4 and rng.random() < 0.7:
+            self._go_down(hours=rng.choice([0, 0, 2]))

@@ -8,17 +8,20 @@ import pytest
 from bot.broker import replies
 from bot.broker.adapter import Broker
 from bot.decision.limits import LossMarks
-from bot.execution import executor, matching, order_builder, pricing, session
+from bot.execution import executor, exits, matching, order_builder, pricing, session
 from bot.execution.clock import ServerClock
 from bot.execution.entry import SignalAge
 from bot.execution.exits import ExitSender
 from bot.execution.open_risk import OpenRisk
+from bot.live.exits import watcher
+from bot.live.levels import LevelWatch
 from bot.live.models.model import Model
+from bot.live.service import Service
 from tests.faults.simulation import attempt, simulate
 
 
 def test_a_seed_replays_exactly(tmp_path):
-    counts = [simulate(3, keep=tmp_path / run) for run in "ab"]
+    counts = [simulate(2, keep=tmp_path / run) for run in "ab"]
 
     assert counts[0] == counts[1]
     assert min(counts[0][what] for what in ("kills", "mishaps", "deals", "shadow")) > 0
@@ -110,25 +113,87 @@ def believe_any_quotes_date(patch):
     patch.setattr(ServerClock, "_gap", lambda *_: 0.0)
 
 
+def undo_a_tighter_stop_set_by_hand(patch):
+    patch.setattr(exits, "_must_tighten", lambda o, held: o.rule_stop not in (None, held.stop))
+
+
+def drop_the_target_as_the_stop_moves(patch):
+    protect = Broker.protect
+
+    def stop_only(broker, held, stop, target):
+        return protect(broker, held, stop, 0.0 if held.stop and held.target else target)
+
+    patch.setattr(Broker, "protect", stop_only)
+
+
+def watch_no_exits_while_paused(patch):
+    review = Service._review_exits
+    patch.setattr(
+        Service, "_review_exits", lambda self, *args: self._halts.pause or review(self, *args)
+    )
+
+
+def keep_quiet_about_a_failed_close(patch):
+    patch.setattr(ExitSender, "_report_unclosed", lambda *_: None)
+
+
+def follow_positions_with(patch, change):
+    find = watcher.find_exits
+    patch.setattr(
+        watcher,
+        "find_exits",
+        lambda prices, plans, *args, **named: find(prices, change(plans), *args, **named),
+    )
+
+
+def trail_too_far_behind(patch):
+    follow_positions_with(patch, lambda plans: replace(plans, to_trail=plans.to_trail * 1.02))
+
+
+def trail_too_close(patch):
+    follow_positions_with(patch, lambda plans: replace(plans, to_trail=plans.to_trail * 0.98))
+
+
+def leave_a_bar_early(patch):
+    follow_positions_with(patch, lambda plans: replace(plans, max_bars=plans.max_bars - 1))
+
+
+def enter_before_the_level(patch):
+    patch.setattr(LevelWatch, "touched", lambda watch, *_: watch.entries[0])
+
+
+def forget_a_level_passed_unseen(patch):
+    patch.setattr(LevelWatch, "reached_in", lambda *_: None)
+
+
 @pytest.mark.parametrize(
     ("fault", "caught_as", "likely_seed"),
     [
-        (resend_after_a_time_out, "guarantee 1: .* filled more than once", 12),
+        (resend_after_a_time_out, "guarantee 1: .* filled more than once", 36),
         (label_from_the_exit_deal_alone, r"guarantee 2: #\d+ made", 0),
         (learn_a_label_twice_after_a_restart, "guarantee 6", 0),
-        (leave_a_position_without_its_stop, "guarantee 3: .* has no stop", 2),
-        (take_a_joined_position_for_our_own, "guarantee 4", 7),
-        (trade_on_any_account, "guarantee 7", 3),
+        (leave_a_position_without_its_stop, "guarantee 3: .* has no stop", 6),
+        (take_a_joined_position_for_our_own, "guarantee 4", 5),
+        (trade_on_any_account, "guarantee 7", 1),
         (send_however_long_the_host_stalled, "guarantee 5: .* was late", 0),
         (count_no_open_positions, r"limits: .* joined \d positions", 0),
-        (count_no_open_risk, "limits: .* open risk", 4),
-        (trade_past_the_daily_loss, "limits: .*% down", 5),
-        (leave_no_room_for_open_stops, "limits: .* could", 9),
+        (count_no_open_risk, "limits: .* open risk", 12),
+        (trade_past_the_daily_loss, "limits: .*% down", 15),
+        (leave_no_room_for_open_stops, "limits: .* could", 27),
         (size_the_first_order_with_no_commission, "guarantee 3: .* risked", 0),
         (take_r_from_the_fill, "R: ", 0),
-        (age_a_signal_from_its_bars_stamp, "age: .* called late", 14),
-        (wait_for_a_rejected_order, "orders: .* still waited for", 7),
-        (believe_any_quotes_date, "limits: .*% down", 4),
+        (age_a_signal_from_its_bars_stamp, "age: .* called late", 42),
+        (wait_for_a_rejected_order, "orders: .* still waited for", 21),
+        (believe_any_quotes_date, "limits: .*% down", 12),
+        (undo_a_tighter_stop_set_by_hand, "guarantee 3: .* loosened", 2),
+        (drop_the_target_as_the_stop_moves, "guarantee 3: .* target changed", 2),
+        (watch_no_exits_while_paused, "guarantee 9: .* is due to close", 4),
+        (keep_quiet_about_a_failed_close, "guarantee 9: .* no failure was logged", 2),
+        (trail_too_far_behind, "trailing: .* (has its stop at|was never sent)", 13),
+        (trail_too_close, "trailing: .* tighter than", 13),
+        (leave_a_bar_early, "guarantee 9: .* without cause", 28),
+        (enter_before_the_level, "levels: .* short of", 7),
+        (forget_a_level_passed_unseen, "levels: .* is not logged", 7),
     ],
 )
 def test_the_simulation_catches(monkeypatch, fault, caught_as, likely_seed):

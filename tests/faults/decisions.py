@@ -1,0 +1,59 @@
+"""Lives through a model's trade log with a learner of our own: guarantees 5 and 6."""
+
+from copy import deepcopy
+
+import pytest
+
+from bot.market.timeframes import HOUR, iso
+from tests.faults.rules import check
+
+
+def check_signals(rules, events, bars_watched, bars_skipped):
+    """`bars_watched` are those at whose open the model surely ran, or later caught up."""
+    seen = {event["bar_time"]: _side(event) for event in events if event["event"] == "signal"}
+    check(5, list(seen) == sorted(seen), "signals came out of order")
+    for bar in range(1, len(rules.time)):
+        time = iso(rules.time[bar - 1])
+        if time not in seen and (bar not in bars_watched or time in bars_skipped):
+            continue
+        at_open = rules.value("side", bar - 1)
+        reached = [rules.bar_reaches(side, bar) for side in (1, -1)]
+        if abs(at_open) > 0:
+            check(5, seen.get(time) == at_open, f"the signal of {time} differs")
+        elif side := seen.get(time):
+            check("levels", reached[side < 0].perhaps, f"{time} gave a signal that was not reached")
+        elif bar + 1 in bars_watched:
+            is_reached = any(each.surely for each in reached)
+            check("levels", not is_reached, f"the level of {time} was reached, and is not logged")
+
+
+def replay(rules, bars, events):
+    """Return the learner that the labels make, having checked each signal's score on the way."""
+    market = rules.market
+    found = market.strategy.find_signals(bars)
+    rows = {(iso(found.bar_time[row]), found.side[row]): row for row in range(len(found))}
+    learner, latest_exit, earlier = market.new_learner(), "", []
+    for event in events:
+        features = [*event.get("features", {}).values()]
+        if event["event"] == "labelled":
+            if "buy_at" in rules.columns:
+                earlier.append((event["exit_time"], deepcopy(learner)))
+            learner.learn(features, event["label"])
+            latest_exit = max(latest_exit, event["exit_time"])
+        elif event["event"] == "signal":
+            row = rows[event["bar_time"], _side(event)]
+            opens, learners = rules.time[found.bar[row] + 1], [learner]
+            known_until = opens
+            if rules.level(_side(event), found.bar[row] + 1):  # scored before it is reached
+                learners += [state for exit_time, state in earlier if exit_time >= iso(opens)]
+                known_until += HOUR
+            check(5, latest_exit < iso(known_until), f"hindsight in {event}")
+            is_true = features == pytest.approx(found.features[row], abs=1e-6)
+            check(5, is_true, f"features of {event}")
+            scores = [each.predict(features) for each in learners]
+            check(6, event["probability"] in scores, f"another model: {event}")
+    return learner
+
+
+def _side(event):
+    return 1 if event["side"] == "buy" else -1
