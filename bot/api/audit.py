@@ -56,7 +56,7 @@ def audit(
     # The trades stand in for the signal and its exits.
     market = rules.market(file.symbol, file.timeframe)
     unsignalled = market.model_dump(
-        exclude={"signal": True, "risk": {"target_atr", *market.risk.exits}}
+        exclude={"signal": True, "risk": {"target_atr", "news", *market.risk.exits}}
     )
     market = inputs.market_data(file, Market.model_validate(unsignalled)).market
     inputs.check_length(source, file, market)

@@ -32,7 +32,7 @@ def train(
     from bot.research.train import train_seed
 
     settings = load_settings(config_file(config))
-    file, data, notes = load_market(settings, bars, symbol, date_order)
+    file, data, notes = load_market(settings, bars, symbol, date_order, with_news=False)
     market, simulated, home = data.market, settings.terminal.simulated, Home(settings.home_path)
     if file.synthetic and not simulated:
         raise InputError(

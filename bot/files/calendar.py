@@ -71,14 +71,19 @@ def read_calendar(
 ) -> Calendar:
     """Read a calendar whose times are in `zone`, unless they state an offset.
 
-    With no zone they are server time, unless a heading or a column names one. `by_impact` says that
-    events will be chosen by their impact, which must then be understood.
+    With no zone they are server time, unless the file or its layout tells one. `by_impact` says
+    that events will be chosen by their impact, which must then be understood.
     """
     with reading(path, MAX_BYTES):
         layout = _find_layout(path)
     table, cells = _cells(path, layout)
     site = layout.site
     times, is_utc, is_all_day = event_times(table, cells, order, site and site.date_order)
+    if site and site.is_in_utc and not zone:
+        zone = "UTC"
+        table.notes.append(
+            f"Its times are read as UTC, like {site.name}'s. risk.news.zone changes that."
+        )
     zones = [zone] * len(times) if zone else _stated_zones(table, layout, cells, all(is_utc))
     for name in set(zones) - {SERVER}:
         rows = (np.array(zones) == name) & ~is_utc
@@ -90,14 +95,8 @@ def read_calendar(
     impacts = _impacts(table, cells, by_impact)
     titles = [title[:60] for title in cells.get("title", [""] * len(times))]
     events = list(map(Event, currencies, impacts, titles, is_all_day.tolist()))
-    doubt = None
-    if site and site.is_in_utc and not zone and not is_utc.any():
-        doubt = (
-            f"{path.name} is laid out like {site.name}'s export, whose times are in UTC, but they "
-            "are read as server time. Set risk.news.zone to UTC, or to server if that is right."
-        )
     notes = [f"{path.name}: {note}" for note in table.notes]
-    return Calendar(events, times, is_utc, notes, doubt)
+    return Calendar(events, times, is_utc, notes)
 
 
 def _plain(heading: str) -> str:

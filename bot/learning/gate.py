@@ -14,7 +14,7 @@ class Skip(NamedTuple):
     detail: str
 
 
-_BELOW_THRESHOLD = Skip("below_threshold", "the model expects too few wins")
+_BELOW_THRESHOLD = Skip("below_threshold", "the model expects too little of it")
 
 
 @dataclass(frozen=True, slots=True)

@@ -28,16 +28,12 @@ class Event(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Calendar:
-    """Each event has one of `times`: in UTC where `is_utc`, and else on the server's clock.
-
-    `zone_doubt` says why that clock may be the wrong one.
-    """
+    """Each event has one of `times`: in UTC where `is_utc`, and else on the server's clock."""
 
     events: list[Event]
     times: Times
     is_utc: Bools
     notes: list[str]
-    zone_doubt: str | None = None
 
     def server_times(self, server: Zone) -> Times:
         times = self.times.copy()

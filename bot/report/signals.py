@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bot.decision.exit_rules import exit_rules
-from bot.decision.guards import MARKET_GUARDS, market_refusals, proposals_on_bars
+from bot.decision.guards import REPEATABLE_GUARDS, market_refusals, proposals_on_bars
 from bot.evaluation.forecasts import threshold_in_r
 from bot.fills.exits import find_exits
 from bot.fills.outcomes import Outcomes, outcomes_of
@@ -99,7 +99,7 @@ def signal_results(model: ModelJournal) -> SignalResults:
         entry_price=np.array([row.order and row.order.filled_price for row in rows], float),
     )
     shadow = Outcomes.of(**times, r=nan)
-    is_forbidden = np.array([signal.reason in MARKET_GUARDS for signal in model.signals], bool)
+    is_forbidden = np.array([signal.reason in REPEATABLE_GUARDS for signal in model.signals], bool)
     results = SignalResults(rows, real, shadow, is_forbidden, np.zeros_like(is_forbidden))
     _follow_on_bars(model, results)
     for row in rows:

@@ -52,15 +52,12 @@ def load_market(
     source: Source,
     symbol: str | None,
     date_order: str | None,
-    trades: bool = True,
+    with_news: bool = True,
 ) -> tuple[BarFile, MarketData, list[str]]:
-    """Read the bars, check them and the user's functions, and note what had to be assumed.
-
-    A run that only learns, and never `trades`, needs no news calendar.
-    """
+    """Read the bars, check them and the user's functions, and note what had to be assumed."""
     file = read_bar_file(source, symbol, date_order)
     market = settings.market(file.symbol, file.timeframe)
-    if not trades:
+    if not with_news:
         market = market.changed(risk=market.risk.model_copy(update={"news": None}))
     notes = assumptions(settings, file, market)
     market, own_notes = check_functions(market, file.bars)

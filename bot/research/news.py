@@ -37,8 +37,6 @@ def news_notes(file: BarFile, market: Market) -> list[str]:
         return []
     calendar, name = _calendar(news), news.file.path.name
     zone, notes = _bars_zone(file, news, calendar), news.notes(calendar, market.symbol)
-    if calendar.zone_doubt:
-        notes.append(calendar.zone_doubt)
     if calendar.is_utc.any() and not news.bars_zone:
         notes.append(
             f"The calendar's times are moved to the bars' time zone, {zone}, as told by the hours "

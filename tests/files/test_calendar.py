@@ -239,3 +239,10 @@ def test_a_huge_file_is_refused_unread(tmp_path):
 
     with pytest.raises(InputError, match="21 MB is over the limit of 20 MB"):
         calendar.read_calendar(tmp_path / "c.csv")
+
+
+def test_a_site_that_exports_in_utc_is_read_in_utc_unless_the_settings_say_otherwise(windows):
+    text = f"{FOREX_FACTORY}Jobs,USD,01-05-2024,1:30pm,High,,,\n"
+
+    assert windows(text, server="UTC+2") == ["2024-01-05 15:30"]
+    assert windows(text, server="UTC+2", zone="server") == [JOBS]

@@ -196,16 +196,6 @@ def test_a_retired_model_needs_no_calendar(guarded, calendar):
     assert (len(world.models), world.service.logs.troubles) == (2, [])
 
 
-def test_a_sites_export_in_utc_is_not_silently_taken_for_server_time(guarded, calendar):
-    text = "Title,Country,Date,Time,Impact\nJobs,USD,02-01-2010,1:30pm,High\n"
-    calendar.write_text(text, encoding="utf-8")
-
-    (trouble,) = guarded().start().service.logs.troubles
-    assert "Set risk.news.zone to UTC" in trouble
-    assert guarded(zone="UTC").start().service.logs.troubles == []
-    assert guarded(zone="server").start().service.logs.troubles == []
-
-
 def test_doctor_gives_the_next_window_on_the_servers_clock(guarded):
     findings = examine(guarded("2010-01-08T13:30Z,USD"))
 

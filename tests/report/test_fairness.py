@@ -20,6 +20,17 @@ def test_a_signal_that_a_guard_forbids_counts_on_neither_side_of_the_gate(make_w
     assert section.forbidden == len(gated) - len(in_hours)
 
 
+def test_signals_in_the_news_count_on_both_sides_as_no_calendar_is_stored(make_world, tmp_path):
+    rows = "".join(f"2010-01-{day:02} 12:00,USD\n" for day in range(1, 32))
+    (calendar := tmp_path / "calendar.csv").write_text(rows, encoding="utf-8")
+    world = lived(make_world, 250, risk={"news": {"file": str(calendar), "minutes_after": 600}})
+    gated = [event for event in world.events("signal") if event["reason"] != "warming_up"]
+    calendar.unlink()
+
+    assert {"below_threshold", "news"} <= {event["reason"] for event in gated}
+    assert [row.signal.id for row in section_of(world).judged] == [e["signal_id"] for e in gated]
+
+
 def test_f18_a_gap_that_rests_on_undecided_bars_is_no_evidence():
     """Both sides win half their trades, but the bars read the refused ones' wins as losses."""
     passes, true = np.arange(400) < 200, np.tile([1.0, -1.0], 200)

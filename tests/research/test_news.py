@@ -3,14 +3,17 @@
 import numpy as np
 import pytest
 from ruamel.yaml import YAML
+from typer.testing import CliRunner
 
 import tradesieve
+from bot.cli import app
 from bot.config.loading import load_settings
 from bot.errors import InputError
 from bot.market.timeframes import DAY, HOUR, readable_time
 from bot.market.zones import parse_zone, zone_of_bars
 from bot.research.inputs import load_market
 from bot.research.market_data import PastSignals
+from bot.research.walkforward.variants import variants
 from tests.research.markets import real_file, saved, synthetic
 from tests.research.test_parity import compare
 
@@ -90,6 +93,21 @@ def test_walkforward_keeps_the_calendar_in_its_workers_and_variants(tmp_path):
     free, guarded, shut = (market["unfiltered"]["trades"] for market in study)
     assert free > guarded == alone[0]["unfiltered"]["trades"] > shut == 0
     assert "file: calendar.csv" in alone[0]["settings"]
+
+
+def test_a_study_can_vary_one_key_of_the_news(tmp_path):
+    (market,) = load_settings(settings(tmp_path, [])).markets
+    tried = [each.risk.news for _, each in variants(market, ["risk.news.minutes_before=15,30"])]
+
+    assert [news.minutes_before for news in tried] == [15, 30]
+    assert {news.file.path for news in tried} == {tmp_path / "calendar.csv"}
+
+
+def test_training_needs_no_calendar(tmp_path):
+    path, file = settings(tmp_path, []), saved(tmp_path, synthetic(600))
+    (tmp_path / "calendar.csv").unlink()
+
+    assert CliRunner().invoke(app, ["train", str(file), "-c", str(path)]).exit_code == 0
 
 
 def test_the_notes_say_how_many_bars_the_calendar_does_not_cover(tmp_path):

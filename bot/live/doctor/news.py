@@ -27,9 +27,6 @@ def news_findings(
         )
         return
     yield Finding("ok", " ".join(news.notes(calendar, market.symbol)))
-    if calendar.zone_doubt:
-        doubt, _, fix = calendar.zone_doubt.rpartition(". ")
-        yield Finding("warn", f"{doubt}.", fix)
     is_converted = calendar.is_utc.any()
     if not (zone := server_zone(news, clock, terminal) if is_converted else Zone("UTC")):
         yield failure(WRONG_DATE)

@@ -128,10 +128,6 @@ class NewsWatch:
             logs.trouble_over("calendar_unusable", name, f"{name} can be used again.")
         if not used:
             return
-        if doubts := [each.calendar.zone_doubt for each in used if each.calendar.zone_doubt]:
-            logs.trouble("calendar_zone", name, doubts[0])
-        else:
-            logs.trouble_over("calendar_zone", name)
         if clock.now >= max(each.runs_out for each in used):
             logs.trouble("calendar_ran_out", name, ran_out(name, used[0].calendar))
         else:

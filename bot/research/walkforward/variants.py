@@ -72,6 +72,8 @@ def _changed(
     for (section, key), value in changes.items():
         if (section, key[:7]) == ("signal", "params."):
             settings[section]["params"] = (settings[section].get("params") or {}) | {key[7:]: value}
+        elif (section, key[:5]) == ("risk", "news."):
+            settings[section]["news"] = (settings[section]["news"] or {}) | {key[5:]: value}
         else:
             settings[section][key] = value
     try:
