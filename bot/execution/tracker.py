@@ -117,6 +117,7 @@ class Tracker:
         for position in positions:
             is_match = matching.came_from(order, position.id, position)
             is_match &= position.lots <= order.lots
+            is_match &= position.ticket == position.id  # once reopened, only deals show its fill
             if is_match and not journal.knows_position(order.account, position.id):
                 return matching.opened_as(order, position)
         is_working = self._is_working(order)

@@ -157,6 +157,7 @@ class Auditor:
         for market in self.markets.values():
             rules, signal = self._rules[market.model_id], self._newest_signal(market)
             is_new = self.levels.reached_at(rules, perhaps=True) == self.exchange.now
+            is_new &= not self.exits.is_closing(market.symbol)  # for which an entry waits a little
             if is_new and self.levels.sides_at_their_level(rules) and self._is_working(market):
                 sql = "SELECT 1 FROM signals WHERE id = ? AND reason != 'late'"
                 check("levels", self.world.journal.query(sql, signal), f"{signal} was missed")

@@ -189,6 +189,9 @@ class ExitsAuditor:
         has_moved = trade.wanted.perhaps > -inf
         check("trailing", why not in MOVED_STOP or has_moved, f"no stop was moved: {label}")
 
+    def is_closing(self, symbol):
+        return any(held.symbol == symbol and trade.due.perhaps for held, trade in self._open())
+
     def was_said(self, event, held):
         if (event, held.id) not in self._said:
             self._said |= {(event, line["position_id"]) for line in self.world.logged(event)}

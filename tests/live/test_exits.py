@@ -502,3 +502,15 @@ def test_a_due_position_that_lost_its_stop_overnight_closes_as_the_market_opens(
 
     assert not world.positions
     assert [line["retcode"] for line in world.logged("close_failed")] == [10018]
+
+
+def test_break_even_is_the_fill_though_the_position_was_reopened_before_it_was_seen(make_world):
+    bars = trade_bars(BUY, (12, -2, 8), (9, 5, 6))
+    world = make_world(feed(bars), risk={"break_even_atr": 1}).start()
+    world.kill_at_a_request(world.next_signal, reaches_the_server=True)
+    world.next_bar()
+    world.books.roll_over(world.position)
+
+    world.start()
+
+    assert world.position.stop == at(BUY, 0)
