@@ -38,6 +38,7 @@ class Trade:
     sent: set = field(default_factory=set)  # the stops that the bot has asked for
     moved_at: float = -inf  # when the bot last asked to set its stop
     closed_at: float = -inf  # or to close it
+    closed_before: float = -inf  # and the time before that
     was_bare: bool = False  # it has lacked its stop or target in this poll
 
 
@@ -104,7 +105,7 @@ class ExitsAuditor:
         else:
             has_cause = trade.due.perhaps or trade.was_bare or self._is_told_to_close_all()
             check(9, has_cause, f"#{held.id} was closed without cause")
-            trade.closed_at = self.exchange.now
+            trade.closed_before, trade.closed_at = trade.closed_at, self.exchange.now
 
     def _before_a_change(self, request, held, trade, is_kept_open):
         side, name = trade.side, f"#{held.id}"
@@ -161,7 +162,9 @@ class ExitsAuditor:
             opened = rules.time[trade.bar + trade.bars_followed]
             if rules.needs_its_function and trade.bars_followed:
                 trade.due.surely.update(["rule_failed"] * (self.function_fails_from < opened))
-            if trade.due.surely:
+            if trade.closed_at == now and trade.closed_before < now - RETRY_SECONDS:
+                pass  # only its next look can show the bot that a confirmed close was not made
+            elif trade.due.surely:
                 self._check_said("close_failed", 9, held, f"is due to close: {trade.due.surely}")
                 check(9, trade.closed_at > now - RETRY_SECONDS, f"{name} is no longer tried")
             elif trade.closed_at > now - RETRY_SECONDS:
