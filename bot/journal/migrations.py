@@ -36,6 +36,7 @@ def _add_exits(query: Query) -> None:
         signal TEXT NOT NULL REFERENCES signals,
         time INTEGER NOT NULL, stop REAL NOT NULL, reason TEXT NOT NULL
     )""")
+    query("CREATE INDEX stop_moves_by_signal ON stop_moves (signal)")
     query("""CREATE TABLE sources (
         model TEXT NOT NULL, name TEXT NOT NULL, path TEXT NOT NULL, source BLOB NOT NULL
     )""")

@@ -81,6 +81,7 @@ CREATE TABLE stop_moves (
     stop REAL NOT NULL,
     reason TEXT NOT NULL
 );
+CREATE INDEX stop_moves_by_signal ON stop_moves (signal);
 
 -- The files of a function that open trades follow, its own first.
 CREATE TABLE sources (
