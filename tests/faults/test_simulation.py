@@ -21,10 +21,10 @@ from tests.faults.simulation import attempt, simulate
 
 
 def test_a_seed_replays_exactly(tmp_path):
-    counts = [simulate(2, keep=tmp_path / run) for run in "ab"]
+    counts = [simulate(13, keep=tmp_path / run) for run in "ab"]
 
     assert counts[0] == counts[1]
-    assert min(counts[0][what] for what in ("kills", "mishaps", "deals", "shadow")) > 0
+    assert min(counts[0][what] for what in ("kills", "mishaps", "stop_moved", "shadow")) > 0
     logs = [(tmp_path / run / "logs" / "trades.jsonl").read_bytes() for run in "ab"]
     assert logs[0] == logs[1]
 

@@ -514,3 +514,17 @@ def test_break_even_is_the_fill_though_the_position_was_reopened_before_it_was_s
     world.start()
 
     assert world.position.stop == at(BUY, 0)
+
+
+@both_sides
+def test_a_later_stop_set_by_hand_hides_no_would_be_stop_that_was_passed(holding, side):
+    world = holding(side, [(10, -2, 8), (9, -5, 8), (9, 7, 8), (9, 7, 8)])
+    world.kill()
+    world.next_bar(2)
+    world.position.stop = at(side, 5)
+    world.launch()
+    world.wait(0)  # it sees the stop, and has yet to trust the bars
+    world.next_bar()
+    world.wait(1)
+
+    assert ending(world) == (at(side, 8), "trailing_stop")

@@ -132,9 +132,8 @@ class ExitWatcher:
             is_void=np.zeros(count, np.bool_),
             fills_inside=np.zeros(count, np.bool_),
         )
-        ends = int(prices.time[-1]) + prices.seconds  # a stop set since then guarded none of them
-        then = [replace(o, stop_now=self._journal.stop_before(o, ends)) for o in orders]
-        at_broker = np.array([order.tightest_stop for order in then])
+        ends = int(prices.time[-1]) + prices.seconds
+        at_broker = np.array([self._stop_in_force(order, ends) for order in orders])
         exits = find_exits(prices, plans, trades, rules, broker_stop=at_broker)
         followed.advance(prices, exits)
         moves, found = stop_endings(plans, trades, exits.stop), {}
@@ -146,6 +145,12 @@ class ExitWatcher:
                 order = replace(order, close_reason=str(exits.reason[row]))
             found[order.signal] = order
         return found
+
+    def _stop_in_force(self, order: OrderRecord, before: int) -> float:
+        """Return the tightest of its rules' stops that the broker had `before` a time."""
+        side, first = order.side, order.stop
+        seen, asked = self._journal.stop_before(order, before) or first, order.rule_stop or first
+        return side * max(min(side * seen, side * asked), side * first)
 
     def _close_all(self, orders: list[OrderRecord], error: FunctionError) -> list[OrderRecord]:
         message = f"{self.market.name}: {error} Its positions need it to exit, so they are closed."
