@@ -5,6 +5,7 @@ from typing import Any
 
 from bot.ops.readable import forecast_text, reason_text
 
+_TELLING_OVERSHOOT_R = 0.02
 _ROWS = (
     ("trades", "trades", ","),
     ("win rate", "win_rate", ".1%"),
@@ -73,7 +74,13 @@ def backtest_text(result: dict[str, Any]) -> str:
 def _remarks(runs: tuple[dict[str, Any], ...]) -> Iterator[str]:
     if any(run["undecided_share"] for run in runs):
         yield "A trade is undecided if one bar reached two of its prices, such as stop and target,"
-        yield "and does not show which came first. The worse result counts."
+        yield "and does not show which came first. The worse result counts; --ticks can decide it."
+    if (overshoot := max(run["overshoot_r"] or 0 for run in runs)) >= _TELLING_OVERSHOOT_R:
+        yield f"These results are about {overshoot:.2f} R a trade too good. On bars a stop fills"
+        yield "exactly, but real prices jump past it. Give --ticks, or set costs.slippage_points."
+    if any(run["still_open"] for run in runs):
+        counts = " and ".join(str(run["still_open"]) for run in runs)
+        yield f"Trades still open at the end ({counts}) count in the return, but not in R."
     for name, run in zip(("filtered", "unfiltered"), runs, strict=True):
         if run["stop_outs"]:
             yield f"The broker closed {run['stop_outs']:,} {name} trades for want of margin."

@@ -66,6 +66,10 @@ def _on_wide_nights(outcomes: Outcomes) -> Floats:
     return outcomes.r - outcomes.widening_r
 
 
+def _with_overshoot(outcomes: Outcomes) -> Floats:
+    return outcomes.r - outcomes.overshoot_r
+
+
 # What bars leave in doubt: the results read the other way, and what to say if that matters.
 DOUBTS = {
     "undecided": (
@@ -77,6 +81,11 @@ DOUBTS = {
         _on_wide_nights,
         "It rests on trades around the rollover, whose spread the bars do not show. "
         "Charge them what this market's wider nights cost, and it fails:",
+    ),
+    "overshoot": (
+        _with_overshoot,
+        "It rests on stops that fill at their very price, as they do on bars. "
+        "Charge them the jump that real ticks make, and it fails:",
     ),
 }
 

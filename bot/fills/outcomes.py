@@ -47,6 +47,7 @@ class Outcomes(Columns):
     r_if_lucky: Floats = default(np.nan)  # the better, where that has been worked out
     spread_r: Floats = default(0.0)  # what the spread cost
     widening_r: Floats = default(0.0)  # what it would cost besides, had its rollover been wide
+    overshoot_r: Floats = default(0.0)  # what it would cost besides, as ticks jump past a price
     label: Floats = default(np.nan)  # what it teaches the model; NaN until that is decided
     known_time: Times = default(0)  # only a signal that enters later may be scored with the label
 
@@ -90,7 +91,18 @@ def outcomes_of(
         r_if_lucky=r_if_lucky,
         spread_r=trades.spread / risked,
         widening_r=prices.widening_in_doubt(side, entry_bar, exits.bar) / risked,
+        overshoot_r=_overshoot(prices, plans, trades, exits) / risked,
     )
+
+
+def _overshoot(prices: Prices, plans: Plans, trades: Trades, exits: Exits) -> Floats:
+    """Bars fill a stop or a breakout at its very price. Estimate what `slippage` leaves out."""
+    at_level = trades.fills_inside & plans.is_breakout & np.isnan(plans.seen_bid)
+    at_stop = exits.is_closed & exits.slips & ~exits.at_open
+    steps = trades.step.clip(max=len(prices.steps.time) - 1), exits.step
+    entering, leaving = ((prices.overshoot(step) - plans.slippage).clip(0) for step in steps)
+    overshoot: Floats = entering * at_level + leaving * at_stop
+    return overshoot
 
 
 def _results(prices: Prices, plans: Plans, trades: Trades, exits: Exits) -> Floats:

@@ -11,6 +11,10 @@ from bot.market.bars import Bars, Floats, Times
 from bot.market.columns import Indices, Sides
 from bot.market.symbols import Quotes
 
+# Times a bar's range over the root of its ticks. A random walk gives 0.36, and real ticks of EURUSD
+# and US500, in bars from M1 to H1, from 0.4 to 0.9.
+_OVERSHOOT = 0.55
+
 
 class Prices:
     """Closed bars, laid out as one run of `steps`.
@@ -27,6 +31,7 @@ class Prices:
         widening: Widening | None = None,
     ) -> None:
         self.time: Times = np.ascontiguousarray(bars["time"])
+        self._volume = bars["tick_volume"]
         self.seconds, self._spreads = terms.seconds, spreads(bars, terms, widening)
         bids = [bars[name] for name in ("open", "high", "low", "close")]
         asked = bids if terms.usual_points == 0 else asks(bars, self._spreads)
@@ -80,6 +85,13 @@ class Prices:
     def jump(self, bar: Indices) -> Floats:
         """Return how far the spread's widening may move a quote in one step that is not seen."""
         return np.where(self.is_refined[bar], 0.0, self._spreads.jump[bar])
+
+    def overshoot(self, step: Indices) -> Floats:
+        """Estimate how far the first tick beyond a price in each step lies past it. 0 on ticks."""
+        bar, steps = self.bar_of(step), self.steps
+        ticks = np.where(self._volume[bar] > 1, self._volume[bar], np.inf).clip(max=self.seconds)
+        distance = _OVERSHOOT * (self.bars.high[bar] - self.bars.low[bar]) / np.sqrt(ticks)
+        return np.where(steps.high[step] > steps.low[step], distance, 0.0)
 
     def widening_in_doubt(self, side: Sides, entry_bar: Indices, exit_bar: Indices) -> Floats:
         """Return the spread that a trade would pay besides, had its rollover been a wide one."""

@@ -49,7 +49,8 @@ def enter(prices: Prices, plans: Plans, bar: Indices) -> Trades:
         closes = prices.closing(own.side, at, prices.bars)[-1]
         first_best[rows] = np.where(is_later & ~own.is_breakout, own.side * closes, np.nan)
     brackets = place_brackets(plans, quotes.opening(side))
-    is_past_stop = side * (quotes.closing(side) - plans.stop_level) <= 0
+    is_past_stop = side * (quotes.closing(side) - brackets.stop) <= PRICE_SLACK * brackets.entry
+    is_past_target = side * (brackets.target - brackets.entry) <= 0
     return Trades(
         **vars(brackets),
         spread=quotes.ask - quotes.bid,
@@ -57,7 +58,7 @@ def enter(prices: Prices, plans: Plans, bar: Indices) -> Trades:
         entry_time=prices.time[known],
         step=step,
         stop_now=brackets.stop,
-        is_void=is_past_stop | (side * (plans.target_level - brackets.entry) <= 0),
+        is_void=is_past_stop & ~np.isnan(plans.stop_level) | is_past_target,
         entry_delay=delay,
         fills_inside=is_inside,
         first_best=first_best,

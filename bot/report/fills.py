@@ -8,6 +8,7 @@ from bot.report.charts import BLUE, Chart, Line, line_chart
 from bot.report.signals import SignalResults
 from bot.report.timeline import dates
 
+_ROUNDING_R = 0.005  # deals are in whole cents, which can turn a break-even exit's sign
 _PLANNED_EXITS = {each.reason for each in {*Ending} - {Ending.STOP_OUT, Ending.RULE_FAILED}}
 
 
@@ -22,7 +23,8 @@ class FillGaps:
         reasons = [row.order and row.order.exit_reason for row in rows]
         as_planned = both_closed & np.array([each in _PLANNED_EXITS for each in reasons], bool)
         self.shortfalls, self._times = gap[as_planned], real.exit_time[as_planned]
-        self.flipped = int(((shadow.r > 0) != (real.r > 0))[as_planned].sum())  # won against lost
+        is_flipped = ((shadow.r > 0) != (real.r > 0)) & (np.abs(gap) > _ROUNDING_R)
+        self.flipped = int(is_flipped[as_planned].sum())  # won against lost
         measures = {
             "Entry against the quote, points": (real.entry_price - quoted) * points,
             "Entry against the shadow's, points": (real.entry_price - shadow.entry_price) * points,

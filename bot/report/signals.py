@@ -158,6 +158,7 @@ def _follow_on_bars(model: ModelJournal, results: SignalResults) -> None:
         shadow.r[at], shadow.r_if_lucky[at] = found.r, found.r_if_lucky
         shadow.is_undecided[at] = found.is_undecided
         shadow.widening_r[at] = found.widening_r * found.is_closed
+        shadow.overshoot_r[at] = np.where(found.is_closed, found.overshoot_r, 0.0)
         shadow.entry_price[at] = trades.entry  # as quoted, so that all slippage shows against it
         spec = model.spec or SymbolSpec(market.symbol, digits, tick_size, contract_size=1.0)
         atr = np.array([row.signal.atr for row in rows])

@@ -17,6 +17,8 @@ _DOUBTS = {
     "the gap no longer stands.",
     "rollover": " But it rests on trades around the rollover, whose spread the bars do not show. "
     "Charge them what this market's wider nights cost, and the gap no longer stands.",
+    "overshoot": " But it rests on stops that fill at their very price, as they do on bars. "
+    "Charge them the jump that real ticks make, and the gap no longer stands.",
 }
 
 

@@ -13,6 +13,7 @@ from bot.strategy.columns import BadResultError, Table, mistake
 _FARTHEST = 10  # times the close, or that share of it: a price beyond is a distance or a flag
 _SUSPECT_SHARE = 0.2  # of the price: a level this far off may be a number of ATRs or pips
 _ROUNDING = 1e-9
+_FEWEST_SWAPPED = 100  # bars
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,6 +84,20 @@ def enters(read: Table, side: int) -> Bools:
 def check_exits(table: Table, bars: Bars, start: int) -> None:
     """Raise `BadResultError` if a column that open trades follow makes no sense."""
     _check_values(table, bars, start, columns.EXITS)
+
+
+def check_trails(table: Table, bars: Bars) -> None:
+    """Refuse trailing stops that are swapped. One that is past the price now and then is not."""
+    leads = [
+        side * (table.get(name, np.nan) - bars["close"]) for side, name in columns.TRAIL.items()
+    ]
+    if all((lead > 0).sum() >= _FEWEST_SWAPPED and not (lead < 0).any() for lead in leads):
+        raise mistake(
+            bars,
+            int((leads[0] > 0).argmax()),
+            "a trail_long above the price",
+            "It is never below it, and trail_short is never above it. Swap the two.",
+        )
 
 
 def _check_values(table: Table, bars: Bars, start: int, names: tuple[str, ...]) -> None:

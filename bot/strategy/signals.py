@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from bot.market.bars import BAR, Bars, Floats, Times
 from bot.market.columns import Indices, Sides, default
 from bot.strategy.columns import UNNAMED, Table, column_names
-from bot.strategy.entries import Entries, check_exits, entries_in
+from bot.strategy.entries import Entries, check_exits, check_trails, entries_in
 from bot.strategy.extras import Extra
 from bot.strategy.features import (
     ATR_PERIOD,
@@ -93,6 +93,7 @@ class Strategy:
         if self.entries:
             with self.entries.blamed():
                 check_exits(table, bars, self.warm_up)
+                check_trails(table, bars)
                 entries_in(table, bars, self.warm_up, self.risk_ends_trades)
 
     def find_signals(self, bars: Bars, start: int = 0, strict: bool = False) -> Signals:

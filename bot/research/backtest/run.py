@@ -66,11 +66,19 @@ class Backtest:
         return market_summary(self.market, self.past.data.bars) | {
             "signals": len(shadows),
             "skipped": count_reasons(skip.reason for skip in self.skips().values()),
-            "filtered": account_summary(self.account.outcomes(), self.account.equity()),
-            "unfiltered": account_summary(unfiltered.outcomes(), unfiltered.equity())
+            "filtered": self._summary_of(self.account),
+            "unfiltered": self._summary_of(unfiltered)
             | {"skipped": count_reasons(skip.reason for skip in unfiltered.skips.values())},
             "refused": asdict(trade_statistics(refused)),
             "model": model_summary(self.market, self.sieve, given, self.lessons.label),
+        }
+
+    def _summary_of(self, account: BacktestAccount) -> dict[str, Any]:
+        trades = account.outcomes()
+        overshoot = self.past.outcomes.overshoot_r[account.taken[trades.is_closed]]
+        return account_summary(trades, account.equity()) | {
+            "still_open": int((~trades.is_closed).sum()),
+            "overshoot_r": float(overshoot.mean()) if len(overshoot) else None,
         }
 
     def signals(self) -> SignalsTable:
