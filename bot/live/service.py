@@ -208,10 +208,9 @@ class Service:
     def _review_exits(self, account: Account, quotes: dict[str, Quote]) -> None:
         """Move the stops and close the positions that their rules ask for, before any entry."""
         for watcher, orders in self._exits.watched():
-            if quote := quotes.get(watcher.market.symbol):
-                with self._attempt(watcher.name):
-                    if instructed := watcher.review(orders, quote):
-                        self._executor.carry_out(instructed, account)
+            with self._attempt(watcher.name):
+                if instructed := watcher.review(orders, quotes.get(watcher.market.symbol)):
+                    self._executor.carry_out(instructed, account)
 
     def _record_bars(self) -> None:
         """Write the handled bars in one go. Losing them loses no signal: those are journalled."""

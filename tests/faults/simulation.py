@@ -1,5 +1,6 @@
 """One run: a few days of a broker, a host and a foreign trader all misbehaving, from one seed."""
 
+import multiprocessing
 import random
 import tempfile
 from collections import Counter
@@ -49,6 +50,7 @@ def simulate(seed, keep=None):
 
 
 def attempt(seed):
+    multiprocessing.current_process().daemon = False  # some seeds run functions in children
     try:
         return simulate(seed)
     except Exception as failure:

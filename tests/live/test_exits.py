@@ -528,3 +528,12 @@ def test_a_later_stop_set_by_hand_hides_no_would_be_stop_that_was_passed(holding
     world.wait(1)
 
     assert ending(world) == (at(side, 8), "trailing_stop")
+
+
+def test_an_exit_does_not_wait_for_a_quote_that_the_bot_believes(holding):
+    world = holding(BUY, risk={"max_bars": 1})
+    world.terminal.misstamp_quote("EURUSD", 5 * 3600, 2 * 3600)
+    world.next_bar()
+
+    assert "stamped ahead" in world.logged("waiting")[0]["message"]
+    assert world.positions == []

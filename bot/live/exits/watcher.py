@@ -51,15 +51,20 @@ class ExitWatcher:
     def is_behind(self, order: OrderRecord, forming: int) -> bool:
         return self._done[0] < forming or order.signal not in self._done[1]
 
-    def review(self, orders: list[OrderRecord], quote: Quote) -> list[OrderRecord]:
-        """Return those of the open `orders` that have a new `rule_stop` or `close_reason`."""
+    def review(self, orders: list[OrderRecord], quote: Quote | None) -> list[OrderRecord]:
+        """Return those of the open `orders` that have a new `rule_stop` or `close_reason`.
+
+        The bars are enough, so no exit waits while the `quote` is missing or not believed.
+        """
         orders = found = [order for order in orders if not order.close_reason]
         newest = self._bars.forming_bar()
         forming = int(newest["time"][0])
+        if quote:
+            self._costs.see(quote)
         if any(self.is_behind(order, forming) for order in orders):
             with self._processes.calls_of(self.name), suppress(StillRunningError):
-                found = self._on_new_bars(orders, quote, forming)
-        if quote.time >= forming >= self._done[0]:  # else the prices may be older than the stops
+                found = self._on_new_bars(orders, forming)
+        if quote and quote.time >= forming >= self._done[0]:  # else it may be older than the stops
             found = [self._in_this_bar(order, quote, newest) for order in found]
         return [new for new, old in zip(found, orders, strict=True) if new != old]
 
@@ -73,9 +78,7 @@ class ExitWatcher:
         terms = Terms(self._broker.spec(self.market.symbol), 1.0, 0.0)  # only spreads are asked
         return RecentCosts(self._broker, self.market, terms)
 
-    def _on_new_bars(
-        self, orders: list[OrderRecord], quote: Quote, forming: int
-    ) -> list[OrderRecord]:
+    def _on_new_bars(self, orders: list[OrderRecord], forming: int) -> list[OrderRecord]:
         market, followed = self.market, self._followed
         by_signal = {order.signal: order for order in orders}
         followed.keep_only(by_signal)
@@ -88,7 +91,6 @@ class ExitWatcher:
         new = [signal for signal in new if signal.bar_time < bars["time"][-1]]
         if followed.ids or new:
             first = followed.first_bar_needed(bars, new)
-            self._costs.see(quote)
             prices = self._costs.prices(bars[first:], history.forming)
             try:
                 table = recent_table(market, bars, first)
