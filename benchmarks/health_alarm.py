@@ -23,6 +23,7 @@ for path in map(Path, sys.argv[1:]):
         data = MarketData(market, Terms(file.spec, file.lot_value, 0.0), file.bars)
         opinions, lessons = replay(market.new_filter(), PastSignals(data, all_closed=True).examples)
         given, labels = opinions.probability[lessons.row], lessons.label
-        raised = (np.diff(alarms(given, labels).astype(int)) > 0).sum()
+        overlaps = opinions.overlap[lessons.row] * (kind == "bayes")
+        raised = (np.diff(alarms(given, labels, overlaps).astype(int)) > 0).sum()
         score = auc(given, labels)
         print(f"{path.stem:22} {kind:5} {len(labels):5} labels  AUC {score:.3f}  {raised} alarms")

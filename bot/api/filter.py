@@ -1,7 +1,6 @@
 """`tradesieve.Filter`."""
 
 import json
-import math
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from functools import partial
@@ -11,15 +10,12 @@ from typing import Any, NamedTuple, Self
 from bot.api.arguments import FileName, whole_number
 from bot.errors import InputError
 from bot.files.storage import is_new_or_starts_with, write_lines
+from bot.learning.bayes import BayesLearner
 from bot.learning.gate import Gate
-from bot.learning.learner import Learner
-from bot.learning.online_filter import OnlineFilter
-from bot.learning.regression import LARGEST_R, BayesRegressor
-from bot.learning.scaling import with_scaling
+from bot.learning.online_filter import Candidate, OnlineFilter
 from bot.strategy.columns import LARGEST_VALUE
 
-FORMAT = 1
-_USUAL_SQUARE = 5 / 3  # the mean squared result, in R, that the learner expects
+FORMAT = 2  # 1 has no overlap
 
 
 class BadValueError(InputError, ValueError):
@@ -55,9 +51,8 @@ class Filter:
             raise InputError("List each feature's name once, as in Filter(['trend', 'squeeze']).")
         gate = Gate(min_labels=whole_number("min_labels", min_labels, 0, 10**9))
         self.features, self._margin = names, _number("margin", margin)
-        self._sieve = OnlineFilter(partial(_new_learner, len(names)), gate)
-        self._results: list[tuple[list[float], float, float]] = []
-        self._squares = 0.0  # of the results before costs
+        self._sieve = OnlineFilter(partial(BayesLearner, len(names)), gate)
+        self._results: list[tuple[list[float], float, float, int]] = []
 
     @property
     def labels(self) -> int:
@@ -66,23 +61,24 @@ class Filter:
 
     def score(self, features: Mapping[str, float], cost_r: float = 0.0) -> FilterOpinion:
         """Judge a signal whose trade would cost `cost_r`, in R. This changes nothing."""
-        opinion = self._sieve.score(self._row(features), break_even=0.0)
-        expected_r = (opinion.expected_r or 0.0) * self._unit - _number("cost_r", cost_r)
+        opinion = self._sieve.score(Candidate(self._row(features), 0.0, _number("cost_r", cost_r)))
+        expected_r = opinion.expected_r or 0.0
         reason = "accepted" if expected_r >= self._margin else "below_threshold"
         reason = opinion.refusal.reason if opinion.refusal else reason
         return FilterOpinion(reason == "accepted", expected_r, reason)
 
-    def learn(self, features: Mapping[str, float], r: float, cost_r: float = 0.0) -> None:
-        """Take in a signal's result, traded or not. `r` is after its costs, which were `cost_r`."""
-        row, r, cost_r = self._row(features), _number("r", r), _number("cost_r", cost_r)
-        self._results.append((row, r, cost_r))
-        self._squares += min(abs(r + cost_r), LARGEST_R) ** 2
-        self._sieve.learn(row, (r + cost_r) / self._unit, self._sieve.learner.predict(row))
+    def learn(
+        self, features: Mapping[str, float], r: float, cost_r: float = 0.0, overlap: int = 0
+    ) -> None:
+        """Take in a signal's result, traded or not. `r` is after its costs, which were `cost_r`.
 
-    @property
-    def _unit(self) -> float:
-        """The R that counts as 1 to the learner, which would take big wins for a changed market."""
-        return math.sqrt(max(self._squares / max(len(self._results), 1) / _USUAL_SQUARE, 1.0))
+        `overlap` is how many other trades, real or followed, were open on its side when it opened.
+        """
+        row, r, cost_r = self._row(features), _number("r", r), _number("cost_r", cost_r)
+        overlap = whole_number("overlap", overlap, 0, 10**9)
+        self._results.append((row, r, cost_r, overlap))
+        # The probability serves only the health alarm, which a `Filter` does not show.
+        self._sieve.learn(Candidate(row, 0.0, cost_r, overlap), r, r, probability=0.0)
 
     def save(self, path: FileName) -> None:
         """Write the filter as JSON, in one step, so that a crash leaves the old file or the new.
@@ -100,10 +96,10 @@ class Filter:
         """Return the filter that was saved at `path`."""
         try:
             saved = json.loads(Path(path).read_bytes())
-            if (version := saved["tradesieve_filter"]) == FORMAT:
+            if (version := saved["tradesieve_filter"]) in (1, FORMAT):
                 sieve = cls(saved["features"], **saved["options"])
-                for row, r, cost_r in saved["results"]:
-                    sieve.learn(dict(zip(sieve.features, row, strict=True)), r, cost_r)
+                for row, *result in saved["results"]:
+                    sieve.learn(dict(zip(sieve.features, row, strict=True)), *result)
                 return sieve
         except OSError as error:
             raise InputError(f"{path}: cannot be read ({error.strerror}).") from error
@@ -120,10 +116,6 @@ class Filter:
                 f"Give a mapping of the features {self.features}: {', '.join(wrong)}."
             )
         return [_number(f"The feature {name!r}", given[name]) for name in self.features]
-
-
-def _new_learner(size: int) -> Learner:
-    return with_scaling(BayesRegressor([0.0] * size), range(size))
 
 
 def _number(name: str, value: Any) -> float:

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 _NAMES = (
     "curve, spread, ablation, calibration, reliability, regime, sweeps, thresholds, regret, "
-    "no_edge, decay, beliefs, alarm, r_multiple"
+    "no_edge, small_edge, decay, beliefs, alarm, r_multiple"
 )
 
 

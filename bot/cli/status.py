@@ -70,6 +70,17 @@ def _exit_line(closed: dict[str, Any]) -> str:
     )
 
 
+def _gate_rows(market: dict[str, Any]) -> Iterator[tuple[str, str]]:
+    rate, lines = market["gate_pass_rate"], list[str]()
+    if rate is not None:
+        lines.append(f"passes {rate:.0%} of recent signals")
+    if market["gate_note"]:
+        lines.append(market["gate_note"])
+    if market["expectation"]:
+        lines += market["expectation"].replace(". ", ".\n").splitlines()
+    yield from zip(["Gate", *[""] * len(lines)], lines, strict=False)
+
+
 def _market_rows(market: dict[str, Any]) -> Iterator[tuple[str, str]]:
     if market["last_bar"] is None:
         yield "Model", "none yet: it is pre-trained when the bot starts"
@@ -87,10 +98,7 @@ def _market_rows(market: dict[str, Any]) -> Iterator[tuple[str, str]]:
         yield "", f"log-loss {losses} for a constant"
     if health["alarm"]:
         yield "", "ALARM: it scores losers above winners. Consider 'tradesieve reset'."
-    if market["gate_pass_rate"] is not None:
-        yield "Gate", f"passes {market['gate_pass_rate']:.0%} of recent signals"
-    if market["gate_note"]:
-        yield "", market["gate_note"]
+    yield from _gate_rows(market)
     trades = f"{market['trades']:,} closed, won {figure(market['win_rate'], '.1%')}"
     if market["break_even"] is not None:
         trades += f"; break-even is {market['break_even']:.1%}"

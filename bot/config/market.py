@@ -15,11 +15,13 @@ from bot.config.risk import RiskSettings
 from bot.config.section import KeyMistakeError, Section, Text
 from bot.config.strategy import FeatureSettings, SignalSettings
 from bot.errors import InputError
-from bot.learning.bayes import BayesLearner
+from bot.learning.bayes import BayesLearner, BracketLearner
 from bot.learning.gate import Gate
 from bot.learning.learner import Learner
+from bot.learning.older_bayes import converted, is_older
 from bot.learning.online_filter import OnlineFilter
-from bot.learning.regression import BayesRegressor, SgdRegressor
+from bot.learning.payoff import Payoff
+from bot.learning.regression import SgdRegressor
 from bot.learning.scaling import with_scaling
 from bot.learning.sgd import SgdLearner
 from bot.market.hours import any_within
@@ -136,11 +138,11 @@ class Market(Rules):
         return self
 
     def _wrong_label(self) -> str | None:
-        if self.label.kind in ("auto", "r_multiple") or not self._beyond_a_bracket:
+        if self.label.kind in ("auto", "r_multiple") or not self.beyond_a_bracket:
             return None
         return (
             f"{self.name} has 'label.kind: {self.label.kind}', which learns the chance of a win. "
-            f"But with {self._beyond_a_bracket[0]} its wins differ in size, and a filter on that "
+            f"But with {self.beyond_a_bracket[0]} its wins differ in size, and a filter on that "
             "chance would refuse the best of them. Delete the label setting: the model then learns "
             "the expected result in R"
         )
@@ -169,7 +171,7 @@ class Market(Rules):
         return market
 
     @property
-    def _beyond_a_bracket(self) -> list[str]:
+    def beyond_a_bracket(self) -> list[str]:
         """Name all that makes its exits more than a stop and a target at fixed ATRs."""
         settings = [*self.risk.exits, *(["target_atr: null"] * (self.risk.target_atr is None))]
         own = [name for name in self.columns if name not in columns.ENTRIES]
@@ -180,7 +182,7 @@ class Market(Rules):
         """The label in use: `auto` is `profit` for a fixed bracket, and else `r_multiple`."""
         if self.label.kind != "auto":
             return self.label.kind
-        return "r_multiple" if self._beyond_a_bracket else "profit"
+        return "r_multiple" if self.beyond_a_bracket else "profit"
 
     @cached_property
     def exits_follow_strategy(self) -> bool:
@@ -248,7 +250,7 @@ class Market(Rules):
     @property
     def label_bracket(self) -> tuple[float, float]:
         """The stop and target, in ATRs, of the trade that the label describes."""
-        if self.risk.target_atr is None or self._beyond_a_bracket:
+        if self.risk.target_atr is None or self.beyond_a_bracket:
             return _USUAL_BRACKET
         return (
             self.label.stop_atr or self.risk.stop_atr,
@@ -261,20 +263,29 @@ class Market(Rules):
         stop, target = self.label_bracket
         return stop / (stop + target)
 
+    @property
+    def payoff(self) -> Payoff:
+        required_r = self.label.cost_r if self.label_kind == "cost_adjusted" else 0.0
+        return Payoff(self.base_rate, required_r, self.label_kind != "triple_barrier")
+
     def new_filter(self) -> OnlineFilter:
         gate = Gate(self.gate.threshold, self.gate.margin, self.gate.min_labels)
-        return OnlineFilter(self.new_learner, gate, self.model.reset_on_alarm)
+        return OnlineFilter(self.new_learner, gate, self.model.reset_on_alarm, self.payoff)
 
-    def new_learner(self) -> Learner:
-        features = self.strategy.features
-        learner = self._bare_learner([0.0 if f.scaled else f.neutral for f in features])
-        return with_scaling(learner, [column for column, f in enumerate(features) if f.scaled])
-
-    def _bare_learner(self, neutral: list[float]) -> Learner:
-        model, learns_r = self.model, self.label_kind == "r_multiple"
+    def new_learner(self) -> BayesLearner | Learner:
+        features, model = self.strategy.features, self.model
+        size, learns_r = len(features), self.label_kind == "r_multiple"
         if model.kind == "bayes":
-            return (BayesRegressor if learns_r else BayesLearner)(neutral, self.base_rate)
-        size, rates = len(neutral), {name: getattr(model, name) for name in model.only_for}
-        if learns_r:
-            return SgdRegressor(size, self.base_rate, **rates)
-        return SgdLearner(size, **rates)
+            return BayesLearner(size) if learns_r else BracketLearner(size, self.base_rate)
+        rates = {name: getattr(model, name) for name in model.only_for}
+        sgd = SgdRegressor(size, self.base_rate, **rates) if learns_r else SgdLearner(size, **rates)
+        return with_scaling(sgd, [column for column, f in enumerate(features) if f.scaled])
+
+    def usable_state(self, state: dict[str, Any]) -> dict[str, Any]:
+        """Return a learner's stored state in today's form, or raise `ValueError`."""
+        learner = self.new_learner()
+        if is_older(state) and isinstance(learner, BayesLearner):
+            neutral = [None if f.scaled else f.neutral for f in self.strategy.features]
+            state = converted(state, learner, neutral, self.base_rate)
+        learner.restore(state)
+        return state

@@ -82,6 +82,11 @@ class Prices:
         ends, following = self.time[bar] + self.seconds, self.time.take(bar + 1, mode="clip")
         return np.where(bar + 1 < len(self.time), np.minimum(ends, following), ends) - 1
 
+    @property
+    def inner_spread(self) -> Floats:
+        """The spread of each bar once it has opened."""
+        return self._spreads.low
+
     def jump(self, bar: Indices) -> Floats:
         """Return how far the spread's widening may move a quote in one step that is not seen."""
         return np.where(self.is_refined[bar], 0.0, self._spreads.jump[bar])

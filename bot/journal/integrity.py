@@ -41,7 +41,7 @@ def check_journal(journal: Journal) -> None:
         journal.check_records(kind, table)
     with journal.reading_records():
         for start in journal.select(StartRecord, "starts"):
-            start.market.new_learner().restore(start.learner)
+            start.market.usable_state(start.learner)
         for key, text in journal.query("SELECT key, value FROM notes"):
             value = json.loads(text)
             if value and key.startswith(LossMarks.note_key("")):

@@ -1,6 +1,7 @@
 """The questions that the service asks of its journal, and the facts it adds."""
 
 import json
+import math
 from collections import Counter
 from collections.abc import Container, Iterable, Mapping
 from contextlib import closing
@@ -22,6 +23,7 @@ from bot.journal.records import (
     StartRecord,
     StopMove,
 )
+from bot.learning.online_filter import Candidate, Scored
 from bot.market.bars import BAR, BarRow, Bars
 from bot.strategy.imports import Module
 
@@ -127,6 +129,12 @@ class Journal(Database):
             ORDER BY bar_time"""
         return [signal for (signal,) in self.query(sql, model)]
 
+    def unlabelled(self, model: str, side: int) -> int:
+        """Count a model's signals on one side whose labels are still to come."""
+        sql = """SELECT count(*) FROM signals INDEXED BY pending_signals
+            WHERE model = ? AND pending AND side = ?"""
+        return int(self.query(sql, model, side)[0][0])
+
     def end_signal(self, signal: str) -> None:
         self.query("UPDATE signals SET pending = 0 WHERE id = ?", signal)
         sql = "UPDATE orders SET state = ? WHERE signal = ? AND +state = ?"
@@ -141,12 +149,18 @@ class Journal(Database):
         source = "labels WHERE model = ? ORDER BY start DESC, number DESC LIMIT ?"
         return self.select(LabelRecord, source, model, last)[::-1]
 
-    def lessons(self, start: StartRecord, after: int) -> list[tuple[str, list[float], float]]:
-        """Return signal, features and label for each label of `start` numbered above `after`."""
-        sql = """SELECT signal, features, label FROM labels JOIN signals ON id = signal
+    def lessons(
+        self, start: StartRecord, after: int
+    ) -> list[tuple[str, Candidate, float, float, float]]:
+        """Return each label of `start` numbered above `after`: its signal, then what is learned."""
+        sql = """SELECT signal, features, break_even, cost_r, overlap, label, r, probability
+            FROM labels JOIN signals ON id = signal
             WHERE labels.model = ? AND start = ? AND number > ? ORDER BY number"""
         rows = self.query(sql, start.model, start.number, after)
-        return [(signal, [*json.loads(row).values()], label) for signal, row, label in rows]
+        return [
+            (signal, Candidate([*json.loads(features).values()], *told), label, r, probability)
+            for signal, features, *told, label, r, probability in rows
+        ]
 
     def label_count(self, model: str) -> int:
         """Count what the model has learned since it was last reset."""
@@ -156,11 +170,12 @@ class Journal(Database):
         rows = self.query(sql, model)
         return rows[0][0] if rows else 0
 
-    def scored(self, model: str, last: int) -> list[tuple[float, float]]:
-        """Return the probability given and the label, for the `last` few labels, oldest first."""
-        sql = """SELECT probability, label FROM labels JOIN signals ON id = signal
-            WHERE labels.model = ? ORDER BY start DESC, number DESC LIMIT ?"""
-        return self.query(sql, model, last)[::-1]
+    def scored(self, start: StartRecord, last: int, up_to: float = math.inf) -> list[Scored]:
+        """Return the `last` few results, oldest first, up to a label of `start` or its newest."""
+        sql = """SELECT probability, label, overlap FROM labels JOIN signals ON id = signal
+            WHERE labels.model = ? AND (start, number) <= (?, ?)
+            ORDER BY start DESC, number DESC LIMIT ?"""
+        return self.query(sql, start.model, start.number, up_to, last)[::-1]
 
     def labelled_signal(self, start: StartRecord, number: int) -> str | None:
         sql = "SELECT signal FROM labels WHERE model = ? AND start = ? AND number = ?"

@@ -45,5 +45,12 @@ def _add_exits(query: Query) -> None:
     ) WITHOUT ROWID""")
 
 
-STEPS = [_flatten_settings, _add_exits]
+def _add_costs(query: Query) -> None:
+    """Schema 4: what `bayes` is told of a signal. The bot fills it in when it rebuilds a model."""
+    for column in ("break_even REAL", "cost_r REAL", "overlap INTEGER"):
+        query(f"ALTER TABLE signals ADD COLUMN {column} NOT NULL DEFAULT 0")
+    query("UPDATE signals SET break_even = threshold")
+
+
+STEPS = [_flatten_settings, _add_exits, _add_costs]
 SCHEMA_VERSION = 1 + len(STEPS)

@@ -12,6 +12,7 @@ from pydantic import PlainSerializer, PlainValidator
 from bot.config.market import Market
 from bot.fills.plans import Plans
 from bot.journal.stored_settings import from_stored, to_stored
+from bot.learning.online_filter import Candidate
 from bot.market.symbols import Side
 
 ACCEPTED = "accepted"
@@ -133,12 +134,20 @@ class SignalRecord:
     detail: str
     plan: PlanRecord
     pending: bool = True  # still to be labelled
+    break_even: float = 0.0  # these three are as in `Candidate`
+    cost_r: float = 0.0
+    overlap: int = 0
+
+    @property
+    def candidate(self) -> Candidate:
+        return Candidate([*self.features.values()], self.break_even, self.cost_r, self.overlap)
 
     @property
     def opinion(self) -> dict[str, Any]:
         """What the model saw and said, as the trade log gives it."""
         expected = {} if self.expected_r is None else {"expected_r": self.expected_r}
-        return {"features": self.features, "probability": self.probability, **expected}
+        told = {"cost_r": self.cost_r, "overlap": self.overlap}
+        return {"features": self.features, "probability": self.probability, **expected, **told}
 
 
 class OrderState(StrEnum):

@@ -27,6 +27,9 @@ CREATE TABLE signals (
     detail TEXT NOT NULL,
     plan TEXT NOT NULL,
     pending INTEGER NOT NULL,
+    break_even REAL NOT NULL DEFAULT 0,
+    cost_r REAL NOT NULL DEFAULT 0,
+    overlap INTEGER NOT NULL DEFAULT 0,
     UNIQUE (model, bar_time)
 );
 CREATE INDEX pending_signals ON signals (model, bar_time) WHERE pending;

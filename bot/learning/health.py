@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from bot.learning import metrics
+from bot.learning.learner import label_weight
 from bot.learning.metrics import rolling_separation, rolling_sum
 from bot.market.bars import Floats
 
@@ -40,10 +41,13 @@ class Health:
     alarm_began: bool
 
 
-def model_health(probabilities: Sequence[float], labels: Sequence[float]) -> Health:
+def model_health(
+    probabilities: Sequence[float], labels: Sequence[float], overlaps: ArrayLike = 0
+) -> Health:
     """Judge a model by its last `MEMORY` results, oldest first, each scored before it was known.
 
     Labels are 1 for a win and 0 for a loss. After a reset, pass only what came since.
+    A result counts for less in the alarm, the more trades its own overlapped.
 
     >>> backwards = model_health([0.3, 0.6] * 60, [1, 0] * 60)
     >>> round(backwards.separation, 2), backwards.alarm
@@ -54,7 +58,8 @@ def model_health(probabilities: Sequence[float], labels: Sequence[float]) -> Hea
         raise ValueError("expected a label, 0 or 1, for each probability")
     if not ((scores >= 0) & (scores <= 1)).all():
         raise ValueError("expected probabilities from 0 to 1")
-    before, now = [False, False, *alarms(scores, won).tolist()][-2:]
+    overlaps = np.broadcast_to(overlaps, len(labels))[-MEMORY:]
+    before, now = [False, False, *alarms(scores, won, overlaps).tolist()][-2:]
     scores, won = scores[-WINDOW:], won[-WINDOW:]
     score = metrics.score_model(scores.tolist(), won.tolist())
     return Health(
@@ -70,24 +75,32 @@ def model_health(probabilities: Sequence[float], labels: Sequence[float]) -> Hea
     )
 
 
-def alarms(probabilities: ArrayLike, labels: ArrayLike) -> NDArray[np.bool_]:
+def alarms(
+    probabilities: ArrayLike, labels: ArrayLike, overlaps: ArrayLike = 0
+) -> NDArray[np.bool_]:
     """Return whether the alarm is up after each label, along the last axis."""
     scores, won = np.asarray(probabilities, float), np.asarray(labels, float)
     seen = np.arange(1, won.shape[-1] + 1)
     # A learner raises its answers after wins, which by itself drags separation below zero where
     # there is no edge. Measuring each answer from those just before it takes that out.
     lift = scores - rolling_sum(scores, _BASELINE) / np.minimum(seen, _BASELINE)
+    overlap = np.broadcast_to(overlaps, won.shape).astype(float)
+    weight = label_weight(overlap, rolling_sum(overlap, _BASELINE) / np.minimum(seen, _BASELINE))
     too_low = np.zeros(won.shape, dtype=bool)
     for stretch in STRETCHES:
         negative = rolling_separation(scores, won, stretch) < 0
-        too_low |= (seen >= stretch) & negative & (_z_scores(lift, won, stretch) < ALARM_Z)
+        too_low |= (seen >= stretch) & negative & (_z_scores(lift, won, weight, stretch) < ALARM_Z)
     return rolling_sum(too_low, _HOLD) > 0
 
 
-def _z_scores(lift: Floats, won: Floats, stretch: int) -> Floats:
-    """Return the sum of lift * (won - win rate) over each stretch, in its own standard errors."""
-    rate = rolling_sum(won, stretch) / stretch
-    total = rolling_sum(lift * won, stretch) - rate * rolling_sum(lift, stretch)
-    squares = (1 - 2 * rate) * rolling_sum(lift**2 * won, stretch)
-    squares += rate**2 * rolling_sum(lift**2, stretch)
+def _z_scores(lift: Floats, won: Floats, weight: Floats, stretch: int) -> Floats:
+    """Return the sum of lift * (won - win rate) over each stretch, in its own standard errors.
+
+    Ten results with a weight of a tenth give the evidence of one.
+    """
+    rate = rolling_sum(weight * won, stretch) / rolling_sum(weight, stretch)
+    weighted = weight * lift
+    total = rolling_sum(weighted * won, stretch) - rate * rolling_sum(weighted, stretch)
+    squares = (1 - 2 * rate) * rolling_sum(weighted * lift * won, stretch)
+    squares += rate**2 * rolling_sum(weighted * lift, stretch)
     return total / np.sqrt(np.maximum(squares, 1e-9))  # the floor keeps rounding from counting

@@ -1,4 +1,4 @@
-"""What every learner can do, and the checks they share."""
+"""What a learner of labels can do, and the checks that all learners share."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -6,12 +6,14 @@ from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 
-from bot.market.bars import Floats
+from bot.market.bars import Floats, Number
 
 # No run of labels takes a parameter near this; a saved one beyond it is damaged.
 LARGEST_PARAMETER = 1e4
 # Features are of the order of 1. One beyond this counts as this, so it cannot overflow a model.
 LARGEST_FEATURE = 1e3
+# A result beyond this, such as a gap through a tiny stop, counts as this.
+LARGEST_R = 100.0
 
 
 class Learner(Protocol):
@@ -47,6 +49,8 @@ class Regressor(Learner, Protocol):
 
 
 def check_features(features: Sequence[float], count: int) -> None:
+    if len(features) == count and math.isfinite(math.hypot(*features)):  # the quick way to tell
+        return
     if len(features) != count or not all(map(math.isfinite, features)):
         raise ValueError(f"expected {count} finite features, got {list(features)}")
 
@@ -57,6 +61,26 @@ def usable_features(features: Sequence[float], count: int) -> Sequence[float]:
         return features
     check_features(features, count)
     return [max(-LARGEST_FEATURE, min(value, LARGEST_FEATURE)) for value in features]
+
+
+def usable_r(r: float) -> float:
+    if -LARGEST_R <= r <= LARGEST_R:
+        return float(r)
+    if not math.isfinite(r):
+        raise ValueError(f"a result in R is a finite number, not {r}")
+    return math.copysign(LARGEST_R, r)
+
+
+def label_weight(overlap: Number, usual: Number) -> Number:
+    """Return how much of a label a trade counts for, as it shares its luck with others.
+
+    Those are the `overlap` that were open before it, and about the `usual` overlap that will open
+    after it. Their true number would give away how long it lasted, and so how it ended.
+
+    >>> label_weight(0, usual=0), label_weight(2, usual=1)
+    (1.0, 0.25)
+    """
+    return 1 / (1 + overlap + usual)
 
 
 def check_label(label: float) -> None:

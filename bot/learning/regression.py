@@ -1,16 +1,10 @@
-"""Learners of a trade's result in R, for the `r_multiple` label."""
+"""`sgd` as a learner of a trade's result in R, for the `r_multiple` label."""
 
 import math
 from collections.abc import Sequence
 
-import numpy as np
-
-from bot.learning.bayes import LEAST_LIKELIHOOD, HypothesisPool
-from bot.learning.learner import usable_features
+from bot.learning.learner import usable_features, usable_r
 from bot.learning.sgd import SgdLearner
-
-# A result beyond this, such as a gap through a tiny stop, counts as this.
-LARGEST_R = 100.0
 
 
 def implied_probability(expected_r: float, base_rate: float) -> float:
@@ -46,43 +40,7 @@ class SgdRegressor(SgdLearner):
 
     def learn(self, features: Sequence[float], label: float) -> None:
         features = usable_features(features, len(self._weights))
-        error = _usable_r(label) - self._score(features)
+        error = usable_r(label) - self._score(features)
         # A step that corrects more than the whole error can grow without bound.
         corrected = self.learning_rate * (1 + math.fsum(value * value for value in features))
         self._step(features, error / max(corrected, 1.0))
-
-
-class BayesRegressor(HypothesisPool):
-    """Linear regression on a pool of hypotheses, each a Kalman filter that starts at 0 R.
-
-    `base_rate` is stop / (stop + target). A result is taken to be as noisy as that of such a
-    bracket at break-even, where one unit of log-odds is worth `1 - base_rate` R.
-    """
-
-    def __init__(self, neutral: Sequence[float], base_rate: float = 0.375) -> None:
-        super().__init__(neutral, bias=0.0, scale=1 - base_rate)
-        self._base_rate = base_rate
-        self._noise_variance = (1 - base_rate) / base_rate
-
-    def expected_r(self, features: Sequence[float]) -> float:
-        return self._mix(self._project(features)[0][-1])[0]
-
-    def predict(self, features: Sequence[float]) -> float:
-        return self.predict_each(features)[0]
-
-    def predict_each(self, features: Sequence[float]) -> list[float]:
-        expected = self._mix(self._project(features)[0][-1])
-        return [implied_probability(r, self._base_rate) for r in expected]
-
-    def learn(self, features: Sequence[float], label: float) -> None:
-        columns, variance = self._project(features)
-        error, precision = _usable_r(label) - columns[-1], 1 / (variance + self._noise_variance)
-        likelihood = np.sqrt(precision) * np.exp(-precision * error**2 / 2)
-        likelihood = np.maximum(likelihood, LEAST_LIKELIHOOD)
-        self._update(likelihood, columns, precision * error, precision)
-
-
-def _usable_r(r: float) -> float:
-    if not math.isfinite(r):
-        raise ValueError(f"a result in R is a finite number, not {r}")
-    return max(-LARGEST_R, min(float(r), LARGEST_R))

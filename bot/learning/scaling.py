@@ -1,16 +1,84 @@
-"""A learner behind a scaler, for features that come in any units."""
+"""Standard scores for features that come in any units, and a learner behind them."""
 
 import math
 from collections.abc import Mapping, Sequence
+from math import sqrt
 from typing import Any, cast
 
-from bot.learning.bayes import HypothesisPool
 from bot.learning.learner import Learner, Regressor, check_features, saved_array
 
-SETTLED_AFTER = 10  # values, before which a feature counts as 0
+SETTLED_AFTER = 10
 LARGEST_SCORE = 4.0
 _LARGEST_STEP = 20.0  # in deviations, so that one wild value cannot flatten all later ones
 _ROUNDING = 1e-9
+
+
+class RunningScale:
+    """The mean and deviation of each of `size` features, over the values added so far.
+
+    A feature scores 0 until it has varied and `settled_after` values are in.
+    """
+
+    def __init__(self, size: int, largest: float, settled_after: int) -> None:
+        self._largest, self._settled_after, self._count = largest, settled_after, 0
+        self._columns = [(0.0, 0.0, math.inf)] * size  # mean, variance, and deviation once known
+
+    def scores(self, values: Sequence[float]) -> list[float]:
+        """Return each value's distance from its mean in deviations, cut off at `largest`."""
+        return [
+            max(-self._largest, min((value - mean) / deviation, self._largest))
+            for value, (mean, _, deviation) in zip(values, self._columns, strict=True)
+        ]
+
+    def weighted_sum(self, values: Sequence[float], weights: Sequence[float]) -> float:
+        """Return the sum of each value's score times its weight."""
+        total, most, least = 0.0, self._largest, -self._largest
+        for value, weight, (mean, _, deviation) in zip(values, weights, self._columns):  # noqa: B905
+            score = (value - mean) / deviation
+            total += weight * (most if score > most else least if score < least else score)
+        return total
+
+    def add(self, values: Sequence[float]) -> list[float]:
+        """Take in a row of values, and return their scores on the scale that results."""
+        self._count += 1
+        share, is_settled = 1 / self._count, self._count >= self._settled_after
+        rest, most, least, columns, scores = 1 - share, self._largest, -self._largest, [], []
+        for value, (mean, variance, deviation) in zip(values, self._columns):  # noqa: B905
+            step = value - mean
+            if not -_LARGEST_STEP < step / deviation < _LARGEST_STEP:
+                step = math.copysign(_LARGEST_STEP * deviation, step)
+            moved = share * step
+            mean += moved
+            variance = rest * (variance + moved * step)
+            deviation = sqrt(variance)
+            if not (is_settled and -deviation < _ROUNDING * mean < deviation):
+                deviation = math.inf
+            columns.append((mean, variance, deviation))
+            score = (value - mean) / deviation
+            scores.append(most if score > most else least if score < least else score)
+        self._columns = columns
+        return scores
+
+    def state(self) -> dict[str, Any]:
+        return {
+            "scale_count": self._count,
+            "scale_means": [mean for mean, _, _ in self._columns],
+            "scale_variances": [variance for _, variance, _ in self._columns],
+        }
+
+    def restore(self, state: Mapping[str, Any]) -> None:
+        count = int(saved_array(state, "scale_count", (), largest=math.inf))
+        means, variances = (
+            saved_array(state, key, (len(self._columns),), largest=math.inf).tolist()
+            for key in ("scale_means", "scale_variances")
+        )
+        if min([count, *variances]) < 0:
+            raise ValueError("'scale_count' or 'scale_variances' is negative")
+        self._count, self._columns = count, []
+        for mean, variance in zip(means, variances, strict=True):
+            deviation = sqrt(variance)
+            is_known = count >= self._settled_after and deviation > _ROUNDING * abs(mean)
+            self._columns.append((mean, variance, deviation if is_known else math.inf))
 
 
 class Scaled:
@@ -21,8 +89,10 @@ class Scaled:
 
     def __init__(self, inner: Learner, columns: Sequence[int]) -> None:
         self.inner, self._columns, self._size = inner, columns, len(inner.weights)
-        self._count = 0
-        self._means, self._variances = [0.0] * len(columns), [0.0] * len(columns)
+        self._scale = self._new_scale()
+
+    def _new_scale(self) -> RunningScale:
+        return RunningScale(len(self._columns), LARGEST_SCORE, SETTLED_AFTER)
 
     @property
     def learning_rate(self) -> float:
@@ -38,47 +108,23 @@ class Scaled:
 
     def learn(self, features: Sequence[float], label: float) -> None:
         self.inner.learn(self._scaled(features), label)
-        share = 1 / (self._count + 1)
-        for place, column in enumerate(self._columns):
-            step = features[column] - self._means[place]
-            if most := _LARGEST_STEP * self._deviation(place):
-                step = max(-most, min(step, most))
-            self._means[place] += share * step
-            self._variances[place] = (1 - share) * (self._variances[place] + share * step * step)
-        self._count += 1
-
-    def _deviation(self, place: int) -> float:
-        """Return 0 until the feature has been seen enough, and has varied."""
-        deviation = math.sqrt(self._variances[place])
-        has_varied = deviation > _ROUNDING * abs(self._means[place])
-        return deviation if has_varied and self._count >= SETTLED_AFTER else 0.0
+        self._scale.add([features[column] for column in self._columns])
 
     def _scaled(self, features: Sequence[float]) -> list[float]:
         check_features(features, self._size)
-        row = list(features)
-        for place, column in enumerate(self._columns):
-            deviation = self._deviation(place)
-            score = (row[column] - self._means[place]) / deviation if deviation else 0.0
-            row[column] = max(-LARGEST_SCORE, min(score, LARGEST_SCORE))
+        row, scores = list(features), self._scale.scores([features[c] for c in self._columns])
+        for column, score in zip(self._columns, scores, strict=True):
+            row[column] = score
         return row
 
     def state(self) -> dict[str, Any]:
-        return self.inner.state() | {
-            "scale_count": self._count,
-            "scale_means": list(self._means),
-            "scale_variances": list(self._variances),
-        }
+        return self.inner.state() | self._scale.state()
 
     def restore(self, state: Mapping[str, Any]) -> None:
-        count = int(saved_array(state, "scale_count", (), largest=math.inf))
-        means, variances = (
-            saved_array(state, key, (len(self._columns),), largest=math.inf).tolist()
-            for key in ("scale_means", "scale_variances")
-        )
-        if min(count, *variances) < 0:
-            raise ValueError("'scale_count' or 'scale_variances' is negative")
+        scale = self._new_scale()
+        scale.restore(state)
         self.inner.restore(state)
-        self._count, self._means, self._variances = count, means, variances
+        self._scale = scale
 
 
 class ScaledRegressor(Scaled):
@@ -90,9 +136,3 @@ def with_scaling(learner: Learner, columns: Sequence[int]) -> Learner:
     if not columns:
         return learner
     return (ScaledRegressor if isinstance(learner, Regressor) else Scaled)(learner, columns)
-
-
-def pool_of(learner: Learner) -> HypothesisPool | None:
-    """Return the posterior of a `bayes` learner, scaled or not."""
-    inner = learner.inner if isinstance(learner, Scaled) else learner
-    return inner if isinstance(inner, HypothesisPool) else None

@@ -10,7 +10,7 @@ from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 
-FORMAT = 1
+FORMAT = 2  # 1 differs only in the state of `bayes`
 LARGEST_FILE = 4 * 1024 * 1024
 
 
@@ -59,7 +59,7 @@ def load_checkpoint(path: Path) -> tuple[Checkpoint, bool]:
         content = json.loads(path.read_bytes())
     except (ValueError, RecursionError):
         raise ValueError("it is cut short or not JSON") from None
-    if not isinstance(content, dict) or content.get("format") != FORMAT:
+    if not isinstance(content, dict) or content.get("format") not in (1, FORMAT):
         raise ValueError(f"it is not in format {FORMAT}")
     values = {key: value for key, value in content.items() if key not in ("format", "checksum")}
     try:

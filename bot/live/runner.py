@@ -155,9 +155,8 @@ class MarketRunner:
         return is_done
 
     def _score(self, closed: History, index: int, account: Account, quote: Quote) -> list[Entry]:
-        bars, opens = closed.bars[: index + 1], int(closed.next_opens[index])
-        signals = self._finder.latest(bars)
-        return self._trader.score(signals, bars, opens, account, quote) if signals else []
+        signals = self._finder.latest(closed.bars[: index + 1])
+        return self._trader.score(signals, closed, index, account, quote) if signals else []
 
     def _find_levels_again(
         self, closed: History, index: int, account: Account, quote: Quote

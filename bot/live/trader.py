@@ -2,7 +2,10 @@
 
 from dataclasses import dataclass, replace
 
+import numpy as np
+
 from bot.config.market import Market
+from bot.decision.costs import known_costs, spreads_around
 from bot.decision.labels import break_even_rates
 from bot.decision.planning import check_costs, plan_trades
 from bot.execution.entry import Entry, SignalAge
@@ -12,12 +15,13 @@ from bot.execution.session import Session
 from bot.execution.tracker import add_trade_event
 from bot.journal.records import ACCEPTED, OrderRecord, SignalRecord
 from bot.learning.gate import Skip
+from bot.learning.online_filter import Candidate
 from bot.live.exits.positions import PositionExits
+from bot.live.feed.closed_bars import History
 from bot.live.feed.recent_costs import RecentCosts
 from bot.live.models.model import Model, signal_records
 from bot.live.models.store import ModelStore
 from bot.market.account import Account
-from bot.market.bars import Bars
 from bot.market.symbols import Quote
 from bot.strategy.signals import Signals
 
@@ -41,17 +45,29 @@ class Trader:
         return self.session.clock.now < self._shut_until
 
     def score(
-        self, signals: Signals, bars: Bars, opens: int, account: Account, quote: Quote
+        self, signals: Signals, closed: History, index: int, account: Account, quote: Quote
     ) -> list[Entry]:
-        """Plan the last bar's signals at today's costs, and put each to the model and the gate."""
-        market, session = self.market, self.session
-        terms = Pricer(session.broker, self.store.journal, market, account, quote).terms()
+        """Plan one closed bar's signals at today's costs, and put each to the model and gate."""
+        market, session, journal = self.market, self.session, self.store.journal
+        bars, opens = closed.bars[index : index + 2], int(closed.next_opens[index])
+        terms = Pricer(session.broker, journal, market, account, quote).terms()
         check_costs(market, terms, quote.bid)
         weekly_bars = self.costs.weekly_bars(signals.bar_time)
-        plans = plan_trades(market, terms, signals, bars["close"][-1:], weekly_bars)
-        rates = break_even_rates(market, plans).tolist()
-        opinions = map(self.model.filter.score, signals.features.tolist(), rates)
-        records = list(signal_records(market, signals, plans, opinions, ACCEPTED))
+        plans = plan_trades(market, terms, signals, bars["close"][:1], weekly_bars)
+        usual, opening = spreads_around(self.costs.prices(bars, closed.forming), np.array([0]))
+        if len(bars) == 1 and _is_charged(market, terms.spec.point, quote):
+            opening[:] = quote.ask - quote.bid
+        told = [
+            *map(
+                Candidate,
+                signals.features.tolist(),
+                break_even_rates(market, plans).tolist(),
+                known_costs(market, plans, usual, opening).tolist(),
+                [journal.unlabelled(market.model_id, side) for side in signals.side.tolist()],
+            )
+        ]
+        opinions = map(self.model.filter.score, told)
+        records = list(signal_records(market, signals, plans, told, opinions, ACCEPTED))
         if self._age is None or self._age.opens != opens:
             self._age = SignalAge(session, market, records[0].side, opens)
         return [Entry(market, terms.spec, record, self._age) for record in records]
@@ -64,7 +80,7 @@ class Trader:
             if clock.is_live and age.is_still_shut(max(clock.now, quote.time), quote):
                 self._shut_until = age.start  # nobody can trade at this quote: it decides nothing
                 return False
-            if quote.time >= age.opens and _is_charged(entry, quote):
+            if quote.time >= age.opens and _is_charged(entry.market, entry.spec.point, quote):
                 signal = replace(signal, plan=replace(signal.plan, seen=(quote.bid, quote.ask)))
             if signal.reason == ACCEPTED:
                 if not clock.is_live or self._waits_for_an_exit(age):
@@ -111,8 +127,8 @@ class Trader:
         self.model.last_bar = max(signal.bar_time, self.model.last_bar)
 
 
-def _is_charged(entry: Entry, quote: Quote) -> bool:
+def _is_charged(market: Market, point: float, quote: Quote) -> bool:
     """Say whether a shadow trade pays this spread: not if the settings give a wider one, or 0."""
-    usual = entry.market.costs.spread_points
-    points = round((quote.ask - quote.bid) / entry.spec.point, 6)
+    usual = market.costs.spread_points
+    points = round((quote.ask - quote.bid) / point, 6)
     return points >= 0 if usual is None else 0 < usual < points

@@ -8,7 +8,6 @@ import numpy as np
 
 from bot.evaluation.statistics import trade_statistics
 from bot.learning.metrics import score_model
-from bot.market.symbols import Side
 from bot.ops.readable import forecast_text
 from bot.report.charts import GREEN, GREY, WIDE, Chart, line_chart, running_total
 from bot.report.exits import exit_table
@@ -25,7 +24,6 @@ from bot.research.summary import forecast_summary
 MOST_ROWS = 2000  # in each table of signals, newest first
 RECENT_BARS = 400
 _DRIVERS = 3
-_MOST_OVERLAP = 0.5
 _LEAST_EFFECT = 0.0005  # shows as 0.1 points of probability, or 0.001 R
 
 
@@ -85,14 +83,7 @@ class MarketSection:
 
     @cached_property
     def edge_probability(self) -> float | None:
-        """The model's belief in an edge. It is left out, as too sure, if most trades overlap."""
-        sides, overlapping = np.array([row.signal.side for row in self.rows]), 0
-        for side in Side:
-            trades = self.results.real[sides == side]
-            open_until = np.maximum.accumulate(trades.held_until)
-            overlapping += int((trades.entry_time[1:] < open_until[:-1]).sum())
-        belief = self.history.filter.beliefs().get("edge_probability")
-        return belief if overlapping <= _MOST_OVERLAP * len(sides) else None
+        return self.history.filter.beliefs().get("edge_probability")
 
     def drivers(self, row: SignalRow) -> list[tuple[str, float]] | None:
         """Return the features that moved a signal's score most, or None if unknown."""
@@ -110,7 +101,7 @@ class MarketSection:
         bars = self.model.bars
         if len(bars) < 2:
             return []
-        scores = hindsight(self.market, self.history.filter.learner, bars, self.model.signals)
+        scores = hindsight(self.market, self.history.filter, bars, self.model.signals)
         views = {f"All {len(bars):,} bars": 0}
         if len(bars) > 2 * RECENT_BARS:
             views[f"The last {RECENT_BARS} bars"] = -RECENT_BARS

@@ -10,7 +10,7 @@ from bot.research.evidence.figures import Runs, scored, separations
 from bot.research.evidence.published import ARTICLE, CURVES
 from bot.research.evidence.runs import LEARNERS, SNAPSHOT_EVERY
 from bot.research.evidence.study import CAVEAT, Findings, agreement
-from bot.research.evidence.world import SHIFT, WEIGHTS
+from bot.research.evidence.world import DEVIATIONS, SHIFT, WEIGHTS
 from bot.strategy.features import NAMES
 
 
@@ -42,6 +42,8 @@ def _curve(runs: Runs) -> list[Chart]:
         probabilities.append(line_chart(title, lines, "trade", "probability", y_range=(0.25, 0.75)))
 
         path, lines = run.weights[:1, : SHIFT // SNAPSHOT_EVERY], []
+        if learner == "bayes":  # whose weights are for one deviation, not one unit
+            path = path / DEVIATIONS
         for index, (name, true, colour) in enumerate(zip(NAMES, WEIGHTS, COLOURS, strict=True)):
             lines.append(_mean_line(name, path[..., index], colour, SNAPSHOT_EVERY))
             lines.append(Line("", [0, SHIFT], [true, true], colour, "dashed"))

@@ -1,7 +1,7 @@
 """What a model believed and why, worked out again from its journal on the report's own filters."""
 
 from collections import deque
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from math import inf, nan
 from typing import NamedTuple
@@ -11,8 +11,8 @@ import numpy as np
 from bot.config.market import Market
 from bot.evaluation.statistics import Mean, mean_of
 from bot.journal.records import LabelRecord, SignalRecord, StartRecord
-from bot.learning.learner import Learner, Regressor
 from bot.learning.metrics import auc, surprises
+from bot.learning.online_filter import Candidate, OnlineFilter, Scored
 from bot.live.models.model import filter_at
 from bot.market.bars import Bars, Floats
 from bot.report.signals import SignalResults
@@ -33,7 +33,7 @@ class ModelHistory:
         self.scored_at: dict[str, tuple[int, int]] = {}  # the start, and the labels learned in all
         self.drivers: dict[str, dict[str, float]] = {}  # of the signals in `explain`
         self._signals = {signal.id: signal for signal in model.signals}
-        self._start, self._learned = model.starts[0].number, list[tuple[float, float]]()
+        self._start, self._learned = model.starts[0].number, list[Scored]()
         steps: list[StartRecord | LabelRecord] = [*model.starts[1:], *model.labels]
         steps.sort(key=lambda step: step.start if isinstance(step, LabelRecord) else step.number)
         self._steps = deque(steps)
@@ -43,7 +43,7 @@ class ModelHistory:
                 self.scored_at[signal.id] = self._start, len(self._learned)
                 if signal.id in explain:
                     usual = (total / earlier).tolist() if earlier else model.market.neutral
-                    self.drivers[signal.id] = _effects(self.filter.learner, signal, usual)
+                    self.drivers[signal.id] = _effects(self.filter, signal, usual)
             total += [*signal.features.values()]
         while self._step_before(inf):
             pass
@@ -53,8 +53,8 @@ class ModelHistory:
 
         A label can arrive late and a reset has no time, so the logged probability marks the place.
         """
-        features = [*signal.features.values()]
-        while abs(self.filter.learner.predict(features) - signal.probability) > 1e-10:
+        candidate = signal.candidate
+        while abs(self.filter.score(candidate).probability - signal.probability) > 1e-10:
             if not self._step_before(decided):
                 return False
         return True
@@ -67,8 +67,8 @@ class ModelHistory:
             self.filter, self._start = filter_at(step, recent), step.number
         elif step and step.exit_time < moment:
             signal = self._signals[step.signal]
-            self.filter.learn([*signal.features.values()], step.label, signal.probability)
-            self._learned.append((signal.probability, step.label))
+            self.filter.learn(signal.candidate, step.label, step.r, signal.probability)
+            self._learned.append((signal.probability, step.label, signal.overlap))
             self.weights.append(self.filter.learner.weights)
         else:
             return False
@@ -76,17 +76,18 @@ class ModelHistory:
         return True
 
 
-def _scorer(learner: Learner) -> Callable[[Sequence[float]], float]:
-    """Return what gives a signal its score: the R expected, or else the probability of a win."""
-    return learner.expected_r if isinstance(learner, Regressor) else learner.predict
+def _score(sieve: OnlineFilter, signal: Candidate) -> float:
+    """Return the R expected, or else the probability of a win."""
+    opinion = sieve.score(signal)
+    return opinion.probability if opinion.expected_r is None else opinion.expected_r
 
 
-def _effects(learner: Learner, signal: SignalRecord, usual: Sequence[float]) -> dict[str, float]:
+def _effects(sieve: OnlineFilter, signal: SignalRecord, usual: Sequence[float]) -> dict[str, float]:
     """Give, for each feature, how much lower the score would be at its usual value."""
-    score = _scorer(learner)
     given = signal.probability if signal.expected_r is None else signal.expected_r
     return {
-        name: given - score([*(signal.features | {name: value}).values()])
+        name: given
+        - _score(sieve, replace(signal, features=signal.features | {name: value}).candidate)
         for name, value in zip(signal.features, usual, strict=True)
     }
 
@@ -107,10 +108,13 @@ def ablate(model: ModelJournal, history: ModelHistory, results: SignalResults) -
     scored_in, scored_at = np.transpose([history.scored_at.get(s.id, (0, 0)) for s in signals])
     examples = Examples.of(
         features=[[*signal.features.values()] for signal in signals],
-        break_even=0.0,
+        break_even=[signal.break_even for signal in signals],
         entry_time=scored_at,
         label=[label.label for label in labels],
         known_time=[place[signal.id] for signal in signals],
+        r=[label.r for label in labels],
+        cost_r=[signal.cost_r for signal in signals],
+        overlap=[signal.overlap for signal in signals],
     )
     learned_in, found = np.array([label.start for label in labels]), scored_in > 0
 
@@ -148,19 +152,21 @@ def ablate(model: ModelJournal, history: ModelHistory, results: SignalResults) -
 
 
 def hindsight(
-    market: Market, learner: Learner, bars: Bars, signals: Sequence[SignalRecord] = ()
+    market: Market, sieve: OnlineFilter, bars: Bars, signals: Sequence[SignalRecord] = ()
 ) -> Floats:
-    """Score each bar as a trade on the side of the last cross. NaN where there are no features.
+    """Score each bar as a trade of usual cost on the side of the last cross, or else NaN.
 
     A user's code is never run here: with any, a bar has the score of the last of `signals`.
     """
-    strategy, score, scores = market.strategy, _scorer(learner), np.full(len(bars), nan)
+    strategy, scores = market.strategy, np.full(len(bars), nan)
     if strategy.functions:
-        given = [nan, *(score([*s.features.values()]) for s in signals)]
+        given = [nan, *(_score(sieve, s.candidate) for s in signals)]
         last = np.searchsorted([signal.bar_time for signal in signals], bars["time"], "right")
         return np.array(given)[last]
     close = bars["close"]
     sides = np.where(ema(close, strategy.fast) < ema(close, strategy.slow), -1, 1)
     found = strategy.describe(bars, np.arange(len(bars)), sides)
-    scores[found.bar] = [*map(score, found.features.tolist())]
+    told = [(s.break_even, s.cost_r) for s in signals] or [(market.base_rate, 0.0)]
+    usual = np.median(told, axis=0).tolist()
+    scores[found.bar] = [_score(sieve, Candidate(row, *usual)) for row in found.features.tolist()]
     return scores

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bot.config.market import Market
+from bot.decision.costs import known_costs, spreads_around
 from bot.decision.exit_rules import exit_rules
 from bot.decision.guards import market_refusals, proposals_on_bars
 from bot.decision.labels import break_even_rates, with_labels
@@ -114,10 +115,15 @@ class PastSignals:
     @cached_property
     def examples(self) -> Examples:
         signals, outcomes = self.signals, self.outcomes
-        return Examples(
-            signals.features,
-            break_even_rates(self.data.market, self.plans),
-            np.maximum(outcomes.entry_time, signals.bar_time + 1),  # the last may have no next bar
-            outcomes.label,
-            outcomes.known_time,
+        market, spreads = self.data.market, spreads_around(self.prices, signals.bar)
+        return Examples.of(
+            features=signals.features,
+            break_even=break_even_rates(market, self.plans),
+            # The last signal may have no next bar.
+            entry_time=np.maximum(outcomes.entry_time, signals.bar_time + 1),
+            label=outcomes.label,
+            known_time=outcomes.known_time,
+            r=outcomes.r,
+            cost_r=known_costs(market, self.plans, *spreads),
+            side=signals.side * ~self.trades.is_void,
         )

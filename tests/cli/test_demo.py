@@ -38,7 +38,7 @@ def test_the_demo_learns_its_planted_edge_and_decides_alike_on_every_machine(tmp
     assert result["model"]["weights"]["volume_ratio"] > 0 > result["model"]["weights"]["body"]
     for event in read_log(home.trade_log):
         assert event.keys() >= EVERY_EVENT | set(FIELDS[event["event"]].split())
-    assert decisions_digest(home) == "f1fdb962b19c"
+    assert decisions_digest(home) == "a4b6407254dd"
     page = (tmp_path / result["report"]).read_text(encoding="utf-8")
     assert "The filter is helping:" in page
     assert "Synthetic prices" in page

@@ -222,7 +222,7 @@ class Auditor:
             own = [event for event in events if event["signal_id"].startswith(model)]
             decisions.check_signals(rules, own, self._bars_watched[model], skipped)
             feed = self.exchange.feeds[rules.market.symbol]
-            learner = decisions.replay(rules, feed.bars[: feed.index], own)
+            learner = decisions.replay(rules, feed.bars[: feed.index], own, self.world.journal)
             if (runner := self.world.service.runners.get(model)) and runner.is_started:
                 is_replay = runner.model.learner.state() == learner.state()
                 check(6, is_replay, "the model is not a replay of its labels")

@@ -1,9 +1,8 @@
 """Lives through a model's trade log with a learner of our own: guarantees 5 and 6."""
 
-from copy import deepcopy
-
 import pytest
 
+from bot.learning.online_filter import Candidate
 from bot.market.timeframes import HOUR, iso
 from tests.faults.rules import check
 
@@ -27,22 +26,25 @@ def check_signals(rules, events, bars_watched, bars_skipped):
             check("levels", not is_reached, f"the level of {time} was reached, and is not logged")
 
 
-def replay(rules, bars, events):
+def replay(rules, bars, events, journal):
     """Return the learner that the labels make, having checked each signal's score on the way."""
     market = rules.market
     found = market.strategy.find_signals(bars)
     rows = {(iso(found.bar_time[row]), found.side[row]): row for row in range(len(found))}
-    learner, latest_exit, earlier = market.new_learner(), "", []
+    sieve, latest_exit, earlier = market.new_filter(), "", []
     for event in events:
         features = [*event.get("features", {}).values()]
+        if features:
+            break_even = journal.signal(event["signal_id"]).break_even
+            told = Candidate(features, break_even, event["cost_r"], event["overlap"])
         if event["event"] == "labelled":
             if "buy_at" in rules.columns:
-                earlier.append((event["exit_time"], deepcopy(learner)))
-            learner.learn(features, event["label"])
+                earlier.append((event["exit_time"], _copy(market, sieve)))
+            sieve.learn(told, event["label"], event["r"], event["probability"])
             latest_exit = max(latest_exit, event["exit_time"])
         elif event["event"] == "signal":
             row = rows[event["bar_time"], _side(event)]
-            opens, learners = rules.time[found.bar[row] + 1], [learner]
+            opens, learners = rules.time[found.bar[row] + 1], [sieve]
             known_until = opens
             if rules.level(_side(event), found.bar[row] + 1):  # scored before it is reached
                 learners += [state for exit_time, state in earlier if exit_time >= iso(opens)]
@@ -50,9 +52,15 @@ def replay(rules, bars, events):
             check(5, latest_exit < iso(known_until), f"hindsight in {event}")
             is_true = features == pytest.approx(found.features[row], abs=1e-6)
             check(5, is_true, f"features of {event}")
-            scores = [each.predict(features) for each in learners]
+            scores = [each.score(told).probability for each in learners]
             check(6, event["probability"] in scores, f"another model: {event}")
-    return learner
+    return sieve.learner
+
+
+def _copy(market, sieve):
+    copy = market.new_filter()
+    copy.restore(sieve.learner.state(), sieve.labels)
+    return copy
 
 
 def _side(event):

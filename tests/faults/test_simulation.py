@@ -48,8 +48,9 @@ def learn_a_label_twice_after_a_restart(patch):
 
     def overlapping(model, journal, start, saved=None):
         replay(model, journal, start, saved)
-        for _, features, label in journal.lessons(start, after=model.labels - 1):
-            model.learner.learn(features, label)
+        for _, *lesson in journal.lessons(start, after=model.labels - 1):
+            model.filter.learn(*lesson)
+            model.filter.labels -= 1
 
     patch.setattr(Model, "replay", overlapping)
 

@@ -48,6 +48,8 @@ def test_a_stored_home_goes_on_where_it_stopped(tmp_path, schema):
 def test_a_stored_journal_rebuilds_the_stored_weights(tmp_path, schema):
     home = stored_home(schema, tmp_path / "home")
     saved = weights(home)
+    if schema < 4:  # `bayes` was another learner then; test_older_bayes.py has what becomes of it
+        saved = {name: each for name, each in saved.items() if name.startswith("GBPUSD")}
     with closing(Journal(home.journal)) as journal:
         starts = [journal.starts(name.removesuffix(".json"))[-1] for name in saved]
         rebuilt = [Model(journal, start, 0).weights for start in starts]

@@ -2,13 +2,16 @@
 
 import json
 import math
+import pickle
+from copy import deepcopy
 
 import numpy as np
 import pytest
 
-from bot.learning.bayes import BayesLearner
+from bot.learning.bayes import BayesLearner, BracketLearner
 from bot.learning.learner import Regressor
-from bot.learning.regression import BayesRegressor, SgdRegressor
+from bot.learning.payoff import Payoff
+from bot.learning.regression import SgdRegressor
 from bot.learning.scaling import with_scaling
 from bot.learning.sgd import SgdLearner
 from bot.research.evidence.world import generate
@@ -17,11 +20,11 @@ from bot.strategy.features import NEUTRAL
 LEARNERS = {
     "sgd": lambda: SgdLearner(6),
     "sgd_with_decay": lambda: SgdLearner(6, decay=0.001),
-    "bayes": lambda: BayesLearner(NEUTRAL),
+    "bayes": lambda: BracketLearner(6, 0.375),
     "sgd_of_r": lambda: SgdRegressor(6),
-    "bayes_of_r": lambda: BayesRegressor(NEUTRAL),
+    "bayes_of_r": lambda: BayesLearner(6),
     "scaled_sgd": lambda: with_scaling(SgdLearner(6), [1, 4]),
-    "scaled_bayes_of_r": lambda: with_scaling(BayesRegressor(NEUTRAL), [1, 4]),
+    "scaled_sgd_of_r": lambda: with_scaling(SgdRegressor(6), [1, 4]),
 }
 TRADES = generate(seed=1)
 ROWS, WON = TRADES.features.tolist(), TRADES.won.tolist()
@@ -39,10 +42,16 @@ def learner(new):
 
 
 def teach(learner, rows, results):
-    win, loss = (5 / 3, -1.0) if isinstance(learner, Regressor) else (1, 0)
+    win, loss = (5 / 3, -1.0) if isinstance(learner, Regressor | BayesLearner) else (1, 0)
     for row, won in zip(rows, results, strict=True):
         learner.learn(row, win if won else loss)
     return learner
+
+
+def predict(learner, row):
+    if isinstance(learner, BayesLearner):
+        return Payoff().probability(learner.expected_r(row), break_even=0.375)
+    return learner.predict(row)
 
 
 def saved(learner):
@@ -52,24 +61,24 @@ def saved(learner):
 def assert_whole(learner, new):
     copy = new()
     copy.restore(saved(learner))
-    assert 0 <= copy.predict(ROWS[0]) == learner.predict(ROWS[0]) <= 1
+    assert 0 <= predict(copy, ROWS[0]) == predict(learner, ROWS[0]) <= 1
     assert 0 < learner.learning_rate < math.inf
 
 
 def test_predicting_changes_nothing(learner, new):
     for row in ROWS[:50]:
-        learner.predict(row)
+        predict(learner, row)
     teach(learner, ROWS[137:160], WON[137:160])
     assert learner.state() == teach(new(), ROWS[:160], WON[:160]).state()
 
 
 def test_an_old_prediction_has_no_part_in_a_later_update(learner, new):
     asked = new()
-    asked.predict(ROWS[0])
+    predict(asked, ROWS[0])
     asked.restore(saved(learner))
     for each in (asked, learner):
         teach(each, [ROWS[0]], [True])
-    asked.predict(ROWS[0])
+    predict(asked, ROWS[0])
     for each in (asked, learner):
         teach(each, [ROWS[0]] * 2, [True, False])
     assert asked.state() == learner.state()
@@ -81,10 +90,18 @@ def test_a_restored_learner_goes_on_exactly_as_the_saved_one(new, saved_after):
     copy = teach(new(), ROWS[-25:], WON[-25:])
     copy.restore(saved(original))
     for row, won in zip(ROWS[200:300], WON[200:300], strict=True):
-        assert copy.predict(row) == original.predict(row)
+        assert predict(copy, row) == predict(original, row)
         teach(copy, [row], [won])
         teach(original, [row], [won])
     assert (copy.state(), copy.learning_rate) == (original.state(), original.learning_rate)
+
+
+@pytest.mark.parametrize("copied", [deepcopy, lambda learner: pickle.loads(pickle.dumps(learner))])
+def test_a_copy_goes_on_exactly_as_the_original(learner, copied):
+    copy = copied(learner)
+    for each in (copy, learner):
+        teach(each, ROWS[200:230], WON[200:230])
+    assert (copy.state(), predict(copy, ROWS[0])) == (learner.state(), predict(learner, ROWS[0]))
 
 
 def test_what_a_learner_hands_out_is_a_copy(learner):
@@ -99,7 +116,7 @@ def test_what_a_learner_hands_out_is_a_copy(learner):
 def test_bad_features_are_refused_and_leave_the_model_whole(learner, row):
     before = saved(learner)
     with pytest.raises(ValueError, match="6 finite features"):
-        learner.predict(row)
+        predict(learner, row)
     with pytest.raises(ValueError, match="6 finite features"):
         learner.learn(row, 1)
     assert learner.state() == before
@@ -131,9 +148,9 @@ def test_wild_features_leave_a_model_that_saves_and_loads(learner, new, size):
 @pytest.mark.parametrize("won", [False, True])
 def test_an_unbroken_streak_is_learned_and_can_be_unlearned(new, won):
     learner = teach(new(), ROWS[:500], [won] * 500)
-    assert learner.predict(NEUTRAL) == pytest.approx(int(won), abs=0.05)
+    assert predict(learner, NEUTRAL) == pytest.approx(int(won), abs=0.05)
     teach(learner, ROWS[:500], [not won] * 500)
-    assert learner.predict(NEUTRAL) == pytest.approx(1 - won, abs=0.05)
+    assert predict(learner, NEUTRAL) == pytest.approx(1 - won, abs=0.05)
 
 
 def test_it_finds_the_features_that_matter(new):

@@ -2,24 +2,17 @@ import numpy as np
 import pytest
 
 from bot.learning.bayes import BayesLearner
-from bot.learning.learner import Regressor
-from bot.learning.regression import BayesRegressor, SgdRegressor, implied_probability
-from bot.learning.sgd import SgdLearner
+from bot.learning.payoff import Payoff
+from bot.learning.regression import SgdRegressor, implied_probability
 
 
 @pytest.fixture(params=["sgd", "bayes"])
 def regressor(request):
-    return SgdRegressor(2) if request.param == "sgd" else BayesRegressor([0.0, 0.0])
-
-
-def test_only_learners_of_r_are_regressors(regressor):
-    assert isinstance(regressor, Regressor)
-    assert not isinstance(SgdLearner(1), Regressor)
-    assert not isinstance(BayesLearner([0.0]), Regressor)
+    return SgdRegressor(2) if request.param == "sgd" else BayesLearner(2)
 
 
 def test_it_starts_at_break_even(regressor):
-    assert (regressor.expected_r([1.0, 2.0]), regressor.predict([1.0, 2.0])) == (0, 0.375)
+    assert regressor.expected_r([1.0, 2.0]) == 0
 
 
 def test_it_learns_the_size_of_results_not_only_their_sign(regressor):
@@ -34,13 +27,13 @@ def test_frequent_small_wins_do_not_hide_a_losing_mean(regressor):
     for count in range(1000):
         regressor.learn([0.0, 0.0], 0.1 if count % 4 else -1.0)
     assert regressor.expected_r([0.0, 0.0]) == pytest.approx(-0.175, abs=0.02)
-    assert regressor.predict([0.0, 0.0]) < 0.375
 
 
 @pytest.mark.parametrize("base_rate", [0.001, 0.375, 0.999])
 @pytest.mark.parametrize("expected_r", [-50, -1e-6, 0, 1e-6, 50])
 def test_the_probability_reaches_break_even_just_when_expected_r_reaches_0(base_rate, expected_r):
-    probability = implied_probability(expected_r, base_rate)
+    probability = Payoff(base_rate).probability(expected_r, break_even=base_rate)
+    assert probability == pytest.approx(implied_probability(expected_r, base_rate))
     assert 0 < probability < 1
     assert (probability >= base_rate) == (expected_r >= 0)
 
@@ -59,13 +52,3 @@ def test_a_gradient_step_never_overshoots():
     regressor = SgdRegressor(1, learning_rate=1.0)
     regressor.learn([50.0], 2.0)
     assert regressor.expected_r([50.0]) == pytest.approx(2.0)
-
-
-def test_a_hypothesis_is_the_exact_posterior_of_linear_regression():
-    random, regressor = np.random.RandomState(0), BayesRegressor([0.0, 0.0])
-    rows, results = random.normal(size=(9, 2)), random.normal(size=9)
-    for row, result in zip(rows.tolist(), results, strict=True):
-        regressor.learn(row, result)
-    x, ridge = np.column_stack([rows, np.ones(9)]), (5 / 3) / (0.5 * 0.625**2)
-    exact = np.linalg.solve(x.T @ x + ridge * np.eye(3), x.T @ results)
-    assert regressor.state()["means"][1] == pytest.approx(exact)

@@ -3,7 +3,6 @@
 import numpy as np
 import pytest
 
-from bot.learning.bayes import BayesLearner
 from bot.learning.scaling import with_scaling
 from bot.learning.sgd import SgdLearner
 
@@ -18,12 +17,11 @@ def taught(rows, inner):
     return learner, given
 
 
-@pytest.mark.parametrize("inner", [lambda: SgdLearner(2), lambda: BayesLearner([0, 0])])
 @pytest.mark.parametrize(("unit", "origin"), [(1e4, 6e4), (1e-9, 0)])
-def test_a_features_units_change_no_prediction(inner, unit, origin):
-    learner, given = taught(ROWS * [1, unit] + [0, origin], inner())
+def test_a_features_units_change_no_prediction(unit, origin):
+    learner, given = taught(ROWS * [1, unit] + [0, origin], SgdLearner(2))
 
-    assert given == pytest.approx(taught(ROWS, inner())[1])
+    assert given == pytest.approx(taught(ROWS, SgdLearner(2))[1])
     assert min(learner.weights) > 1
 
 

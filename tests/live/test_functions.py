@@ -77,7 +77,7 @@ def test_a_model_with_a_scaler_equals_the_replay_of_its_journal(make_bot):
 
     assert saved == Model(world.journal, model.start, 0).learner.state()
     assert saved["scale_count"] == model.labels > 20
-    assert 900 < saved["scale_means"][0] < 1300
+    assert 900 < saved["scale_means"][-1] < 1300
     assert bars_of(world, "signal", "EURUSD") == bars_of(world, "signal", "GBPUSD") != []
     assert len(world.logged("functions_checked")) == 1
     assert "edge_probability" in model.filter.beliefs()

@@ -134,11 +134,12 @@ def test_killed_at_any_instant_it_comes_back_equal_to_its_journal(make_world):
         world.kill()
         world.start()
 
-    replayed = world.model.market.new_learner()
+    replayed = world.model.market.new_filter()
     for label in world.journal.labels(world.model.start.model):
-        replayed.learn([*world.journal.signal(label.signal).features.values()], label.label)
+        signal = world.journal.signal(label.signal)
+        replayed.learn(signal.candidate, label.label, label.r, signal.probability)
     assert world.model.labels > 15
-    assert world.model.learner.state() == replayed.state()
+    assert world.model.learner.state() == replayed.learner.state()
 
 
 def test_orders_go_only_to_the_account_seen_at_first_start(make_world):

@@ -108,7 +108,7 @@ def with_mean(value):
         (with_mean(1e9), "out of range"),
         (with_mean(0.5), "changed after"),
         (lambda saved: json.dumps(saved | {"model": "GBPUSD_H1_v1-0"}), "another market"),
-        (lambda saved: json.dumps(saved | {"format": 2}), "not in format"),
+        (lambda saved: json.dumps(saved | {"format": 3}), "not in format"),
         (lambda saved: json.dumps(saved | {"simulated": False}), "simulated"),
         (lambda saved: json.dumps(saved | {"labels": None}), "'labels'"),
     ],

@@ -1,13 +1,14 @@
 """What `status` makes of a journal."""
 
 from dataclasses import replace
+from statistics import fmean
 
 import pytest
 
 from bot.config.settings import Settings
 from bot.live.state.status import bot_status
-from bot.market.timeframes import DAY, HOUR
-from bot.sim.generated import MONDAY_2010
+from bot.market.timeframes import DAY, HOUR, Timeframe
+from bot.sim.generated import MONDAY_2010, Edge, generate, weekday_times
 from tests.world import BUY, SELL, feed, generated, scripted
 
 
@@ -62,6 +63,19 @@ def test_it_points_out_a_gate_that_is_shut_or_wide_open(shared, threshold, note)
     world = shared(feed(generated(before=3000)), gate={"threshold": threshold})
 
     assert note in status(world)["markets"][0]["gate_note"]
+
+
+def test_with_no_edge_it_and_start_up_say_why_the_bot_will_be_quiet(shared):
+    bars = generate(weekday_times(Timeframe.H1, 12_000, 10), seed=1, edge=Edge(0))
+    world = shared(feed(bars), gate={}, costs={"spread_points": 20, "commission_per_lot": 0})
+    (market,), (ready,) = status(world)["markets"], world.logged("market_ready")
+    atrs = [signal.atr for signal in world.journal.signals(market["model"], last=50)]
+
+    assert market["cost_r"] == pytest.approx(fmean(0.0002 / (1.5 * atr) for atr in atrs), rel=0.1)
+    for said, text in ((market, market["expectation"]), (ready, ready["message"])):
+        assert said["expected_r"] == pytest.approx(-said["cost_r"], abs=0.03)
+        assert f"before costs of {said['cost_r']:.3f} R, so it will rarely trade" in text
+        assert "demo account, set gate.threshold: 0" in text
 
 
 def test_after_an_edit_it_says_so_and_still_shows_what_is_running(shared):

@@ -43,7 +43,7 @@ def test_the_log_tells_a_trailed_trade_from_signal_to_exit(holding):
     world.quote(1.09905)
 
     assert [readable(event).split(" buy ")[1] for event in world.events()] == [
-        "signal, expects +0.000 R: taken",
+        "signal, expects -0.067 R: taken",  # 10 points of spread in 150
         "opened: 0.33 lots at 1.1001, stop 1.0986, target none (#1002)",
         "stop moved to 1.09905: trailing stop (#1002)",
         "closed (trailing stop): -0.70 R, -34.65; label 1 learned",

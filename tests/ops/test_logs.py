@@ -68,7 +68,7 @@ def test_trade_events_read_as_sentences(world):
     world.quote(world.position.stop)
 
     assert [readable(event).split(" buy ")[1] for event in world.events()] == [
-        "signal, p=0.382 against 0.000: taken",
+        "signal, p=0.350 against 0.000: taken",
         "order failed: requote (10004)",
         "opened: 0.33 lots at 1.1001, stop 1.0986, target 1.1026 (#1003)",
         "closed (stop): -1.00 R, -49.50; label 1 learned",

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from bot.config.market import Market
+from bot.learning.online_filter import Candidate
 from bot.report.activity import MarketSection, Report
 from bot.report.model_history import ModelHistory, hindsight
 from bot.report.signals import Fate
@@ -127,12 +128,11 @@ def test_signals_whose_trades_overlap_add_no_evidence(make_world):
     assert nine_times == pytest.approx(once, rel=0.15)
 
 
-def test_the_models_belief_is_left_out_when_most_trades_overlap(make_world):
-    section = section_of(lived(make_world, 0, 3000, model={"pretrain_bars": 3000}, signal={}))
-    longer = [replace(x, exit_time=x.exit_time + 30 * 86_400) for x in section.model.labels]
+def test_the_models_belief_in_an_edge_is_that_of_the_running_model(make_world):
+    world = lived(make_world, 0, 3000, model={"pretrain_bars": 3000}, signal={})
+    belief = world.model.filter.beliefs()["edge_probability"]
 
-    assert 0 < section.edge_probability <= 1
-    assert MarketSection(replace(section.model, labels=longer)).edge_probability is None
+    assert section_of(world).edge_probability == belief > 0.5
 
 
 def test_a_probability_that_cannot_be_reproduced_gets_no_explanation(make_world):
@@ -147,14 +147,16 @@ def test_a_probability_that_cannot_be_reproduced_gets_no_explanation(make_world)
 @pytest.mark.parametrize("aligned", [True, False])
 def test_hindsight_gives_a_signals_bar_todays_opinion_of_that_signal(aligned):
     market = Market(symbol="X", timeframe="H1", features={"align_to_side": aligned})
-    bars, learner = generated(), market.new_learner()
+    bars, sieve = generated(), market.new_filter()
     signals = market.strategy.find_signals(bars)
-    for features in signals.features.tolist():
-        learner.learn(features, features[3] > 0.5)
-    scores = hindsight(market, learner, bars)
-    assert scores[signals.bar].tolist() == [*map(learner.predict, signals.features.tolist())]
+    told = [Candidate(features, break_even=0.375) for features in signals.features.tolist()]
+    for signal in told:
+        won = signal.features[3] > 0.5
+        sieve.learn(signal, won, 5 / 3 if won else -1.0, probability=0.5)
+    scores = hindsight(market, sieve, bars)
+    assert scores[signals.bar].tolist() == [sieve.score(each).probability for each in told]
     assert np.isnan(scores).sum() == market.strategy.warm_up
-    assert np.isnan(hindsight(market, learner, bars[:2])).all()
+    assert np.isnan(hindsight(market, sieve, bars[:2])).all()
 
 
 @pytest.mark.parametrize("points", [0, 7])

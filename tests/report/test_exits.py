@@ -106,7 +106,8 @@ LEVELS = rules(f"{__file__}:breakout", target_atr=None)
 
 @pytest.fixture(scope="module")
 def at_levels(tmp_path_factory):
-    return run(World(tmp_path_factory.mktemp("home"), feed(BARS), **GATED | LEVELS), 70).sections[0]
+    settings = GATED | LEVELS | {"gate": GATED["gate"] | {"margin": -0.03}}
+    return run(World(tmp_path_factory.mktemp("home"), feed(BARS), **settings), 70).sections[0]
 
 
 def test_shadow_trades_at_levels_are_those_of_the_service_and_the_backtest(at_levels):

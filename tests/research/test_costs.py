@@ -107,8 +107,11 @@ def test_f18_the_midnight_dip_is_no_edge_on_any_market(tmp_path, name, trade):
     assert midnight_and_noon(tmp_path, name, *trade)[1].verdict == "not_ready"
 
 
-def test_f18_picking_the_nights_with_a_deeper_dip_than_the_mean_is_no_skill(tmp_path):
-    _, verdict = midnight_and_noon(tmp_path, "EURUSD_H1_2015-2022", None, hour=1)
+def test_f18_picking_the_nights_that_are_charged_the_least_spread_is_no_skill(tmp_path):
+    trades, _ = midnight_and_noon(tmp_path, "EURUSD_H1_2015-2022", None, hour=1)
+    is_night = trades.entry_time % DAY == HOUR
+    is_cheap = trades.spread_r < np.quantile(trades.spread_r[is_night], 0.25)
+    verdict = judge(trades, is_night & is_cheap, most_open=1)
 
     assert (verdict.verdict, "around the rollover" in verdict.reasons[0]) == ("not_ready", True)
 

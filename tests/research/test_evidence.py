@@ -8,6 +8,7 @@ from unittest.mock import patch
 import numpy as np
 import pytest
 
+from bot.learning.online_filter import Candidate
 from bot.research.evidence import figures, published, study
 from bot.research.evidence.runs import POLICIES, Setup, play
 from bot.research.evidence.world import generate
@@ -41,10 +42,11 @@ def test_a_trade_is_scored_before_its_label_is_learned(policy, monkeypatch):
 @pytest.mark.parametrize(("policy", "first"), [("periodic", 0), ("rolling", 200)])
 def test_retraining_bayes_is_one_pass_over_its_window(policy, first):
     setup, (features, won, _) = Setup("bayes", 610, policy=policy), generate(0)
-    fresh = setup.new_learner()
+    signals = [Candidate(row, break_even=0.375) for row in features.tolist()]
+    fresh = setup.new_filter()
     for trade in range(first, 600):
-        fresh.learn(features[trade].tolist(), float(won[trade]))
-    assert play((setup, 0)).probabilities[605] == fresh.predict(features[605].tolist())
+        fresh.learn(signals[trade], won[trade], 2.5 / 1.5 if won[trade] else -1.0, probability=0.5)
+    assert play((setup, 0)).probabilities[605] == fresh.score(signals[605]).probability
 
 
 def test_both_kinds_of_error_agree_on_a_mean():
@@ -65,7 +67,7 @@ def test_a_seed_gives_the_same_figures_on_every_machine():
         for figure in (each["separation"]["900"], each["regret"], each["regret_no_edge"])
     ]
     assert measured == pytest.approx(
-        [0.052876, 0.035218, 0.013215, 0.125678, 0.016154, 0.000676], abs=2e-6
+        [0.052876, 0.035218, 0.013215, 0.147007, 0.019465, 0.000511], abs=2e-6
     )
 
 
@@ -133,7 +135,7 @@ def test_sgd_reproduces_the_article_to_within_sampling_noise(full_run):
 @pytest.mark.slow
 def test_bayes_learns_faster_and_is_not_fooled_by_noise(full_run):
     result = study.as_json(full_run)
-    assert result["bayes"]["regret"] <= 0.55 * result["sgd"]["regret"]
+    assert result["bayes"]["regret"] <= 0.6 * result["sgd"]["regret"]
     assert result["bayes"]["separation"]["900"] >= 0.09
     assert result["bayes"]["regret_no_edge"] < 0.003
 

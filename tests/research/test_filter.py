@@ -124,7 +124,7 @@ def test_format_1_loads_and_any_other_file_is_refused(tmp_path):
         path.write_text(damaged, encoding="utf-8")
         with pytest.raises(InputError, match="damaged"):
             Filter.load(path)
-    path.write_text('{"tradesieve_filter": 2}', encoding="utf-8")
+    path.write_text('{"tradesieve_filter": 3}', encoding="utf-8")
     with pytest.raises(InputError, match="needs a newer"):
         Filter.load(path)
 
@@ -139,6 +139,19 @@ def test_a_strategy_that_lives_on_rare_big_wins_is_kept(seed):
 
     assert np.mean([o.expected_r for o in opinions[500:]]) == pytest.approx(results.mean(), abs=0.2)
     assert np.mean([o.keep for o in opinions[500:]]) > 0.8
+
+
+def test_overlapping_results_count_for_less_and_still_do_once_loaded(tmp_path):
+    alone, together = Filter(["a"]), Filter(["a"])
+    for _ in range(20):
+        alone.learn({"a": 0}, r=1.0)
+        together.learn({"a": 0}, r=1.0, overlap=19)
+    together.save(path := tmp_path / "filter.json")
+
+    assert 0 < together.score({"a": 0}).expected_r < alone.score({"a": 0}).expected_r / 5
+    assert Filter.load(path).score({"a": 0}) == together.score({"a": 0})
+    with pytest.raises(InputError, match="overlap"):
+        alone.learn({"a": 0}, r=1.0, overlap=-1)
 
 
 @pytest.mark.filterwarnings("error")

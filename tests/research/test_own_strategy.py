@@ -146,7 +146,7 @@ def test_an_example_gets_a_verdict_and_a_seed(tmp_path, name):
 )
 def test_the_service_and_the_backtest_decide_an_example_alike(tmp_path, name, rules, length):
     market = load_settings(ROOT / "examples" / f"{name}.yaml").markets[0]
-    market = market.model_validate(market.model_dump() | rules | {"gate": EAGER})
+    market = market.model_validate(market.model_dump() | rules | {"gate": EAGER | {"margin": -0.1}})
 
     compare(MarketData(market, Terms(SPEC, SPEC.contract_size, 0.0), synthetic(length)), tmp_path)
 

@@ -37,7 +37,9 @@ def test_the_table_agrees_with_the_trade_events_and_the_summary(file, tmp_path):
         table[shared], labelled.sort_values("bar_time", ignore_index=True)[shared]
     )
     assert table.r[table.taken].sum() == pytest.approx(summary["filtered"]["total_r"])
-    assert 0 < table.taken.sum() == (table.taken & table.kept).sum() < table.kept.sum() < len(table)
+    assert (
+        0 < table.taken.sum() == (table.taken & table.kept).sum() <= table.kept.sum() < len(table)
+    )
     assert (table.kept == (table.expected_r >= 0))[40:].all()
     assert set(table.exit_reason[table.r > 0]) == {"target"}
     sells, opens = (

@@ -64,7 +64,7 @@ def test_no_result_bears_on_a_decision_made_before_it_was_known(fresh):
     cases, moment = shadow_cases(job.data), job.folds[8].forward + 5 * 86_400
     turned = deepcopy(cases)
     later = cases.outcomes.held_until >= moment
-    turned.outcomes.r[later] *= -1
+    turned.outcomes.r[later] = turned.examples.r[later] = -cases.outcomes.r[later]
     turned.examples.label[later] = 1 - cases.examples.label[later]
     one, two = (decisions(job, given, job.folds, fresh) for given in (cases, turned))
     before = sum(entry <= moment for entry, *_ in one)

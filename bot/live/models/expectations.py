@@ -1,5 +1,9 @@
 """Says what to expect of a market, so that a quiet bot is not taken for a dead one."""
 
+from collections.abc import Sequence
+from statistics import fmean
+from typing import NamedTuple
+
 import numpy as np
 
 from bot.config.market import Market
@@ -9,6 +13,8 @@ from bot.evaluation.forecasts import threshold_in_r
 from bot.evaluation.statistics import within_limit
 from bot.fills.outcomes import Outcomes
 from bot.journal.journal import Journal
+from bot.journal.records import SignalRecord
+from bot.learning.online_filter import Candidate, Opinion
 from bot.live.models.model import Model
 from bot.market.symbols import Side
 from bot.market.timeframes import DAY
@@ -18,6 +24,39 @@ from bot.strategy.signals import Signals
 _SIGNALS = 500
 _FEWEST_SIGNALS = 10
 _MONTH = 30.44 * DAY
+_RARELY = 0.1  # of signals
+_TAKE_ALL = "To take every signal on a demo account, set gate.threshold: 0."
+
+
+class Expectation(NamedTuple):
+    """The mean over some signals of what `bayes` expects after costs, and of those costs."""
+
+    expected_r: float | None = None
+    cost_r: float | None = None
+    text: str | None = None
+
+
+def expectation(
+    market: Market, signals: Sequence[Candidate], opinions: Sequence[Opinion | SignalRecord]
+) -> Expectation:
+    """Say what `bayes` expects of these signals, and so how often its gate will pass one."""
+    if market.model.kind != "bayes":
+        return Expectation()
+    if not signals:
+        waits = f"It trades only once it expects a signal to make more than it costs. {_TAKE_ALL}"
+        return Expectation(text=waits if market.gate.threshold else None)
+    pairs, payoff = zip(signals, opinions, strict=True), market.payoff
+    expected_r = fmean(payoff.expected_r(o.probability, s.break_even) for s, o in pairs)
+    cost_r = fmean(signal.cost_r for signal in signals)
+    text = f"It expects the average trade to make {expected_r + cost_r:+z.3f} R"
+    text += f" before costs of {cost_r:z.3f} R"
+    if not market.gate.threshold:
+        text += ", but takes every signal, as gate.threshold is 0."
+    elif fmean(each.probability >= each.threshold for each in opinions) < _RARELY:
+        text += f", so it will rarely trade. {_TAKE_ALL}"
+    else:
+        text += f", and trades those that look good enough. {_TAKE_ALL}"
+    return Expectation(expected_r, cost_r, text)
 
 
 def log_expectations(
@@ -33,13 +72,17 @@ def log_expectations(
     text = f"{market.name}: {model.labels:,} labels, {_gate_text(market, threshold)}. "
     if threshold and model.labels < needed:
         text += f"No trades until it has {needed} labels; it learns from shadow trades. "
+    told = [r.candidate._replace(break_even=rate) for r, rate in zip(records, rates, strict=False)]
+    opinions = [*map(model.filter.score, told)]
+    expects = expectation(market, told, opinions)
+    if expects.text:
+        text += f"{expects.text} "
     if len(records) < _FEWEST_SIGNALS:
         found = traded = None
         text += "Too few signals so far to say how many trades a month to expect."
     else:
         exits = {x.signal: x.exit_time for x in journal.labels(market.model_id, _SIGNALS)}
         times, until = [r.bar_time for r in records], [exits.get(r.id, r.bar_time) for r in records]
-        opinions = map(model.filter.score, ([*r.features.values()] for r in records), rates)
         kept = np.array([not opinion.refusal for opinion in opinions])
         trades = Outcomes.of(entry_time=times, exit_time=until, held_until=until, r=0.0)
         taken = int(within_limit(trades, kept, market.risk.max_positions).sum())
@@ -53,6 +96,8 @@ def log_expectations(
         model=market.model_id,
         labels=model.labels,
         threshold=threshold,
+        expected_r=expects.expected_r,
+        cost_r=expects.cost_r,
         signals_a_month=found,
         trades_a_month=traded,
     )

@@ -84,7 +84,7 @@ class Labeller:
                     learning_rate=model.learner.learning_rate,
                     labels=record.number,
                 )
-        model.learn(signal, label)
+        model.learn(signal, label, r)
         if model.market.model.reset_on_alarm:  # otherwise it can wait until the orders are out
             check_health(self._store, model)
 
@@ -104,7 +104,7 @@ def check_health(store: ModelStore, model: Model) -> None:
         store.logs.warning("model_alarm", message, **fields)
     elif model.labels % HEALTH_EVERY == 0 and health.separation is not None:
         if market.label_kind == "r_multiple":
-            scored = store.journal.scored(market.model_id, health.labels)
+            scored = [row[:2] for row in store.journal.scored(model.start, health.labels)]
             found = f"it {forecast_text(asdict(score_forecasts(scored, market.base_rate)))}"
         else:
             found = (

@@ -14,6 +14,7 @@ from bot.live.functions.lookahead_check import LookaheadCheck
 from bot.live.models.expectations import log_expectations
 from bot.live.models.model import Model
 from bot.live.models.pretraining import find_seed, pretrain
+from bot.live.models.relearning import relearn
 from bot.live.models.repricing import reprice
 from bot.live.models.store import ModelStore
 from bot.market.account import Account
@@ -47,6 +48,7 @@ class ModelLoader:
         terms = Pricer(broker, store.journal, market, account, quote).terms()
         terms = replace(terms, is_raw=is_raw_spread(quote.bid, quote.ask))
         check_costs(market, terms, quote.bid)
+        relearn(store, market, terms)
         reprice(store, market, terms, quote.bid)
         model = (not self._has_loaded and store.load(market)) or self._pretrain(terms)
         if model is None:

@@ -9,14 +9,15 @@ from bot.config.market import Market
 from bot.fills.plans import Plans
 from bot.journal.journal import Journal
 from bot.journal.records import SignalRecord, StartRecord, plan_records
+from bot.learning.bayes import BayesLearner
 from bot.learning.gate import Skip
 from bot.learning.health import MEMORY
 from bot.learning.learner import Learner
-from bot.learning.online_filter import OnlineFilter, Opinion
+from bot.learning.online_filter import Candidate, OnlineFilter, Opinion, Scored
 from bot.learning.weights_file import Checkpoint
 from bot.market.symbols import Side
 from bot.market.timeframes import iso
-from bot.research.replay import Opinions
+from bot.research.replay import Examples, Opinions
 from bot.strategy.signals import Signals
 
 
@@ -33,18 +34,16 @@ class Model:
         """Learn the journal's labels since `start`, or since `saved` if that grew from it."""
         since = replace(start, learner=saved.state, labels=saved.labels) if saved else start
         lessons = journal.lessons(start, after=since.labels)
-        scored = journal.scored(start.model, min(since.labels, MEMORY) + len(lessons))
-        known = len(scored) - len(lessons)
-        sieve = filter_at(since, recent=scored[:known])
-        for (_, features, label), (probability, _) in zip(lessons, scored[known:], strict=True):
-            sieve.learn(features, label, probability)
+        sieve = filter_at(since, journal.scored(start, min(since.labels, MEMORY), since.labels))
+        for _, signal, label, r, probability in lessons:
+            sieve.learn(signal, label, r, probability)
         self.start, self.market, self.filter = start, start.market, sieve
         self.last_signal = lessons[-1][0] if lessons else saved.last_signal if saved else None
         self.saved_labels = saved.labels if saved else None  # as its weights file has them
 
-    def learn(self, signal: SignalRecord, label: float) -> None:
+    def learn(self, signal: SignalRecord, label: float, r: float) -> None:
         """Take in a label that is already in the journal."""
-        self.filter.learn([*signal.features.values()], label, signal.probability)
+        self.filter.learn(signal.candidate, label, r, signal.probability)
         self.last_signal, self.is_checked = signal.id, False
 
     @property
@@ -52,7 +51,7 @@ class Model:
         return self.filter.labels
 
     @property
-    def learner(self) -> Learner:
+    def learner(self) -> BayesLearner | Learner:
         return self.filter.learner
 
     @property
@@ -72,10 +71,10 @@ class Model:
         )
 
 
-def filter_at(start: StartRecord, recent: Iterable[tuple[float, float]] = ()) -> OnlineFilter:
+def filter_at(start: StartRecord, recent: Iterable[Scored] = ()) -> OnlineFilter:
     """Return the filter as it was at one of its starts. Only its alarm needs `recent`."""
     sieve = start.market.new_filter()
-    sieve.restore(start.learner, start.labels, recent)
+    sieve.restore(start.market.usable_state(start.learner), start.labels, recent)
     return sieve
 
 
@@ -87,10 +86,16 @@ def starting_point(
 
 
 def signal_records(
-    market: Market, signals: Signals, plans: Plans, opinions: Iterable[Opinion], reason: str
+    market: Market,
+    signals: Signals,
+    plans: Plans,
+    told: Iterable[Candidate],
+    opinions: Iterable[Opinion],
+    reason: str,
 ) -> Iterator[SignalRecord]:
     """`reason` is recorded for each signal whose opinion holds no refusal."""
-    for row, (plan, opinion) in enumerate(zip(plan_records(plans), opinions, strict=True)):
+    rows = zip(plan_records(plans), told, opinions, strict=True)
+    for row, (plan, candidate, opinion) in enumerate(rows):
         bar_time, verdict = int(signals.bar_time[row]), opinion.refusal or Skip(reason, "")
         yield SignalRecord(
             id=f"{market.model_id}_{iso(bar_time)}",
@@ -100,14 +105,23 @@ def signal_records(
             bar_time=bar_time,
             side=Side(signals.side[row]),
             atr=float(signals.atr[row]),
-            features=dict(zip(market.feature_names, signals.features[row].tolist(), strict=True)),
+            features=dict(zip(market.feature_names, candidate.features, strict=True)),
             probability=opinion.probability,
             expected_r=opinion.expected_r,
             threshold=opinion.threshold,
             reason=verdict.reason,
             detail=verdict.detail,
             plan=plan,
+            break_even=candidate.break_even,
+            cost_r=candidate.cost_r,
+            overlap=candidate.overlap,
         )
+
+
+def each_candidate(examples: Examples, opinions: Opinions) -> list[Candidate]:
+    """Return what a replay told its filter of each signal."""
+    columns = (examples.features, examples.break_even, examples.cost_r, opinions.overlap)
+    return [*map(Candidate, *(column.tolist() for column in columns))]
 
 
 def each_opinion(opinions: Opinions) -> list[Opinion]:

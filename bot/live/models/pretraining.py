@@ -3,15 +3,26 @@
 from dataclasses import replace
 from itertools import pairwise
 
+import numpy as np
+
 from bot.config.market import Market
-from bot.decision.planning import Terms
+from bot.decision.costs import known_costs, spreads_around
+from bot.decision.planning import Terms, spread_terms
 from bot.errors import TerminalError
 from bot.execution.session import Session
+from bot.fills.prices import Prices
 from bot.journal.journal import Journal
 from bot.journal.records import HISTORY, LabelRecord, StartRecord
 from bot.learning.weights_file import Checkpoint, Period
 from bot.live.feed.closed_bars import History
-from bot.live.models.model import Model, each_opinion, filter_at, signal_records, starting_point
+from bot.live.models.model import (
+    Model,
+    each_candidate,
+    each_opinion,
+    filter_at,
+    signal_records,
+    starting_point,
+)
 from bot.live.models.store import ModelStore, mark_priced
 from bot.market.bars import Bars
 from bot.market.columns import Bools
@@ -57,6 +68,11 @@ def pretrain(
         start, after = starting_point(market, seed.start, seed.labels, seed.state), seed.last_bar
     last_bar = max(newest - 1, after)
     past = PastSignals(MarketData(market, terms, bars), all_closed=True)
+    # The bar that is left out opened with the spread of the last signal's entry.
+    prices = Prices(np.append(bars, closed.bars[-1:]), spread_terms(market, terms))
+    past.examples.cost_r[:] = known_costs(
+        market, past.plans, *spreads_around(prices, past.signals.bar)
+    )
     with journal.transaction():
         journal.drop_model(market.model_id)
         journal.add_model(start, last_bar)
@@ -76,8 +92,8 @@ def _learn(journal: Journal, start: StartRecord, past: PastSignals, rows: Bools)
     market, sieve, counts = past.data.market, filter_at(start), [start.labels]
     examples, outcomes = past.examples[rows], past.outcomes[rows]
     opinions, lessons = replay(sieve, examples, on_label=lambda _: counts.append(sieve.labels))
-    given = past.signals[rows], past.plans[rows], each_opinion(opinions)
-    signals = list(signal_records(market, *given, HISTORY))
+    given = past.signals[rows], past.plans[rows], each_candidate(examples, opinions)
+    signals = list(signal_records(market, *given, each_opinion(opinions), HISTORY))
     for signal in signals:
         journal.add_signal(signal)
     for row, (before, after) in zip(lessons.row, pairwise(counts), strict=True):

@@ -11,6 +11,7 @@ from itertools import chain
 import numpy as np
 
 from bot.config.market import Market
+from bot.decision.costs import known_costs
 from bot.decision.labels import break_even_rates, label_from_r
 from bot.decision.planning import Terms, spread_terms, swap_cost
 from bot.execution.matching import order_r
@@ -120,7 +121,13 @@ class _StoredTrades:
             if abs(math.log(ratio / price)) < abs(math.log(ratio)):
                 plan = replace(plan, swap=swaps[signal.side])
         nights = expected_nights(risk.stop_atr, risk.target_atr or 0, weekly, plan.triple_swap_day)
-        return replace(signal, plan=replace(plan, nights=nights if plan.swap else 0.0))
+        plan = replace(plan, nights=nights if plan.swap else 0.0)
+        plans = as_plans([signal.plan, plan])
+        before, after = known_costs(self._market, plans, 0.0, 0.0).tolist()
+        break_even = break_even_rates(self._market, plans).item(1)
+        return replace(
+            signal, plan=plan, break_even=break_even, cost_r=signal.cost_r + after - before
+        )
 
     def mend(self, labels: list[LabelRecord], then: Market) -> list[LabelRecord]:
         """Follow the labels' trades again on the journal's bars, with the settings of `then`."""
@@ -198,8 +205,11 @@ def _examples(
     own, step = [labels.get(signal.id) for signal in signals], min(market.timeframe.seconds, DAY)
     return Examples.of(
         features=[[*signal.features.values()] for signal in signals],
-        break_even=break_even_rates(market, as_plans(signal.plan for signal in signals)),
+        break_even=[signal.break_even for signal in signals],
         entry_time=[signal.bar_time + 1 for signal in signals],
         label=[label.label if label else math.nan for label in own],
         known_time=[label.exit_time // step * step if label else 0 for label in own],
+        r=[label.r if label else math.nan for label in own],
+        cost_r=[signal.cost_r for signal in signals],
+        overlap=[signal.overlap for signal in signals],
     )

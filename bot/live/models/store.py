@@ -1,6 +1,7 @@
 """Where models are kept: the journal holds the truth, and a weights file is a checkpoint of it."""
 
-from dataclasses import dataclass
+import shutil
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -8,6 +9,7 @@ from bot.config.market import Market
 from bot.errors import StorageError
 from bot.journal.journal import Journal
 from bot.journal.records import StartRecord
+from bot.learning.older_bayes import is_older
 from bot.learning.weights_file import Checkpoint, load_checkpoint, save_checkpoint, set_aside
 from bot.live.models.model import Model, starting_point
 from bot.ops.home import Home
@@ -106,13 +108,51 @@ class ModelStore:
                 raise ValueError("it is for another market, version or settings")
             if checkpoint.simulated != self.simulated:
                 raise ValueError("one of it and this home is simulated, and the other live")
-            market.new_learner().restore(checkpoint.state)
+            state = market.usable_state(checkpoint.state)
             if not is_as_saved:
                 raise ValueError("it was changed after it was saved")
+            if is_older(checkpoint.state):
+                return self._carry_over(market, replace(checkpoint, state=state), start)
             return checkpoint if start is None or self._grew_from(start, checkpoint) else None
         except ValueError as problem:
             self.set_weights_aside(market, str(problem), "the journal" if start else "history")
             return None
+
+    def _carry_over(
+        self, market: Market, converted: Checkpoint, start: StartRecord | None
+    ) -> Checkpoint | None:
+        """Use the older learner's weights only where the journal has no labels to rebuild from."""
+        is_told = self._older_weights(converted.model).exists()
+        kept = self.keep_older_weights(converted.model)
+        if start:
+            return None
+        if is_told or not kept:
+            return converted
+        advice = " 'tradesieve train' on the same file would give a better start."
+        self.logs.info(
+            "weights_converted",
+            f"{market.name}: this version has a new learner, and the journal has none of the "
+            f"labels behind the weights file. So its weights are converted, which keeps a clear "
+            f"edge but may lose a faint one. The old file is kept as {kept.name}."
+            + advice
+            * bool(converted.trained_on),
+            model=converted.model,
+        )
+        return converted
+
+    def keep_older_weights(self, model: str) -> Path | None:
+        """Copy a weights file of the older learner, unless that is done. Return the copy."""
+        path, kept = self.home.weights(model), self._older_weights(model)
+        try:
+            if path.exists() and not kept.exists():
+                shutil.copyfile(path, draft := kept.with_suffix(".tmp"))
+                draft.replace(kept)
+        except OSError as error:
+            raise StorageError(f"Could not save {kept.name}: {error.strerror}.") from None
+        return kept if kept.exists() else None
+
+    def _older_weights(self, model: str) -> Path:
+        return self.home.weights(f"{model}.before-upgrade")
 
     def set_weights_aside(self, market: Market, problem: str, source: str) -> None:
         kept = set_aside(self.home.weights(market.model_id))

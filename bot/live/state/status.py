@@ -16,7 +16,9 @@ from bot.errors import DamagedJournalError
 from bot.journal.integrity import check_journal, check_quickly, telling_the_bot
 from bot.journal.journal import Journal
 from bot.journal.records import ACCEPTED, HISTORY, SignalRecord, as_plans
-from bot.learning.health import MEMORY, model_health
+from bot.learning.health import MEMORY, WINDOW
+from bot.learning.older_bayes import is_older
+from bot.live.models.expectations import expectation
 from bot.live.models.older_names import with_older_names
 from bot.live.state.heartbeat import last_heartbeat, settings_digest
 from bot.live.state.lost_journal import why_paused
@@ -121,11 +123,17 @@ def _market(journal: Journal, market: Market, positions: list[Listed]) -> dict[s
     model, labels = journal.model(market.model_id), journal.label_count(market.model_id)
     signals = journal.signals(market.model_id, GATE_SIGNALS)
     recent = [signal for signal in signals if signal.reason != HISTORY][-RECENT_SIGNALS:]
-    scored = journal.scored(market.model_id, min(labels, MEMORY))
     trades, wins = journal.trade_count(market.model_id)
-    health = model_health([p for p, _ in scored], [y > 0 for _, y in scored])
     # Only the stored settings know the columns of a function, and so the label that they bring.
-    stored = journal.starts(market.model_id)[-1].market if model else market
+    start = journal.starts(market.model_id)[-1] if model else None
+    stored, scored = start.market if start else market, []
+    if start:
+        scored = journal.scored(start, min(labels, MEMORY))
+    sieve = stored.new_filter()
+    sieve.recall(scored)
+    is_of_this_model = start and labels and not is_older(start.learner)
+    health, latest = sieve.health(), signals[-FEWEST_GATE_SIGNALS:] if is_of_this_model else []
+    expects = expectation(stored, [signal.candidate for signal in latest], latest)
     held = [
         p for p in positions if (p["symbol"], p["timeframe"]) == (market.symbol, market.timeframe)
     ]
@@ -137,7 +145,7 @@ def _market(journal: Journal, market: Market, positions: list[Listed]) -> dict[s
         "labels": labels,
         "min_labels": market.gate.min_labels if market.gate.threshold else 0,
         "health": asdict(health),
-        "forecasts": forecast_summary(stored, scored[len(scored) - health.labels :]),
+        "forecasts": forecast_summary(stored, [row[:2] for row in scored[-WINDOW:]]),
         "trades": trades,
         "win_rate": wins / trades if trades else None,
         "break_even": _break_even(stored, signals),
@@ -147,6 +155,9 @@ def _market(journal: Journal, market: Market, positions: list[Listed]) -> dict[s
         "positions": held,
         "recent_signals": dict(Counter(signal.reason for signal in recent).most_common()),
         "last_skip": next((s.detail for s in reversed(recent) if s.reason != ACCEPTED), None),
+        "expected_r": expects.expected_r,
+        "cost_r": expects.cost_r,
+        "expectation": expects.text,
         **_gate(signals),
     }
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bot.config.market import Market
+from bot.config.market import LabelSettings, Market
 from bot.decision.labels import break_even_rates, label_from_r
 from bot.errors import InputError
 from bot.files.bars import BarFile
@@ -49,10 +49,10 @@ def audit(
     fills = [deal for trade in trades for deal in (trade.entry, trade.exit) if deal]
     # A close-by is booked at a position's entry price, not at the market's.
     fit = check_fills([deal for deal in fills if deal.reason != "opposite"], file, shift)
-    seconds = round(shift * HOUR)
+    seconds, required_r = round(shift * HOUR), market.payoff.required_r
     closed, signals = _describe(market, trades, file, seconds, fit.doubt)
     outcomes = _outcomes(market, closed, signals, file, seconds)
-    market, cases, plans, unit = _cases(market, signals, outcomes)
+    market, cases, plans, unit = _cases(market, signals, outcomes, _spread_r(market, signals, file))
     judged = outcomes.entry_time[cases.allowed]
     month = judged[0].astype("M8[s]").astype("M8[M]").astype("M8[s]").astype(np.int64)
     folds = Protocol(train=0, validate=0).folds(int(month), int(judged[-1]))
@@ -82,7 +82,7 @@ def audit(
         "clock_doubt_hours": fit.doubt / HOUR,
         "scored_earlier": int((signals.bar < entry_bar - 1).sum()),
     }
-    expected_r = opinions.expected_r * unit
+    expected_r = opinions.expected_r * unit + required_r
     if market.label_kind != "r_multiple":
         expected_r = plans.expected_gain(opinions.probability)
     return Audit(found, signals_table(market, signals, cases.outcomes, opinions, expected_r, taken))
@@ -137,7 +137,7 @@ def _outcomes(
 
 
 def _cases(
-    market: Market, signals: Signals, outcomes: Outcomes
+    market: Market, signals: Signals, outcomes: Outcomes, usual_spread_r: Floats
 ) -> tuple[Market, Cases, Plans, float]:
     """Label the trades, and plan each to win and lose what those closed before it did, in R.
 
@@ -156,22 +156,37 @@ def _cases(
         )
     wins, losses = _running_mean(outcomes.r[order]), _running_mean(-outcomes.r[order])
     # A regressor expects a loss to be about -1, as it is with a stop.
-    unit = float(losses[lessons]) if market.label_kind == "r_multiple" else 1.0
-    outcomes = replace(outcomes, label=label_from_r(market, outcomes.r / unit))
+    unit = float(losses[lessons])
+    in_units = outcomes.r / unit if market.label_kind == "r_multiple" else outcomes.r
+    outcomes = replace(outcomes, label=label_from_r(market, in_units))
     rate = (int((outcomes.label[order[:lessons]] > 0).sum()) + 1) / (lessons + 2)
     bracket = market.risk.model_copy(update={"stop_atr": rate, "target_atr": 1 - rate})
     market = market.model_copy(update={"risk": bracket})
     plans = Plans.of(
         side=signals.side, to_stop=losses[before], to_target=wins[before], tick_size=0.0, digits=0
     )
-    examples = Examples(
-        signals.features,
-        break_even_rates(market, plans),
-        outcomes.entry_time,
-        outcomes.label,
-        outcomes.known_time,
+    required_r = market.payoff.required_r
+    examples = Examples.of(
+        features=signals.features,
+        break_even=break_even_rates(market, plans),
+        entry_time=outcomes.entry_time,
+        label=outcomes.label,
+        known_time=outcomes.known_time,
+        r=(outcomes.r - required_r) / unit,
+        cost_r=(usual_spread_r + required_r) / unit,
+        side=signals.side,
     )
+    if (
+        market.model.kind == "bayes"
+    ):  # its results are not those of a fixed bracket, whatever the label
+        market = market.changed(label=LabelSettings(kind="r_multiple"))
     return market, Cases(examples, outcomes, allowed=before >= lessons), plans, unit
+
+
+def _spread_r(market: Market, signals: Signals, file: BarFile) -> Floats:
+    """Return the spread of each signal's bar, in R: the one cost that is known before a trade."""
+    terms = SpreadTerms(file.spec.point, file.timeframe.seconds, market.costs.spread_points)
+    return spreads(file.bars, terms).low[signals.bar] / (market.risk.stop_atr * signals.atr)
 
 
 def _running_mean(results: Floats) -> Floats:

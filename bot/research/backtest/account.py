@@ -112,14 +112,15 @@ class BacktestAccount:
             known = opens, after_open
             if (settled := past.filled.settled_bar.item(closed)) > bar:
                 known = past.prices.time.item(settled), AT_CLOSE
+            risked = self._distance.item(closed) * self.lots[closed] * self._terms.lot_value
+            r = r_multiple(self.profit[closed], risked)
             if self._barriers:
                 label, decided = (column.item(closed) for column in self._barriers)
                 known = max(known, (int(decided), AT_CLOSE))
             else:
-                risked = self._distance.item(closed) * self.lots[closed] * self._terms.lot_value
-                label = label_from_r(self._market, r_multiple(self.profit[closed], risked))
+                label = label_from_r(self._market, r)
             if not isnan(label) and known < self._end:
-                lessons.append((*known, closed, label))
+                lessons.append((*known, closed, label, r))
         return lessons
 
     @cached_property

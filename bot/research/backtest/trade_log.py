@@ -85,7 +85,9 @@ def _labels(run: Backtest) -> Iterator[_Timed]:
     outcomes, times = run.outcomes(), run.past.prices.time
     positions = {row: number for number, row in enumerate(run.account.taken.tolist(), 1)}
     lessons = zip(*(column.tolist() for column in vars(run.lessons).values()), strict=True)
-    for (known, after_open, row, label), (labels, rate) in zip(lessons, run.states, strict=False):
+    for (known, after_open, row, label, _), (labels, rate) in zip(
+        lessons, run.states, strict=False
+    ):
         position = positions.get(row)
         fields = _opinion(run, row) | {
             "source": "deals" if position else "shadow",
@@ -110,6 +112,8 @@ def _opinion(run: Backtest, row: int) -> dict[str, Any]:
         "features": dict(zip(run.market.feature_names, features.tolist(), strict=True)),
         "probability": run.opinions.probability[row],
         **({"expected_r": run.opinions.expected_r[row]} if learns_r else {}),
+        "cost_r": run.past.examples.cost_r[row],
+        "overlap": run.opinions.overlap.item(row),
         "taken": run.account.lots[row] > 0,
     }
 

@@ -1,5 +1,7 @@
 """The experiments that the article does not report."""
 
+from dataclasses import replace
+
 from bot.learning.health import alarms
 from bot.learning.metrics import auc, brier, calibration_error
 from bot.research.evidence.figures import (
@@ -15,15 +17,23 @@ from bot.research.evidence.figures import (
     row,
     separation_at,
 )
-from bot.research.evidence.runs import SNAPSHOT_EVERY, Run, Setup
-from bot.research.evidence.world import SHIFT, TRADES
+from bot.research.evidence.runs import BASE_RATE, SNAPSHOT_EVERY, Run, Setup
+from bot.research.evidence.world import SHIFT, SMALL_EDGE_TRADES, TRADES
 
 CHECKPOINTS = (100, 800, 900, 1000, 1200, 1600)
+EDGES = (0.0, 0.05, 0.1, 0.2)
 
 _NO_EDGE = {"no edge": both(edge=False)}
 _FROZEN = {"frozen": both(policy="frozen")}
 _BAYES_ALONE = {"online": [Setup("bayes")], "no edge": [Setup("bayes", edge=False)]}
 _REGRESSORS = {"online": both(learns_r=True), "no edge": both(learns_r=True, edge=False)}
+_SMALL = Setup("bayes", trades=SMALL_EDGE_TRADES)
+_SMALL_EDGES = {
+    f"{kind} {edge}": [replace(_SMALL, small_edge=edge, learns_r=kind == "r")]
+    for kind in ("bracket", "r")
+    for edge in EDGES
+}
+_ONLY_TAUGHT = 100
 _INVERTED_AFTER = 400
 _DECAYING = Setup("sgd", sgd_options=(("decay", 0.001), ("decay_floor", 0.01)))
 
@@ -134,4 +144,29 @@ def _r_multiple(runs: Runs) -> list[FigureTable]:
     return [FigureTable("Implied probability", rows)]
 
 
-EXPERIMENTS = (_regret, _no_edge, _decay, _beliefs, _alarm, _r_multiple)
+@experiment("small_edge", "Edges as small as real ones", seeds=200, variants=_SMALL_EDGES)
+def _small_edge(runs: Runs) -> list[FigureTable]:
+    """Each of 2,000 signals has a known cost, of 0.04 R on average. The edge is how much the
+    expected R varies with six features, which come in any units. A figure is the total R to expect
+    from the signals kept, after the first 100. No learner can beat one that knows the truth.
+    """
+
+    def earned(run: Run, scores: str | None) -> Estimate:
+        kept = getattr(run, scores) >= BASE_RATE if scores else True
+        return mean(((run.chances / BASE_RATE - 1) * kept)[:, _ONLY_TAUGHT:].sum(axis=1))
+
+    return [
+        FigureTable(
+            title,
+            [row(f"edge {e:g}", runs[f"{kind} {e}"], earned, scores, digits=1) for e in EDGES],
+        )
+        for title, kind, scores in (
+            ("Total R, filtered", "bracket", "probabilities"),
+            ("Total R, filtered by a learner of R", "r", "probabilities"),
+            ("Total R, every signal", "r", None),
+            ("Total R, the truth known", "r", "chances"),
+        )
+    ]
+
+
+EXPERIMENTS = (_regret, _no_edge, _small_edge, _decay, _beliefs, _alarm, _r_multiple)
