@@ -2,11 +2,12 @@
 
 from os import PathLike
 from pathlib import Path
+from typing import Any
 
 from bot.api import arguments
 from bot.api.results import SignalsResult
 from bot.api.signals_file import check_signals_file, write_signals_file
-from bot.api.text import study_text
+from bot.api.study_text import study_text
 from bot.config.loading import load_settings
 from bot.config.market import Market
 from bot.config.settings import Settings
@@ -19,6 +20,7 @@ from bot.research import inputs
 from bot.research.audit import notes as wording
 from bot.research.audit.run import audit as audit_trades
 from bot.research.audit.selection import choose
+from bot.research.walkforward.recommendation import recommendation
 
 
 def audit(
@@ -34,7 +36,7 @@ def audit(
     signals: arguments.FileName | None = None,
     date_order: arguments.DayOrMonthFirst | None = None,
 ) -> SignalsResult:
-    """Judge whether the filter would have improved another program's trades.
+    """Judge whether another program's trades make money, and whether the filter would help.
 
     `trades` is an MT5 report, or "terminal" for the account's own history. `shift` is the hours to
     add to their times, and `tried` counts earlier runs. `out` names a file for an HTML report, and
@@ -77,14 +79,16 @@ def audit(
         "notes": [*wording.notes(result["history"]), *scope, *notes],
         "settings": wording.settings_used(market),
     }
+    summary: dict[str, Any] = {"markets": [result]}
+    summary["recommendation"] = recommendation(summary)
     if out:
         from bot.report.walkforward import study_page
 
-        write_page(Path(out), study_page("Audit", wording.METHOD, [study], unit))
+        write_page(Path(out), study_page("Audit", wording.METHOD, summary, [study], unit))
     if signals:
         write_signals_file(signals, table)
-    text = study_text(f"{wording.METHOD} R is {unit}.", [result])
-    return SignalsResult({"markets": [result]}, text, table)
+    text = study_text(f"R is {unit}. {wording.METHOD}", summary)
+    return SignalsResult(summary, text, table)
 
 
 def _from_terminal(settings: Settings) -> tuple[list[Deal], list[str]]:

@@ -88,33 +88,3 @@ def _remarks(runs: tuple[dict[str, Any], ...]) -> Iterator[str]:
 
 def _counts(skipped: dict[str, int]) -> str:
     return ", ".join(f"{count:,} {reason}" for reason, count in skipped.items()) or "none"
-
-
-def study_text(method: str, results: list[dict[str, Any]]) -> str:
-    """Give one market in full, and of several the verdicts and the settings of those ready."""
-    from bot.research.walkforward import text as wording
-
-    lines, alone = [method], len(results) == 1
-    for result in results:
-        lines += [
-            "",
-            f"{result['name']}: {wording.headline(result)}  ({len(result['folds'])} folds, "
-            f"{result['from'][:10]} to {result['to'][:10]})",
-            *(f"  {line}" for line in wording.findings(result)),
-            *(f"  Note: {note}" for note in result["notes"]),
-        ]
-        for title, grid in wording.tables(result).items() if alone else ():
-            lines += ["", title, *_aligned(grid)]
-        if alone or result["verdict"] == "ready":
-            lines += ["", "The verdict applies to these settings:", result["settings"].rstrip()]
-    if not alone:
-        lines += ["", *_aligned(wording.overview(results)), ""]
-        lines += ["Each market's tables and settings are in --out FILE and --json."]
-    return "\n".join(lines)
-
-
-def _aligned(grid: list[list[str]]) -> list[str]:
-    first, *widths = (max(map(len, column)) for column in zip(*grid, strict=True))
-    return [
-        "  ".join(["", name.ljust(first), *map(str.rjust, cells, widths)]) for name, *cells in grid
-    ]

@@ -1,28 +1,35 @@
 """`tradesieve.walkforward`."""
 
+import operator
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict
+from functools import partial
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from bot.api import arguments
 from bot.api.arguments import FileOrFrame, FileOrMapping, source_of, whole_number
 from bot.api.results import Result
-from bot.api.text import study_text
+from bot.api.study_text import study_text
 from bot.config.loading import load_settings
 from bot.config.market import Market
 from bot.config.settings import Settings
 from bot.errors import InputError
+from bot.evaluation.verdict import count_tried
 from bot.files.bars import BarFile
+from bot.files.table import Source
+from bot.fills.ticks import Steps
 from bot.report.page import check_destination, write_page
 from bot.research import inputs
+from bot.research.inputs import Checked
+from bot.research.market_data import MarketData
 from bot.research.parallel import cluster_map, parallel_map
+from bot.research.walkforward.comparison import summarise
 from bot.research.walkforward.protocol import Protocol
 from bot.research.walkforward.run import Job, Study, walk_forward
 from bot.research.walkforward.variants import as_yaml, variants
-from bot.strategy.columns import Table
 from bot.strategy.functions import Function
 
 
@@ -45,11 +52,12 @@ def walkforward(
     date_order: arguments.DayOrMonthFirst | None = None,
     progress: bool = False,
 ) -> Result:
-    """Judge whether the filter works on each market, on months that it had not seen.
+    """Judge whether the strategy makes money, and whether the filter helps on unseen months.
 
-    Several markets are a list, or a mapping from symbol to bars. `train`, `validate` and `forward`
-    are in months. Each of the `settings` is tried with every combination in `vary`, such as
-    `{"gate.margin": [0, 0.02]}`, and `tried` counts earlier runs. `out` names an HTML report.
+    Several markets are a list, or a mapping from symbol to bars, and are also judged as a basket.
+    `train`, `validate` and `forward` are in months. Each of the `settings` is tried with every
+    combination in `vary`, such as `{"gate.margin": [0, 0.02]}`, and `tried` counts earlier runs.
+    `out` names an HTML report.
     """
     protocol = Protocol(
         train=whole_number("train", train, 1, 1200),
@@ -72,44 +80,102 @@ def walkforward(
     } or {"": load_settings(None, strategy)}
 
     # Read everything here, so that bad input stops the run early and workers need no files.
-    runs, about, stems = [], [], Counter[str]()
+    files, stems = [], Counter[str]()
     for (its_symbol, given), tick_source in zip(markets, finer, strict=True):
         file = inputs.read_bar_file(source := source_of(given), its_symbol, date_order)
-        where = inputs.name_of(source)
         if not protocol.folds(int(file.bars["time"][0]), int(file.bars["time"][-1])):
             raise InputError(
-                f"{where}: the bars end within the {train + validate} full months of training "
-                "and validation. Export a longer period, or shorten --train."
+                f"{inputs.name_of(source)}: the bars end within the {train + validate} full months "
+                "of training and validation. Export a longer period, or shorten --train."
             )
-        steps, tick_notes = arguments.steps_of(tick_source, file, date_order)
         stem = source.stem if isinstance(source, Path) else f"{file.symbol}_{file.timeframe}"
         stems[stem] += 1
         stem += f" ({stems[stem]})" if stems[stem] > 1 else ""
-        for words, market, notes in _variants(file, choices, vary or ()):
-            inputs.check_length(source, file, market)
-            runs.append(inputs.market_data(file, market, steps))
-            named = {"name": " ".join(filter(None, [stem, *words])), "file": where}
-            about.append(named | {"notes": notes + tick_notes, "settings": as_yaml(market)})
+        steps, tick_notes = arguments.steps_of(tick_source, file, date_order)
+        tries = list(_variants(file, choices, vary or ()))
+        files.append(_Input(stem, source, file, steps, tick_notes, tries))
 
-    jobs = [Job(history, protocol, len(runs) + tried) for history in runs]
-    studies = _run(jobs, "Walking forward" if progress else "", workers, scheduler)
+    functions = [f for each in files for t in each.variants for f in t.market.strategy.functions]
+    if not all(function.code.can_be_sent for function in functions):
+        workers, scheduler = 1, None
+    run = partial(_run, progress=progress, workers=workers, scheduler=scheduler)
+    names = [variant.name for variant in files[0].variants]
+    counts = count_tried(len(files), len(names), tried)
+    runs, about = zip(*_prepared(files, _checked(files, run)), strict=True)
+    jobs = [Job(data, protocol, counts.market) for data in runs]
+    studies: list[Study] = run(walk_forward, jobs, "Walking forward")
     for study, described in zip(studies, about, strict=True):
         study.result.update(described)
+
+    summary = {"protocol": asdict(protocol), **summarise(names, studies, jobs, counts.basket)}
     if out:
         from bot.report.walkforward import study_page
 
-        write_page(Path(out), study_page("Walk-forward", protocol.description, studies))
-    results = [study.result for study in studies]
-    summary = {"protocol": asdict(protocol), "markets": results}
-    return Result(summary, study_text(protocol.description, results))
+        write_page(Path(out), study_page("Walk-forward", protocol.description, summary, studies))
+    method = f"R is the amount risked on a trade. {protocol.description}"
+    return Result(summary, study_text(method, summary))
 
 
-def _run(jobs: list[Job], title: str, workers: int | None, scheduler: str | None) -> list[Study]:
-    if not all(f.code.can_be_sent for job in jobs for f in job.data.market.strategy.functions):
-        workers, scheduler = 1, None
+class _Variant(NamedTuple):
+    name: str  # the words that tell it from the others
+    rules: Settings
+    market: Market
+
+
+class _Input(NamedTuple):
+    name: str
+    source: Source
+    file: BarFile
+    steps: Steps | None
+    notes: list[str]
+    variants: list[_Variant]
+
+
+def _run(
+    function: Callable[[Any], Any],
+    items: Sequence[Any],
+    title: str,
+    *,
+    progress: bool,
+    workers: int | None,
+    scheduler: str | None,
+) -> list[Any]:
+    title = title if progress else ""
     if scheduler:
-        return cluster_map(walk_forward, jobs, title, scheduler)
-    return parallel_map(walk_forward, jobs, title, workers)
+        return cluster_map(function, items, title, scheduler)
+    return parallel_map(function, items, title, workers)
+
+
+def _checked(files: Sequence[_Input], run: Callable[..., Any]) -> list[dict[Function, Checked]]:
+    """Check each of the user's functions once on each file."""
+    used = [
+        dict.fromkeys(f for variant in each.variants for f in variant.market.strategy.functions)
+        for each in files
+    ]
+    calls = [
+        partial(inputs.check_function, function, each.file.bars)
+        for each, functions in zip(files, used, strict=True)
+        for function in functions
+    ]
+    found = iter(run(operator.call, calls, "Checking for look-ahead") if calls else [])
+    return [{function: next(found) for function in functions} for functions in used]
+
+
+def _prepared(
+    files: Sequence[_Input], checks: Sequence[dict[Function, Checked]]
+) -> Iterator[tuple[MarketData, dict[str, Any]]]:
+    """Yield each file with each choice of settings, and the words that describe that run."""
+    for (stem, source, file, steps, tick_notes, tries), checked in zip(files, checks, strict=True):
+        for name, rules, varied in tries:
+            market, notes = inputs.as_checked(varied, checked)
+            inputs.check_length(source, file, market)
+            about = {
+                "name": f"{stem} {name}".strip(),
+                "file": inputs.name_of(source),
+                "notes": inputs.assumptions(rules, file, market) + notes + tick_notes,
+                "settings": as_yaml(market),
+            }
+            yield inputs.market_data(file, market, steps), about
 
 
 def _markets(bars: Any, symbol: str | None) -> list[tuple[str | None, Any]]:
@@ -129,14 +195,8 @@ def _name(settings: Any, number: int) -> str:
     return str(Path(settings)) if isinstance(settings, str | PathLike) else f"settings {number}"
 
 
-def _variants(
-    file: BarFile, choices: dict[str, Settings], vary: Any
-) -> Iterator[tuple[list[str], Market, list[str]]]:
-    """Yield each market to try on the file, after the words that tell it apart, with its notes."""
-    checked: dict[Function, Table] = {}
+def _variants(file: BarFile, choices: dict[str, Settings], vary: Any) -> Iterator[_Variant]:
     for name, rules in choices.items():
         base = rules.market(file.symbol, file.timeframe)
         for change, varied in variants(base, vary, folder=Path(name).parent):
-            market, notes = inputs.check_functions(varied, file.bars, checked)
-            notes = inputs.assumptions(rules, file, market) + notes
-            yield [name if len(choices) > 1 else "", change], market, notes
+            yield _Variant(f"{name if len(choices) > 1 else ''} {change}".strip(), rules, varied)

@@ -43,7 +43,7 @@ def backtest(
 
 
 def walkforward(
-    bars: Annotated[list[Path], typer.Argument(help="Bar files.")],
+    bars: Annotated[list[Path], typer.Argument(help="Bar files. Several are also judged as one.")],
     train: Annotated[int, _months("Length of the training block.")] = 6,
     validate: Annotated[int, _months("Length of the validation block.", least=0)] = 1,
     forward: Annotated[int, _months("Length of the forward block, and of each step.")] = 1,
@@ -70,7 +70,7 @@ def walkforward(
     config: Annotated[list[Path] | None, typer.Option("--config", "-c", help=_CONFIGS)] = None,
     as_json: Json = False,
 ) -> None:
-    """Judge whether the filter works on a market, on months it had not seen."""
+    """Judge whether a strategy makes money, and whether the filter helps it."""
     _call("walkforward", **locals(), progress=True)
 
 
@@ -94,7 +94,7 @@ def audit(
     config: OptionalConfig = None,
     as_json: Json = False,
 ) -> None:
-    """Judge whether the filter would have improved another program's trades."""
+    """Judge another program's trades, and whether the filter would have helped."""
     _call("audit", **locals())
 
 

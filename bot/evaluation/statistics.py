@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from bot.fills.outcomes import Outcomes
 from bot.market.bars import Floats
 from bot.market.columns import Bools
+from bot.market.timeframes import HOUR
 
 
 @dataclass(frozen=True)
@@ -78,7 +79,7 @@ class Mean(NamedTuple):
     error: float | None  # one standard error; None from a single value
 
 
-def mean_of(values: ArrayLike, outcomes: Outcomes | None = None) -> Mean | None:
+def mean_of(values: ArrayLike, outcomes: Outcomes | None = None, slack: int = 0) -> Mean | None:
     """Return the mean with its standard error, which allows for the overlap of `outcomes`.
 
     >>> mean_of([1.0, 3.0])
@@ -89,16 +90,22 @@ def mean_of(values: ArrayLike, outcomes: Outcomes | None = None) -> Mean | None:
         return Mean(float(values[0]), None) if len(values) else None
     variance = len(values) * float(values.var(ddof=1))
     if outcomes is not None:
-        variance = max(variance, variance_of_sum(values - values.mean(), outcomes))
+        variance = max(variance, variance_of_sum(values - values.mean(), outcomes, slack))
     return Mean(float(values.mean()), math.sqrt(variance) / len(values))
 
 
-def variance_of_sum(terms: Floats, outcomes: Outcomes) -> float:
+def variance_of_sum(terms: Floats, outcomes: Outcomes, slack: int = 0) -> float:
     """Return the variance of a sum that has a term for each trade, in order of entry.
 
-    Trades open at the same time share price moves, so each such pair's product counts too.
+    Trades open at the same time share price moves, so each such pair's product counts too. So do
+    those of trades up to `slack` seconds apart, if that gives more.
     """
-    after = np.arange(1, len(terms) + 1)
-    until = np.maximum(outcomes.entry_time.searchsorted(outcomes.held_until, "right"), after)
-    totals = np.append(0.0, terms.cumsum())
-    return float((terms * (terms + 2 * (totals[until] - totals[after]))).sum())
+    after, totals = np.arange(1, len(terms) + 1), np.append(0.0, terms.cumsum())
+    ends = outcomes.held_until + np.array([[0], [slack]])
+    until = np.maximum(outcomes.entry_time.searchsorted(ends, "right"), after)
+    return float((terms * (terms + 2 * (totals[until] - totals[after]))).sum(axis=1).max())
+
+
+def clock_slack(markets: int) -> int:
+    """Return the seconds by which the clocks of this many markets' files may differ."""
+    return 12 * HOUR if markets > 1 else 0

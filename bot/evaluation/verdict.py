@@ -1,14 +1,17 @@
 """The one judge: whether a filter's choices beat chance, and whether they made money."""
 
 import math
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
 from statistics import NormalDist
+from typing import NamedTuple
 
 import numpy as np
 
 from bot.evaluation.statistics import (
     TradeStatistics,
+    clock_slack,
     mean_of,
     trade_statistics,
     variance_of_sum,
@@ -35,7 +38,7 @@ class Effect(StrEnum):
 
 @dataclass(frozen=True)
 class Verdict:
-    """`lift` is the mean R of kept signals less that of all. Intervals hold 95%.
+    """`lift` is the mean R of kept signals less that of all in their market. Intervals hold 95%.
 
     `filtered` and `unfiltered` are the trades that the limit on open positions lets through.
     """
@@ -58,11 +61,39 @@ class Verdict:
     doubt: str | None = None  # the key of `DOUBTS` on which the effect does not stand
 
 
-def _if_lucky(outcomes: Outcomes) -> Floats:
+class Gated(NamedTuple):
+    """One market's closed trades, each kept or refused before its result was known."""
+
+    outcomes: Outcomes
+    kept: Bools
+    most_open: int | None = None
+
+
+class Tried(NamedTuple):
+    """How many tries the verdict on one market, and that on a basket, must allow for."""
+
+    market: int
+    basket: int
+
+
+def count_tried(markets: int, settings: int, earlier: int = 0) -> Tried:
+    """Share the accepted chance of a false verdict among all the verdicts of a run.
+
+    With several markets, either a basket or one market could be lucky. So the baskets share one
+    half of that chance, and the markets the other.
+
+    >>> count_tried(markets=1, settings=3), count_tried(markets=8, settings=3)
+    (Tried(market=3, basket=3), Tried(market=48, basket=6))
+    """
+    kinds = 2 if markets > 1 else 1
+    return Tried(kinds * (markets * settings + earlier), kinds * (settings + earlier))
+
+
+def if_lucky(outcomes: Outcomes) -> Floats:
     return np.where(np.isnan(outcomes.r_if_lucky), outcomes.r, outcomes.r_if_lucky)
 
 
-def _on_wide_nights(outcomes: Outcomes) -> Floats:
+def on_wide_nights(outcomes: Outcomes) -> Floats:
     return outcomes.r - outcomes.widening_r
 
 
@@ -73,12 +104,12 @@ def _with_overshoot(outcomes: Outcomes) -> Floats:
 # What bars leave in doubt: the results read the other way, and what to say if that matters.
 DOUBTS = {
     "undecided": (
-        _if_lucky,
+        if_lucky,
         "It passes only if the trades that the bars could not decide get their worse result. "
         "Give them the better one, and it fails:",
     ),
     "rollover": (
-        _on_wide_nights,
+        on_wide_nights,
         "It rests on trades around the rollover, whose spread the bars do not show. "
         "Charge them what this market's wider nights cost, and it fails:",
     ),
@@ -101,13 +132,18 @@ def judge(
 
     `tried` counts the markets and settings of which this is one.
     """
-    order = outcomes.entry_time.argsort(kind="stable")
-    outcomes, kept = outcomes[order], kept[order]
-    verdict = _judge(outcomes, kept, tried, most_open, largest_p)
+    return judge_basket([Gated(outcomes, kept, most_open)], tried, largest_p)
+
+
+def judge_basket(
+    markets: Sequence[Gated], tried: int = 1, largest_p: float = LARGEST_P_VALUE
+) -> Verdict:
+    """Judge the filters of one or more markets together. Each has its own limit on positions."""
+    verdict = _judge([_read(market) for market in markets], tried, largest_p)
     for doubt, (results, explanation) in DOUBTS.items():
         if verdict.effect not in (Effect.HELPING, Effect.HURTING):
             break
-        other = _judge(replace(outcomes, r=results(outcomes)), kept, tried, most_open, largest_p)
+        other = _judge([_read(market, results) for market in markets], tried, largest_p)
         if other.reasons and not verdict.reasons:
             verdict = replace(verdict, verdict="not_ready", reasons=[explanation, *other.reasons])
         if other.effect is not verdict.effect:
@@ -115,21 +151,30 @@ def judge(
     return verdict
 
 
-def _judge(
-    outcomes: Outcomes, kept: Bools, tried: int, most_open: int | None, largest_p: float
-) -> Verdict:
-    signals, count = len(outcomes), int(kept.sum())
-    traded = outcomes[within_limit(outcomes, kept, most_open)]
-    every = outcomes[within_limit(outcomes, np.full(signals, True), most_open)]
+def _read(market: Gated, results: Callable[[Outcomes], Floats] = lambda each: each.r) -> Gated:
+    """Put the trades in order of entry, with these results."""
+    order = market.outcomes.entry_time.argsort(kind="stable")
+    outcomes = replace(market.outcomes, r=results(market.outcomes))
+    return Gated(outcomes[order], market.kept[order], market.most_open)
+
+
+def _judge(markets: Sequence[Gated], tried: int, largest_p: float) -> Verdict:
+    outcomes = Outcomes.joined([market.outcomes for market in markets])
+    order = outcomes.entry_time.argsort(kind="stable")
+    signals, count = len(outcomes), sum(int(market.kept.sum()) for market in markets)
+    is_traded = np.concatenate([within_limit(*market) for market in markets])
+    has_place = np.concatenate([within_limit(o, np.full(len(o), True), n) for o, _, n in markets])
+    traded, every = (outcomes[order[rows[order]]] for rows in (is_traded, has_place))
     lift = error = None
     effect, alone, filtered, reasons = Effect.TOO_FEW, 1.0, trade_statistics(traded), []
-    if min(count, signals - count) < FEWEST_TRADES:
+    if sum(min(kept.sum(), (~kept).sum()) for _, kept, _ in markets) < FEWEST_TRADES:
+        where = " in the same markets" if len(markets) > 1 else ""
         reasons.append(
             f"The gate kept {count:,} of {signals:,} signals; the test needs "
-            f"{FEWEST_TRADES} kept and {FEWEST_TRADES} vetoed."
+            f"{FEWEST_TRADES} kept and {FEWEST_TRADES} vetoed{where}."
         )
     else:
-        effect, (lift, error) = Effect.NO_EVIDENCE, _lift(outcomes, kept)
+        effect, (lift, error) = Effect.NO_EVIDENCE, _lift(markets)
         if error > _ROUNDING:
             alone = math.erfc(lift / error / math.sqrt(2)) / 2
             if min(alone, 1 - alone) * tried <= largest_p:
@@ -141,7 +186,8 @@ def _judge(
             )
     if filtered.trades and filtered.total_r <= 0:
         reasons.append(f"Its trades made no profit after costs: {filtered.total_r:+.1f} R.")
-    mean = mean_of(traded.r, traded) if filtered.trades >= FEWEST_TRADES else None
+    slack = clock_slack(len(markets))
+    mean = mean_of(traded.r, traded, slack) if filtered.trades >= FEWEST_TRADES else None
     return Verdict(
         verdict="not_ready" if reasons else "ready",
         reasons=reasons,
@@ -161,12 +207,19 @@ def _judge(
     )
 
 
-def _lift(outcomes: Outcomes, kept: Bools) -> tuple[float, float]:
-    """Return the lift and its standard error, which is never below that of a random veto."""
-    r = outcomes.r
-    terms = (kept - kept.mean()) * (r - r.mean())
-    variance = max(variance_of_sum(terms, outcomes), len(r) * kept.var() * r.var(ddof=1))
-    return float(terms.sum() / kept.sum()), float(math.sqrt(variance) / kept.sum())
+def _lift(markets: Sequence[Gated]) -> tuple[float, float]:
+    """Return the lift and its standard error, which is never below that of a random veto.
+
+    A signal is set against its own market, so keeping more in a cheaper market is no skill.
+    """
+    slack, count = clock_slack(len(markets)), sum(int(market.kept.sum()) for market in markets)
+    given = [(each, each.r, kept) for each, kept, _ in markets if len(each) > 1]
+    terms = np.concatenate([(kept - kept.mean()) * (r - r.mean()) for _, r, kept in given])
+    at_random = sum(len(r) * kept.var() * r.var(ddof=1) for _, r, kept in given)
+    outcomes = Outcomes.joined([each for each, _, _ in given])
+    order = outcomes.entry_time.argsort(kind="stable")
+    variance = max(variance_of_sum(terms[order], outcomes[order], slack), at_random)
+    return float(terms.sum() / count), math.sqrt(variance) / count
 
 
 def _interval(value: float | None, error: float | None) -> tuple[float, float] | None:

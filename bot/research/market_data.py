@@ -96,6 +96,10 @@ class PastSignals:
         proposals = proposals_on_bars(risk, spec, self.prices, self.trades, atr)
         return market_refusals(proposals._replace(news=self.data.news))
 
+    @property
+    def allowed(self) -> Bools:
+        return ~np.isin(np.arange(len(self.signals)), list(self.refusals))
+
     @cached_property
     def outcomes(self) -> Outcomes:
         """Each signal's shadow trade, with its label."""

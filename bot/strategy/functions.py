@@ -4,6 +4,7 @@ import copy
 import inspect
 import io
 import json
+import pickle
 import re
 import sys
 import threading
@@ -127,7 +128,7 @@ class GivenCode(Code):
             pickler.dump(function)
             self.copy = cloudpickle.loads(pickled.getvalue())
         cloudpickle.unregister_pickle_by_value(module)
-        self.can_be_sent = self.copy is not None
+        self.can_be_sent, self._pickled = self.copy is not None, pickled.getvalue()
 
     def _notice(self, held: object) -> None:
         size = len(held) if isinstance(held, list | dict) else 0
@@ -138,7 +139,12 @@ class GivenCode(Code):
         yield self.copy if apart and self.copy is not None else self.function
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"function": self.copy}
+        return vars(self) | {"function": None, "copy": None}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        if self.can_be_sent:  # two copies again, as a worker may make the look-ahead check
+            self.function, self.copy = pickle.loads(self._pickled), pickle.loads(self._pickled)
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, GivenCode) and other.function is self.function  # names repeat

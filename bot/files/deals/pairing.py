@@ -22,6 +22,7 @@ class Trade:
     entry: Deal
     lots: float = 0.0  # of its first order: all that was known when it was entered
     held: float = 0.0
+    most_held: float = 0.0
     price: float = 0.0  # the mean of what is held
     net: float = 0.0
     gain: float = 0.0  # the part of `net` that `move` earned
@@ -88,6 +89,7 @@ class _Book:
         if not trade.lots or (deal.order and deal.order == trade.entry.order):
             trade.lots += lots
         trade.held += lots
+        trade.most_held = max(trade.most_held, trade.held)
         trade.price += (deal.price - trade.price) * (lots / trade.held)
         trade.book(money, deal.time)
 

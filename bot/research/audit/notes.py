@@ -43,7 +43,7 @@ def notes(history: dict[str, Any]) -> list[str]:
         f"{history['clock_doubt_hours']:g} h, so trades entered that soon after a bar closed are "
         "scored from the bar before it: {:,}. Shorter bars avoid this.",
         "without_bars": "Trades that the bars do not cover, warm-up included, are left out: {:,}.",
-        "still_open": "Positions still open are left out, with any loss they hold: {:,}.",
+        "still_open": "Positions still open are left out of the filter's test: {:,}.",
         "overlapping": "Trades entered while another was open: {:,}. If they depend on it, as in "
         "a grid, a veto would have changed them, and the filtered result could not have been had.",
     }

@@ -12,6 +12,7 @@ import numpy as np
 from bot.config.market import LabelSettings, Market
 from bot.decision.labels import break_even_rates, label_from_r
 from bot.errors import InputError
+from bot.evaluation.strategy import StrategyTrades
 from bot.files.bars import BarFile
 from bot.files.deals.pairing import Trade
 from bot.fills.outcomes import Outcomes, r_multiple
@@ -20,8 +21,10 @@ from bot.fills.spreads import SpreadTerms, spreads
 from bot.market.bars import Floats
 from bot.market.timeframes import HOUR
 from bot.research.audit.clock_check import bar_of, check_fills
+from bot.research.audit.program import closed_at_the_end, doubts
 from bot.research.replay import Examples
 from bot.research.signals_table import SignalsTable, signals_table
+from bot.research.strategy_trades import with_extremes
 from bot.research.walkforward.protocol import Cases, Protocol, walk
 from bot.research.walkforward.run import Study, study
 from bot.strategy.signals import Signals
@@ -52,12 +55,14 @@ def audit(
     seconds, required_r = round(shift * HOUR), market.payoff.required_r
     closed, signals = _describe(market, trades, file, seconds, fit.doubt)
     outcomes = _outcomes(market, closed, signals, file, seconds)
+    whole, valued = _whole_history(market, trades, file, seconds, fit.doubt)
     market, cases, plans, unit = _cases(market, signals, outcomes, _spread_r(market, signals, file))
     judged = outcomes.entry_time[cases.allowed]
     month = judged[0].astype("M8[s]").astype("M8[M]").astype("M8[s]").astype(np.int64)
     folds = Protocol(train=0, validate=0).folds(int(month), int(judged[-1]))
     forward, *_ = forwards = walk(market, cases, folds, fresh=False)
-    found, opinions = study(market, cases, folds, forwards, tried), forward.opinions
+    found, opinions = study(market, cases, folds, forwards, whole, tried), forward.opinions
+    found.result["strategy"] |= doubts(found.result["strategy"], valued)
     if guessed := sum(trade.guessed for trade in closed):
         # An entry given an older position's exit is credited with a move that its features saw.
         found.result["verdict"] = "not_ready"
@@ -86,6 +91,21 @@ def audit(
     if market.label_kind != "r_multiple":
         expected_r = plans.expected_gain(opinions.probability)
     return Audit(found, signals_table(market, signals, cases.outcomes, opinions, expected_r, taken))
+
+
+def _whole_history(
+    market: Market, trades: Sequence[Trade], file: BarFile, shift: int, doubt: int
+) -> tuple[StrategyTrades, list[Trade]]:
+    """Return the trades that the bars cover, then all of them, with the open ones valued."""
+    valued = closed_at_the_end(trades, float(_lot_values(trades, file.lot_value)[-1]))
+    covered, signals = _describe(market, valued, file, shift, doubt)
+    still_open = {trade.entry for trade in trades if not trade.exit}
+    # A position that was added to swung as all its lots, but its R is that of the first order.
+    growth = np.array([max(trade.most_held / trade.lots, 1.0) for trade in covered])
+    outcomes = _outcomes(market, covered, signals, file, shift)
+    risked = market.risk.stop_atr * signals.atr / growth
+    is_open = np.array([trade.entry in still_open for trade in covered])
+    return with_extremes(outcomes, file.bars, signals.side, risked, is_open), valued
 
 
 def _describe(

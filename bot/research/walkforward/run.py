@@ -8,10 +8,12 @@ import numpy as np
 
 from bot.config.market import Market
 from bot.evaluation.statistics import within_limit
-from bot.evaluation.verdict import judge
+from bot.evaluation.strategy import StrategyTrades, judge_strategy
+from bot.evaluation.verdict import Gated, judge
 from bot.fills.outcomes import Outcomes
 from bot.market.timeframes import iso
 from bot.research.market_data import MarketData, PastSignals
+from bot.research.strategy_trades import unfiltered_trades
 from bot.research.walkforward import sensitivity
 from bot.research.walkforward.fold_checks import across_folds, fold_rows
 from bot.research.walkforward.protocol import Cases, Fold, Forward, Protocol, walk
@@ -34,19 +36,24 @@ class Study(NamedTuple):
     result: dict[str, Any]
     filtered: Outcomes
     unfiltered: Outcomes
+    gated: Gated  # what the filter was judged on
+    trades: StrategyTrades  # what the strategy was judged on
 
 
 def shadow_cases(data: MarketData) -> Cases:
     """Follow every signal as a shadow trade, and put it to the guards."""
-    past = PastSignals(data)
-    allowed = ~np.isin(np.arange(len(past.signals)), list(past.refusals))
-    return Cases(past.examples, past.outcomes, allowed)[past.outcomes.is_labelled]
+    return _cases(PastSignals(data))
+
+
+def _cases(past: PastSignals) -> Cases:
+    return Cases(past.examples, past.outcomes, past.allowed)[past.outcomes.is_labelled]
 
 
 def walk_forward(job: Job) -> Study:
-    cases, market, folds = shadow_cases(job.data), job.data.market, job.folds
+    past, market, folds = PastSignals(job.data), job.data.market, job.folds
+    cases, trades = _cases(past), unfiltered_trades(past)
     forwards = walk(market, cases, folds, job.protocol.fresh)
-    return study(market, cases, folds, forwards, job.tried, job.data.most_open)
+    return study(market, cases, folds, forwards, trades, job.tried, job.data.most_open)
 
 
 def study(
@@ -54,10 +61,11 @@ def study(
     cases: Cases,
     folds: Sequence[Fold],
     forwards: Sequence[Forward],
+    trades: StrategyTrades,
     tried: int = 1,
     most_open: int | None = None,
 ) -> Study:
-    """Judge what `walk` gave, over at least one fold."""
+    """Judge the strategy by its `trades`, and the filter by what `walk` gave in the `folds`."""
     judged, opinions = forwards[0].judged(cases)
     filtered, unfiltered = (
         judged[within_limit(judged, wanted, most_open)]
@@ -73,6 +81,7 @@ def study(
         "timeframe": market.timeframe,
         "from": iso(folds[0].forward),
         "to": iso(folds[-1].end - 1),
+        "strategy": asdict(judge_strategy([trades], tried)),
         **asdict(judge(judged, opinions.kept, tried, most_open)),
         "model": sensitivity.model_scores(judged, opinions),
         "folds": rows,
@@ -82,4 +91,4 @@ def study(
         "ablation": ablation,
         "reliability": sensitivity.reliability(judged, opinions),
     }
-    return Study(result, filtered, unfiltered)
+    return Study(result, filtered, unfiltered, Gated(judged, opinions.kept, most_open), trades)

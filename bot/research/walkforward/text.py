@@ -40,7 +40,7 @@ def findings(result: Result) -> list[str]:
     lines = list(result["reasons"]) or ["Its choices beat random vetoes, and its trades paid."]
     if result["lift"] is not None:
         low, high = result["lift_interval"]
-        tried = f" for {result['tried']} tried ({p_text(result['p_value_alone'])} alone)"
+        tried = f" for all that was tried ({p_text(result['p_value_alone'])} alone)"
         lines.append(
             f"It kept {result['kept']:,} of {result['signals']:,} signals; they did "
             f"{abs(result['lift']):.3f} R {'worse' if result['lift'] < 0 else 'better'} than the "
@@ -51,7 +51,7 @@ def findings(result: Result) -> list[str]:
         low, high = result["mean_r_interval"]
         doubt = " A true loss is not ruled out." if low <= 0 < result["filtered"]["mean_r"] else ""
         lines.append(
-            f"A trade made {result['filtered']['mean_r']:+.3f} R after costs "
+            f"A filtered trade made {result['filtered']['mean_r']:+.3f} R after costs "
             f"(95% interval: {low:+.3f} to {high:+.3f}).{doubt}"
         )
     if result["undecided_share"]:
@@ -64,20 +64,6 @@ def undecided_text(share: float) -> str:
         f"The bars could not decide {share:.1%} of the trades, as one bar reached two of their "
         "prices, such as stop and target. The worse result counts; --ticks can decide them."
     )
-
-
-def overview(results: Sequence[Result]) -> Grid:
-    return [["market", "verdict", "p", "AUC", "trades", "mean R", "unfiltered"]] + [
-        [
-            result["name"],
-            headline(result).lower(),
-            p_text(result["p_value"]),
-            shown(result["model"]["auc"], ".3f"),
-            f"{result['filtered']['trades']:,}",
-            *(shown(result[run]["mean_r"], "+.3f") for run in ("filtered", "unfiltered")),
-        ]
-        for result in results
-    ]
 
 
 def tables(result: Result) -> dict[str, Grid]:
