@@ -11,7 +11,7 @@ import numpy as np
 
 from bot.market.bars import Floats
 
-_HALVINGS = 40
+_HALVINGS = 25
 
 
 class Spell(NamedTuple):
@@ -38,12 +38,11 @@ def lowest_mean(r: Floats, variance: float, bad: Spell, z: float) -> float:
     above = (values - values.min()) / np.ptp(values)
 
     # The likeliest way to a lower mean weighs each result by 1 / (above + c), for some c.
-    low, high, mean = -20.0, 20.0, 0.0
+    low, high, total = -20.0, 20.0, counts.sum()
     for _ in range(_HALVINGS):
         log_c = (low + high) / 2
         weights = 1 / (above + math.exp(log_c))
-        weights /= np.average(weights, weights=counts)
-        mean = float(np.average(values, weights=counts * weights))
+        weights *= total / (counts * weights).sum()
         is_too_unlikely = -2 * (counts * np.log(weights)).sum() > overlap * z**2
         low, high = (log_c, high) if is_too_unlikely else (low, log_c)
-    return mean
+    return float((counts * weights * values).sum() / total)

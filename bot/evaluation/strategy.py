@@ -56,7 +56,9 @@ def judge_strategy(markets: Sequence[StrategyTrades], tried: int = 1) -> Strateg
         reasons.append(f"It takes at least {FEWEST_TRADES} trades to say anything.")
     else:
         low = lowest(on_wide_nights(trades), trades.lowest_r)
-        high = -lowest(-if_lucky(trades), -trades.highest_r)
+        # No stop caps a win, so the next could be well beyond the best so far.
+        ahead = 2 * np.maximum(trades.highest_r, trades.r)
+        high = -lowest(-if_lucky(trades), -ahead)
         interval = low, high
         if low > 0 or high < 0:
             verdict = "profitable" if low > 0 else "losing"
@@ -65,7 +67,7 @@ def judge_strategy(markets: Sequence[StrategyTrades], tried: int = 1) -> Strateg
                 "Its profit rests on trades around the rollover, whose spread the bars do not "
                 "show. Charge them what the wider nights cost, and it could be luck."
             )
-        elif lowest(-trades.r, -trades.highest_r) > 0:
+        elif lowest(-trades.r, -ahead) > 0:
             reasons.append(
                 "Its loss rests on bars that reached both stop and target. Count those as wins, "
                 "and it could be luck."

@@ -128,6 +128,9 @@ def test_the_command_prints_the_verdict_and_writes_a_page_on_which_names_stay_te
     assert "&lt;b&gt;X" in page
     assert "<b>X" not in page
     assert page.count("<svg") == 2
+    for text in (done.stdout, page):
+        assert text.index("The strategy on") < text.index("The filter on")
+    assert done.stdout.splitlines()[-1].startswith("Recommendation: The filter's choices beat luck")
 
 
 def test_a_market_that_is_still_warming_up_is_not_ready(tmp_path):
@@ -156,7 +159,7 @@ def test_one_process_all_cores_and_a_cluster_give_the_same_results(tmp_path):
         alone, cores, dask = (tradesieve(tmp_path, *words, *way).stdout for way in ways)
         assert cluster.scheduler.n_tasks == 4
     assert alone == cores == dask
-    assert [market["tried"] for market in json.loads(alone)["markets"]] == [7] * 4
+    assert [market["tried"] for market in json.loads(alone)["markets"]] == [2 * (4 + 3)] * 4
 
 
 @pytest.mark.parametrize("scheme", ["foo", pytest.param("tcp", marks=pytest.mark.slow)])

@@ -41,8 +41,9 @@ def _strategy_lines(strategy: Result) -> list[str]:
     if strategy["still_open"]:
         lines[0] += f" That counts {strategy['still_open']:,} still open, at the last price."
     if strategy["mean_r_interval"]:
+        between = f"in the range {range_text(strategy)}"
         meaning = "" if strategy["reasons"] else f" {_MEANINGS[strategy['verdict']]}"
-        lines.append(f"Allowing for luck, the true average is {range_text(strategy)} R.{meaning}")
+        lines.append(f"Allowing for luck, the true average lies {between} R.{meaning}")
     return [*lines, *strategy["reasons"]]
 
 

@@ -47,7 +47,7 @@ def findings(result: Result) -> list[str]:
             f"average signal (95% interval: {low:+.3f} to {high:+.3f}), "
             f"p {p_text(result['p_value'])}{tried if result['tried'] > 1 else ''}."
         )
-    if result["mean_r_interval"]:
+    if result["lift"] is not None and result["mean_r_interval"]:
         low, high = result["mean_r_interval"]
         doubt = " A true loss is not ruled out." if low <= 0 < result["filtered"]["mean_r"] else ""
         lines.append(

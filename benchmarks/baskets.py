@@ -1,0 +1,142 @@
+"""Count the errors of both verdicts on synthetic baskets of eight markets, and on one market.
+
+python benchmarks/baskets.py [RUNS_OF_EACH_KIND [filter|strategy]]
+"""
+
+import sys
+from functools import partial
+from statistics import NormalDist
+
+import numpy as np
+
+import tradesieve
+from bot.evaluation.strategy import StrategyTrades, judge_strategy
+from bot.evaluation.verdict import Gated, count_tried, judge_basket
+from bot.fills.outcomes import Outcomes
+from bot.market.timeframes import DAY, HOUR
+from bot.research.parallel import parallel_map
+
+MARKETS, SIGNALS, FEATURES, WIN = 8, 2000, 6, 5 / 3
+CORRELATION = 0.7
+
+
+def normals(random, correlation, *shape):
+    """Return unit normal numbers for each market, correlated from one market to the next."""
+    shared, own = random.standard_normal(shape), random.standard_normal((MARKETS, *shape))
+    return correlation**0.5 * shared + (1 - correlation) ** 0.5 * own
+
+
+def trades(r, market=0, hours=2, kind=StrategyTrades):
+    """One trade a day. Each market's clock is an hour ahead of the one before."""
+    entry = np.arange(len(r)) * DAY + market * HOUR
+    end = entry + hours * HOUR
+    return kind.of(entry_time=entry, exit_time=end, held_until=end, r=r)
+
+
+def bracket(expected_r, luck):
+    """Win 5/3 R or lose 1 R, with the chance that gives `expected_r`. `luck` is unit normal."""
+    chance = np.clip((1 + expected_r) / (1 + WIN), 0.001, 0.999)
+    return np.where(luck < np.vectorize(NormalDist().inv_cdf)(chance), WIN, -1.0)
+
+
+def filtered(features, costs, r):
+    """Have the filter keep or refuse each signal, and only then learn its result."""
+    names = [f"feature {number}" for number in range(FEATURES)]
+    sieve, kept = tradesieve.Filter(names), []
+    for row, cost, result in zip(features.tolist(), costs.tolist(), r.tolist(), strict=True):
+        signal = dict(zip(names, row, strict=True))
+        kept.append(sieve.score(signal, cost).keep)
+        sieve.learn(signal, result, cost)
+    return np.array(kept)
+
+
+def ready(seed, edge, correlation, signals=SIGNALS):
+    """Judge the filter on the small-edge test's signals. The first 100 only teach."""
+    random = np.random.default_rng([1, seed])
+    features = normals(random, correlation, signals, FEATURES)
+    costs = 0.04 * np.exp(0.5 * normals(random, correlation, signals) - 0.125)
+    markets = []
+    for market, luck in enumerate(normals(random, correlation, signals)):
+        direction = random.standard_normal(FEATURES)
+        gain = features[market] @ direction * edge / np.linalg.norm(direction)
+        r = bracket(gain - costs[market], luck)
+        kept = filtered(features[market], costs[market], r)
+        markets.append(Gated(trades(r, market, kind=Outcomes)[100:], kept[100:]))
+    return looks(lambda some, tried: judge_basket(some, tried).verdict == "ready", [markets])
+
+
+def profitable(seed, mean_r, correlation, settings=1):
+    """Judge a strategy with the best of its settings, whose results are independent."""
+    r = bracket(mean_r, normals(np.random.default_rng([2, seed]), correlation, settings, SIGNALS))
+    ranks = [r.sum(axis=(0, 2)).argmax(), r[0].sum(axis=1).argmax()]
+    best = [[trades(r[market, n], market) for market in range(MARKETS)] for n in ranks]
+    best.append([trades(own[own.sum(axis=1).argmax()]) for own in r])
+    return looks(lambda *given: judge_strategy(*given).verdict == "profitable", best, settings)
+
+
+def looks(passes, best, settings=1):
+    """Say what passed: the basket, its first market run alone, and the basket or any market.
+
+    `best` has the markets under the settings that are best for each of those three looks.
+    """
+    basket, alone, each = best * 3 if len(best) == 1 else best
+    tried = count_tried(MARKETS, settings)
+    together = passes(basket, tried.basket)
+    return (
+        together,
+        passes(alone[:1], settings),
+        together or any(passes([market], tried.market) for market in each),
+    )
+
+
+def lopsided(seed, draw, count):
+    """Say whether a strategy with no profit and no loss was called profitable, or losing."""
+    verdict = judge_strategy([trades(draw(np.random.default_rng([3, seed]), count))]).verdict
+    return verdict == "profitable", verdict == "losing"
+
+
+def rare_losses(random, count):
+    return np.where(random.random(count) < 1 / 51, -1.0, 0.02)
+
+
+def rare_wins(random, count):
+    return random.lognormal(-(1.2**2) / 2, 1.2, count) - 1
+
+
+KINDS = {
+    "filter": {
+        "No edge, correlated markets": partial(ready, edge=0.0, correlation=CORRELATION),
+        "An edge of 0.1, independent markets": partial(ready, edge=0.1, correlation=0.0),
+    },
+    "strategy": {
+        "No profit, correlated markets": partial(profitable, mean_r=0.0, correlation=CORRELATION),
+        "No profit, independent markets": partial(profitable, mean_r=0.0, correlation=0.0),
+        "No profit, correlated, the best of 20 settings": partial(
+            profitable, mean_r=0.0, correlation=CORRELATION, settings=20
+        ),
+        "+0.05 R a trade, independent markets": partial(profitable, mean_r=0.05, correlation=0.0),
+    },
+}
+
+
+def print_row(name, run, runs):
+    counts = np.sum(parallel_map(run, range(runs), name), axis=0)
+    print(f"| {name} | {' | '.join(f'{count / runs:.1%}' for count in counts)} |", flush=True)
+
+
+def main(runs=200, only=None):
+    for judged in [only] if only else KINDS:
+        print(f"\n| The {judged} passes | Basket | One market | Basket or any of its markets |")
+        print("|---|--:|--:|--:|")
+        for name, run in KINDS[judged].items():
+            print_row(name, run, int(runs))
+    if only != "filter":
+        print("\n| No profit and no loss | `profitable` | `losing` |\n|---|--:|--:|")
+        for name, draw in (("Rare large losses", rare_losses), ("Rare large wins", rare_wins)):
+            for count in (50, 300, 2000):
+                run = partial(lopsided, draw=draw, count=count)
+                print_row(f"{name}, {count:,} trades", run, 5 * int(runs))
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
