@@ -48,7 +48,9 @@ def filter_table(baskets):
     rows = [
         [
             *row(name, [each]),
-            "{:+.3f} to {:+.3f}".format(*each["mean_r_interval"]) if each["mean_r_interval"] else "",
+            "{:+.3f} to {:+.3f}".format(*each["mean_r_interval"])
+            if each["mean_r_interval"]
+            else "",
             p_text(each["p_value"]),
             headline(each).lower(),
         ]

@@ -26,7 +26,8 @@ def choose_on_the_past(
     """
     totals = []
     for trades in settings:
-        known_in = np.searchsorted(starts, trades.held_until + slack, "right")
+        known = np.maximum(trades.held_until, trades.known_time) + slack
+        known_in = np.searchsorted(starts, known, "right")
         totals.append(np.bincount(known_in, trades.r, len(starts) + 1).cumsum()[:-1])
     chosen = np.argmax(totals, axis=0)
     in_folds = [trades[trades.entry_time >= starts[0]] for trades in settings]

@@ -48,7 +48,9 @@ def judge_strategy(markets: Sequence[StrategyTrades], tried: int = 1) -> Strateg
     z, slack = -NormalDist().inv_cdf(LARGEST_P_VALUE / tried), clock_slack(len(markets))
 
     def lowest(r: Floats, on_the_way: Floats) -> float:
-        variance = variance_of_sum(r - r.mean(), trades, slack)
+        # Trades that nearly all overlap cancel out about their own mean, but not about zero.
+        about_zero = variance_of_sum(r, trades, slack) - len(r) * r.mean() ** 2
+        variance = max(variance_of_sum(r - r.mean(), trades, slack), about_zero)
         return lowest_mean(r, variance, _worst_spell(trades, np.minimum(r, on_the_way)), z)
 
     verdict, interval, reasons = "unproven", None, []
@@ -69,8 +71,8 @@ def judge_strategy(markets: Sequence[StrategyTrades], tried: int = 1) -> Strateg
             )
         elif lowest(-trades.r, -ahead) > 0:
             reasons.append(
-                "Its loss rests on bars that reached both stop and target. Count those as wins, "
-                "and it could be luck."
+                "Its loss could be luck if the trades that the bars could not decide went well. "
+                "--ticks can decide them."
             )
     found = trade_statistics(trades)
     return StrategyVerdict(

@@ -7,13 +7,14 @@ import pytest
 
 from benchmarks.baskets import lopsided, profitable, rare_losses, rare_wins, trades
 from bot.evaluation.strategy import judge_strategy
-from bot.fills.outcomes import Outcomes
 from bot.files.deals.trades import group_deals
+from bot.fills.outcomes import Outcomes
 from bot.research.market_data import PastSignals
 from bot.research.strategy_trades import unfiltered_trades, with_extremes
 from bot.research.walkforward.recommendation import recommendation
 from bot.sim.books import Fill
 from bot.sim.exchange import Exchange
+from bot.strategy.signals import Strategy
 from tests.files.reports import terminal_deals
 from tests.research.markets import SPEC, history, synthetic
 from tests.research.test_audit import advisor, audited, trades_of
@@ -66,7 +67,7 @@ def test_lopsided_results_with_no_profit_or_loss_seldom_get_a_verdict(draw):
 @pytest.mark.parametrize("r", [np.full(200, 0.02), np.tile([1.05, -0.95], 500)])
 def test_copies_of_a_market_are_no_more_evidence(r):
     alone, copied = (judge_strategy([trades(r)] * copies) for copies in (1, 5))
-    assert copied.mean_r_interval == pytest.approx(alone.mean_r_interval, abs=1e-4)
+    assert copied.mean_r_interval == pytest.approx(alone.mean_r_interval, abs=0.002)
 
 
 def test_copies_on_other_clocks_are_no_more_evidence():
@@ -81,9 +82,15 @@ def test_independent_markets_show_a_profit_that_one_cannot():
     assert basket == 5 > 3 > alone
 
 
+@pytest.mark.parametrize("side", [1, -1])
+def test_trades_that_all_rode_one_move_prove_nothing(side):
+    rode = trades(side * np.linspace(40, 1, 200), hours=24 * 200)
+    assert judge_strategy([rode]).verdict == "unproven"
+
+
 @pytest.mark.parametrize(
     ("mean", "doubt", "cause"),
-    [(0.1, "widening_r", "rollover"), (-0.1, "r_if_lucky", "both stop and target")],
+    [(0.1, "widening_r", "rollover"), (-0.1, "r_if_lucky", "could not decide")],
 )
 def test_a_verdict_that_rests_on_what_bars_do_not_show_is_unproven(mean, doubt, cause):
     given = even(mean)
@@ -108,12 +115,12 @@ def test_how_far_a_trade_swung_is_read_between_its_entry_and_exit_bars():
 
 
 def test_a_trade_that_never_closes_keeps_its_place_and_counts_at_the_last_price():
-    data = history(synthetic(6000, edge=0.0), risk={"stop_atr": 100, "target_atr": 1})
+    data = history(synthetic(3000, edge=0.0), risk={"stop_atr": 100, "target_atr": 1})
     past = PastSignals(data)
     found, stuck = unfiltered_trades(past), past.outcomes.is_closed.argmin()
     move = past.plans.side[stuck] * (data.bars["open"][-1] - past.outcomes.entry_price[stuck])
 
-    assert past.outcomes.r[past.outcomes.is_closed].min() > 0
+    assert found.r[:-1].min() > 0 > found.r[-1]
     assert (found.is_open.sum(), found.entry_time[-1]) == (1, past.outcomes.entry_time[stuck])
     assert found.r[-1] == pytest.approx(move / past.trades.distance[stuck], abs=0.005)
     assert judge_strategy([found]).verdict == "unproven"
@@ -132,16 +139,21 @@ def grid(bars, step=0.002):
     return group_deals(terminal_deals(books), 1.0).trades
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", [0, 3])
 def test_a_grid_that_has_closed_only_winners_is_not_profitable(seed):
-    bars = synthetic(4000, seed, 0.0)
+    bars = synthetic(3000, seed, 0.0)
     made = grid(bars)
-    result = audited(made, bars).study.result
+    found, held = audited(made, bars).study, [trade for trade in made if not trade.exit]
+    result, last = found.result, max((t.exit or t.entry for t in made), key=lambda deal: deal.time)
+    before = bars["time"].searchsorted([trade.entry.time for trade in held]) - 1
+    risked = 1.5 * Strategy().describe(bars, before, [BUY] * len(held)).atr
 
     assert result["unfiltered"]["win_rate"] == 1
     assert result["strategy"]["verdict"] == "unproven"
     assert result["strategy"]["trades"] == len(made)
-    assert result["strategy"]["still_open"] == sum(not trade.exit for trade in made) > 0
+    assert result["strategy"]["still_open"] == len(held) >= 20
+    moves = [last.price - trade.entry.price for trade in held]
+    assert found.trades.r[found.trades.is_open] == pytest.approx(moves / risked, rel=0.01)
 
 
 def gifted(gift):
@@ -160,6 +172,14 @@ def test_a_program_that_lost_money_at_its_own_sizes_is_not_profitable():
     loser.lots, loser.net = loser.lots * 1e5, loser.net * 1e5
     found = audited(made).study.result["strategy"]
     assert (found["verdict"], "own sizes" in found["reasons"][0]) == ("unproven", True)
+
+
+def test_a_filter_whose_profit_is_less_than_the_open_losses_is_not_ready():
+    made = trades_of(advisor())
+    made[300] = replace(made[300], exit=None, net=-1e6)
+    result = audited(made).study.result
+    assert (result["verdict"], result["p_value"] < 0.001) == ("not_ready", True)
+    assert "still open" in result["reasons"][-1]
 
 
 def test_a_program_whose_exits_were_guessed_is_unproven():

@@ -15,8 +15,15 @@ def closed_at_the_end(trades: Sequence[Trade], lot_value: float) -> list[Trade]:
     last = max((trade.exit or trade.entry for trade in trades), key=lambda deal: deal.time)
 
     def closed(trade: Trade) -> Trade:
-        floating = trade.entry.side * (last.price - trade.price) * trade.held * lot_value
-        return replace(trade, exit=last, net=trade.net + floating, settled=last.time)
+        move = trade.entry.side * (last.price - trade.price) * trade.held
+        return replace(
+            trade,
+            exit=last,
+            settled=last.time,
+            net=trade.net + move * lot_value,
+            gain=trade.gain + move * lot_value,
+            move=trade.move + move,
+        )
 
     return [trade if trade.exit else closed(trade) for trade in trades]
 

@@ -70,6 +70,11 @@ def audit(
             f"The exits of {guessed:,} trades are guessed, which can look like an edge. Give a "
             "history with position ids, or the word 'terminal'."
         )
+    if 0 < found.result["filtered"]["total_r"] <= (held := -whole.r[whole.is_open].sum()):
+        found.result["verdict"] = "not_ready"
+        found.result["reasons"].append(
+            f"Positions still open have lost {held:,.1f} R, more than its closed trades made."
+        )
     taken, money = forward.is_judged & opinions.kept, np.array([trade.net for trade in closed])
     entry_bar = bar_of(file.bars, file.timeframe.seconds, outcomes.entry_time)
     open_until = np.maximum.accumulate(outcomes.exit_time)
@@ -97,7 +102,8 @@ def _whole_history(
     market: Market, trades: Sequence[Trade], file: BarFile, shift: int, doubt: int
 ) -> tuple[StrategyTrades, list[Trade]]:
     """Return the trades that the bars cover, then all of them, with the open ones valued."""
-    valued = closed_at_the_end(trades, float(_lot_values(trades, file.lot_value)[-1]))
+    by_exit = sorted(trades, key=lambda trade: (trade.exit is not None, trade.settled))
+    valued = closed_at_the_end(trades, float(_lot_values(by_exit, file.lot_value)[-1]))
     covered, signals = _describe(market, valued, file, shift, doubt)
     still_open = {trade.entry for trade in trades if not trade.exit}
     # A position that was added to swung as all its lots, but its R is that of the first order.
