@@ -80,7 +80,7 @@ def overviews(summary: Result) -> dict[str, Grid]:
 
 
 def _overview(results: Sequence[Result]) -> Grid:
-    header = ["", "strategy", "trades", "mean R", "true average", "filter", "p", "trades", "mean R"]
+    header = ["", "strategy", "trades", "mean R", "true average", "filter", "p", "taken", "their R"]
     return [header] + [
         [
             result["name"].removeprefix(f"all {len(result.get('markets', ()))} markets with "),

@@ -65,7 +65,8 @@ def _against(results: Sequence[Result]) -> str:
             "Do not risk money on this strategy. It has shown no profit, and the filter has not "
             "shown that it can change that."
         )
+    more = "a longer history" if "history" in results[0] else "more markets or more years"
     return (
         "Do not risk money on this strategy yet: its profit is not proven. Test the same settings "
-        "on more markets or more years."
+        f"on {more}."
     )
