@@ -1,6 +1,6 @@
 """Count the errors of both verdicts on synthetic baskets of eight markets, and on one market.
 
-python benchmarks/baskets.py [RUNS_OF_EACH_KIND [filter|strategy]]
+python benchmarks/baskets.py [filter|strategy]
 """
 
 import sys
@@ -50,7 +50,7 @@ def filtered(features, costs, r):
     return np.array(kept)
 
 
-def ready(seed, edge, correlation, signals=SIGNALS):
+def ready(edge, correlation, signals, seed):
     """Judge the filter on the small-edge test's signals. The first 100 only teach."""
     random = np.random.default_rng([1, seed])
     features = normals(random, correlation, signals, FEATURES)
@@ -65,7 +65,7 @@ def ready(seed, edge, correlation, signals=SIGNALS):
     return looks(lambda some, tried: judge_basket(some, tried).verdict == "ready", [markets])
 
 
-def profitable(seed, mean_r, correlation, settings=1):
+def profitable(mean_r, correlation, settings, seed):
     """Judge a strategy with the best of its settings, whose results are independent."""
     r = bracket(mean_r, normals(np.random.default_rng([2, seed]), correlation, settings, SIGNALS))
     ranks = [r.sum(axis=(0, 2)).argmax(), r[0].sum(axis=1).argmax()]
@@ -89,7 +89,7 @@ def looks(passes, best, settings=1):
     )
 
 
-def lopsided(seed, draw, count):
+def lopsided(draw, count, seed):
     """Say whether a strategy with no profit and no loss was called profitable, or losing."""
     verdict = judge_strategy([trades(draw(np.random.default_rng([3, seed]), count))]).verdict
     return verdict == "profitable", verdict == "losing"
@@ -103,39 +103,37 @@ def rare_wins(random, count):
     return random.lognormal(-(1.2**2) / 2, 1.2, count) - 1
 
 
+# Each kind's name, its function of a seed, and its number of runs.
 KINDS = {
-    "filter": {
-        "No edge, correlated markets": partial(ready, edge=0.0, correlation=CORRELATION),
-        "An edge of 0.1, independent markets": partial(ready, edge=0.1, correlation=0.0),
-    },
-    "strategy": {
-        "No profit, correlated markets": partial(profitable, mean_r=0.0, correlation=CORRELATION),
-        "No profit, independent markets": partial(profitable, mean_r=0.0, correlation=0.0),
-        "No profit, correlated, the best of 20 settings": partial(
-            profitable, mean_r=0.0, correlation=CORRELATION, settings=20
-        ),
-        "+0.05 R a trade, independent markets": partial(profitable, mean_r=0.05, correlation=0.0),
-    },
+    "filter": [
+        ("No edge, correlated, 1,000 signals each", partial(ready, 0.0, CORRELATION, 1000), 200),
+        ("An edge of 0.1, independent", partial(ready, 0.1, 0.0, SIGNALS), 100),
+    ],
+    "strategy": [
+        ("No profit, correlated", partial(profitable, 0.0, CORRELATION, 1), 200),
+        ("No profit, independent", partial(profitable, 0.0, 0.0, 1), 200),
+        ("No profit, correlated, best of 20", partial(profitable, 0.0, CORRELATION, 20), 200),
+        ("+0.05 R a trade, independent", partial(profitable, 0.05, 0.0, 1), 200),
+    ],
 }
 
 
 def print_row(name, run, runs):
     counts = np.sum(parallel_map(run, range(runs), name), axis=0)
-    print(f"| {name} | {' | '.join(f'{count / runs:.1%}' for count in counts)} |", flush=True)
+    print(f"| {name} | {runs:,} | {' | '.join(f'{n / runs:.1%}' for n in counts)} |", flush=True)
 
 
-def main(runs=200, only=None):
+def main(only=None):
     for judged in [only] if only else KINDS:
-        print(f"\n| The {judged} passes | Basket | One market | Basket or any of its markets |")
-        print("|---|--:|--:|--:|")
-        for name, run in KINDS[judged].items():
-            print_row(name, run, int(runs))
+        print(f"\n| The {judged} passes | Runs | Basket | One market | Basket or any market |")
+        print("|---|--:|--:|--:|--:|")
+        for kind in KINDS[judged]:
+            print_row(*kind)
     if only != "filter":
-        print("\n| No profit and no loss | `profitable` | `losing` |\n|---|--:|--:|")
+        print("\n| No profit and no loss | Runs | `profitable` | `losing` |\n|---|--:|--:|--:|")
         for name, draw in (("Rare large losses", rare_losses), ("Rare large wins", rare_wins)):
             for count in (50, 300, 2000):
-                run = partial(lopsided, draw=draw, count=count)
-                print_row(f"{name}, {count:,} trades", run, 5 * int(runs))
+                print_row(f"{name}, {count:,} trades", partial(lopsided, draw, count), 1000)
 
 
 if __name__ == "__main__":

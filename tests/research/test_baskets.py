@@ -56,7 +56,7 @@ def test_all_the_verdicts_of_a_run_share_one_chance_of_being_wrong(markets, sett
 
 @pytest.mark.parametrize(("edge", "correlation"), [(0.3, 0.0), (0.0, 0.7)])
 def test_the_real_filter_makes_a_basket_ready_only_with_an_edge(edge, correlation):
-    assert ready(0, edge, correlation, signals=500)[0] == (edge > 0)
+    assert ready(edge, correlation, signals=500, seed=0)[0] == (edge > 0)
 
 
 def test_settings_are_chosen_on_results_that_were_known_when_the_fold_began():

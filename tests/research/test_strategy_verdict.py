@@ -61,7 +61,7 @@ def test_losses_that_were_once_far_ahead_are_not_yet_losing():
 
 @pytest.mark.parametrize("draw", [rare_losses, rare_wins])
 def test_lopsided_results_with_no_profit_or_loss_seldom_get_a_verdict(draw):
-    assert np.sum([lopsided(seed, draw, 100) for seed in range(150)], axis=0).max() <= 4
+    assert np.sum([lopsided(draw, 100, seed) for seed in range(150)], axis=0).max() <= 4
 
 
 @pytest.mark.parametrize("r", [np.full(200, 0.02), np.tile([1.05, -0.95], 500)])
@@ -78,7 +78,7 @@ def test_copies_on_other_clocks_are_no_more_evidence():
 
 
 def test_independent_markets_show_a_profit_that_one_cannot():
-    basket, alone, _ = np.sum([profitable(seed, 0.05, 0.0) for seed in range(5)], axis=0)
+    basket, alone, _ = np.sum([profitable(0.05, 0.0, 1, seed) for seed in range(5)], axis=0)
     assert basket == 5 > 3 > alone
 
 
