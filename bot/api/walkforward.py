@@ -21,9 +21,9 @@ from bot.evaluation.verdict import count_tried
 from bot.files.bars import BarFile
 from bot.files.table import Source
 from bot.fills.ticks import Steps
+from bot.market.bars import Bars
 from bot.report.page import check_destination, write_page
 from bot.research import inputs
-from bot.research.inputs import Checked
 from bot.research.market_data import MarketData
 from bot.research.parallel import cluster_map, parallel_map
 from bot.research.walkforward.comparison import summarise
@@ -31,6 +31,7 @@ from bot.research.walkforward.protocol import Protocol
 from bot.research.walkforward.run import Job, Study, walk_forward
 from bot.research.walkforward.variants import as_yaml, variants
 from bot.strategy.functions import Function
+from bot.strategy.lookahead import check
 
 
 def walkforward(
@@ -95,13 +96,14 @@ def walkforward(
         tries = list(_variants(file, choices, vary or ()))
         files.append(_Input(stem, source, file, steps, tick_notes, tries))
 
-    functions = [f for each in files for t in each.variants for f in t.market.strategy.functions]
-    if not all(function.code.can_be_sent for function in functions):
+    if not all(function.code.can_be_sent for each in files for function in each.functions):
         workers, scheduler = 1, None
     run = partial(_run, progress=progress, workers=workers, scheduler=scheduler)
+    if checks := [partial(_check, f, each.file.bars) for each in files for f in each.functions]:
+        run(operator.call, checks, "Checking for look-ahead")
     names = [variant.name for variant in files[0].variants]
     counts = count_tried(len(files), len(names), tried)
-    runs, about = zip(*_prepared(files, _checked(files, run)), strict=True)
+    runs, about = zip(*_prepared(files), strict=True)
     jobs = [Job(data, protocol, counts.market) for data in runs]
     studies: list[Study] = run(walk_forward, jobs, "Walking forward")
     for study, described in zip(studies, about, strict=True):
@@ -130,6 +132,11 @@ class _Input(NamedTuple):
     notes: list[str]
     variants: list[_Variant]
 
+    @property
+    def functions(self) -> list[Function]:
+        """The user's functions, each once."""
+        return [*dict.fromkeys(f for each in self.variants for f in each.market.strategy.functions)]
+
 
 def _run(
     function: Callable[[Any], Any],
@@ -146,28 +153,21 @@ def _run(
     return parallel_map(function, items, title, workers)
 
 
-def _checked(files: Sequence[_Input], run: Callable[..., Any]) -> list[dict[Function, Checked]]:
-    """Check each of the user's functions once on each file."""
-    used = [
-        dict.fromkeys(f for variant in each.variants for f in variant.market.strategy.functions)
-        for each in files
-    ]
-    calls = [
-        partial(inputs.check_function, function, each.file.bars)
-        for each, functions in zip(files, used, strict=True)
-        for function in functions
-    ]
-    found = iter(run(operator.call, calls, "Checking for look-ahead") if calls else [])
-    return [{function: next(found) for function in functions} for functions in used]
+def _check(function: Function, bars: Bars) -> None:
+    """Leave the values behind, as those of every file and function would fill the memory."""
+    check(function, bars)
 
 
-def _prepared(
-    files: Sequence[_Input], checks: Sequence[dict[Function, Checked]]
-) -> Iterator[tuple[MarketData, dict[str, Any]]]:
-    """Yield each file with each choice of settings, and the words that describe that run."""
-    for (stem, source, file, steps, tick_notes, tries), checked in zip(files, checks, strict=True):
+def _prepared(files: Sequence[_Input]) -> Iterator[tuple[MarketData, dict[str, Any]]]:
+    """Yield each file with each choice of settings, and the words that describe that run.
+
+    Their functions have passed the look-ahead check.
+    """
+    for each in files:
+        stem, source, file, steps, tick_notes, tries = each
+        checked = {function: function(file.bars) for function in each.functions}
         for name, rules, varied in tries:
-            market, notes = inputs.as_checked(varied, checked)
+            market, notes = inputs.check_functions(varied, file.bars, checked)
             inputs.check_length(source, file, market)
             about = {
                 "name": f"{stem} {name}".strip(),
