@@ -54,8 +54,8 @@ def audit(
     fit = check_fills([deal for deal in fills if deal.reason != "opposite"], file, shift)
     seconds, required_r = round(shift * HOUR), market.payoff.required_r
     closed, signals = _describe(market, trades, file, seconds, fit.doubt)
-    outcomes = _outcomes(market, closed, signals, file, seconds)
     whole, valued = _whole_history(market, trades, file, seconds, fit.doubt)
+    outcomes = _outcomes(market, closed, signals, file, seconds)
     market, cases, plans, unit = _cases(market, signals, outcomes, _spread_r(market, signals, file))
     judged = outcomes.entry_time[cases.allowed]
     month = judged[0].astype("M8[s]").astype("M8[M]").astype("M8[s]").astype(np.int64)
