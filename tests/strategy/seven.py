@@ -12,5 +12,9 @@ def example(name):
     return {section: settings[section] for section in ("signal", "risk") if section in settings}
 
 
+def rules(function, **risk):
+    return {"signal": {"kind": "python", "function": str(function)}, "risk": risk}
+
+
 SEVEN = {name: example(name) for name in STRATEGIES}
 MORNING_LEVELS = example("morning_levels")
