@@ -57,13 +57,18 @@ def judge_strategy(markets: Sequence[StrategyTrades], tried: int = 1) -> Strateg
     if len(trades) < FEWEST_TRADES:
         reasons.append(f"It takes at least {FEWEST_TRADES} trades to say anything.")
     else:
-        low = lowest(on_wide_nights(trades), trades.lowest_r)
+        low = lowest(on_wide_nights(trades) - trades.overshoot_r, trades.lowest_r)
         # No stop caps a win, so the next could be well beyond the best so far.
         ahead = 2 * np.maximum(trades.highest_r, trades.r)
         high = -lowest(-if_lucky(trades), -ahead)
         interval = low, high
         if low > 0 or high < 0:
             verdict = "profitable" if low > 0 else "losing"
+        elif lowest(on_wide_nights(trades), trades.lowest_r) > 0:
+            reasons.append(
+                "Its profit rests on stops that fill at their very price, as they do on bars. "
+                "Charge them the jump that real ticks make, and it could be luck."
+            )
         elif lowest(trades.r, trades.lowest_r) > 0:
             reasons.append(
                 "Its profit rests on trades around the rollover, whose spread the bars do not "

@@ -77,16 +77,12 @@ class Tried(NamedTuple):
 
 
 def count_tried(markets: int, settings: int, earlier: int = 0) -> Tried:
-    """Share the accepted chance of a false verdict among all the verdicts of a run.
+    """Count the tries of a run. A basket is a second look at the same trades, so it counts twice.
 
-    With several markets, either a basket or one market could be lucky. So the baskets share one
-    half of that chance, and the markets the other.
-
-    >>> count_tried(markets=1, settings=3), count_tried(markets=8, settings=3)
-    (Tried(market=3, basket=3), Tried(market=48, basket=6))
+    >>> count_tried(markets=8, settings=3)
+    Tried(market=24, basket=6)
     """
-    kinds = 2 if markets > 1 else 1
-    return Tried(kinds * (markets * settings + earlier), kinds * (settings + earlier))
+    return Tried(markets * settings + earlier, 2 * (settings + earlier))
 
 
 def if_lucky(outcomes: Outcomes) -> Floats:

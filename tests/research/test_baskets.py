@@ -10,7 +10,7 @@ from benchmarks import real_markets
 from benchmarks.baskets import ready
 from bot.errors import InputError
 from bot.evaluation.choice import choose_on_the_past
-from bot.evaluation.verdict import Gated, count_tried, judge, judge_basket
+from bot.evaluation.verdict import Gated, judge, judge_basket
 from bot.market.timeframes import DAY, HOUR
 from bot.research.walkforward.recommendation import recommendation
 from tests.research.markets import saved, synthetic
@@ -46,12 +46,6 @@ def test_the_limit_on_open_positions_applies_in_each_market():
     given = trades([1] * 4, [-1, 5, -1, 5], lasts=2)
     found = judge_basket([Gated(*given, 1), Gated(*given, 2), Gated(*trades([], []), 1)])
     assert (found.filtered.trades, found.filtered.total_r) == (6, -2 + 8)
-
-
-@pytest.mark.parametrize(("markets", "settings"), [(1, 1), (1, 20), (2, 1), (8, 20)])
-def test_all_the_verdicts_of_a_run_share_one_chance_of_being_wrong(markets, settings):
-    tried, baskets = count_tried(markets, settings), settings * (markets > 1)
-    assert markets * settings / tried.market + baskets / tried.basket == pytest.approx(1)
 
 
 @pytest.mark.parametrize(("edge", "correlation"), [(0.3, 0.0), (0.0, 0.7)])
@@ -115,7 +109,7 @@ def test_each_choice_of_settings_gets_its_basket(files, tmp_path):
     markets, baskets, choice = (found.summary[key] for key in ("markets", "baskets", "choice"))
 
     assert found.summary["basket"] in baskets
-    assert [each["tried"] for each in (*markets, *baskets)] == [8] * 4 + [4] * 2
+    assert [each["tried"] for each in (*markets, *baskets)] == [4] * 4 + [4] * 2
     for basket, own in zip(baskets, (markets[::2], markets[1::2]), strict=True):
         assert basket["markets"] == [market["name"] for market in own]
         for run in ("strategy", "filtered", "unfiltered"):

@@ -90,7 +90,11 @@ def test_trades_that_all_rode_one_move_prove_nothing(side):
 
 @pytest.mark.parametrize(
     ("mean", "doubt", "cause"),
-    [(0.1, "widening_r", "rollover"), (-0.1, "r_if_lucky", "could not decide")],
+    [
+        (0.1, "widening_r", "rollover"),
+        (0.1, "overshoot_r", "jump"),
+        (-0.1, "r_if_lucky", "could not decide"),
+    ],
 )
 def test_a_verdict_that_rests_on_what_bars_do_not_show_is_unproven(mean, doubt, cause):
     given = even(mean)

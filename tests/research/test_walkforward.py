@@ -159,7 +159,7 @@ def test_one_process_all_cores_and_a_cluster_give_the_same_results(tmp_path):
         alone, cores, dask = (tradesieve(tmp_path, *words, *way).stdout for way in ways)
         assert cluster.scheduler.n_tasks == 4
     assert alone == cores == dask
-    assert [market["tried"] for market in json.loads(alone)["markets"]] == [2 * (4 + 3)] * 4
+    assert [market["tried"] for market in json.loads(alone)["markets"]] == [4 + 3] * 4
 
 
 @pytest.mark.parametrize("scheme", ["foo", pytest.param("tcp", marks=pytest.mark.slow)])
