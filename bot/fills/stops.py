@@ -1,6 +1,8 @@
 """Stops that move as bars close, and the search for the step that reaches a stop or a target."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
@@ -11,7 +13,9 @@ from bot.fills.prices import Prices
 from bot.fills.search import PRICE_SLACK, first_step
 from bot.fills.trades import Trades
 from bot.market.bars import Floats
-from bot.market.columns import Bools, Indices
+from bot.market.columns import Bools, Columns, Indices
+
+_BARS_AT_ONCE = 500_000  # to bound the memory that following many long trades takes
 
 
 class Stops:
@@ -108,14 +112,46 @@ def stop_endings(plans: Plans, trades: Trades, stop: Floats) -> Endings:
     return np.where(has_moved, moved, Ending.STOP)
 
 
+@dataclass(frozen=True, eq=False)
+class StopMoves(Columns):
+    """Each move of a stop, in the order of their trades and then of time."""
+
+    row: Indices  # of its trade
+    bar: Indices  # at whose open it moves
+    stop: Floats
+
+
+def all_stop_moves(
+    prices: Prices, plans: Plans, trades: Trades, rules: ExitRules, last_bar: Indices
+) -> StopMoves:
+    """Follow each trade's stop from its entry to the open of its `last_bar`."""
+    spans = (last_bar - trades.entry_bar).clip(0)
+    found = [StopMoves(np.empty(0, np.intp), np.empty(0, np.intp), np.empty(0))]
+    for side in (1, -1):
+        stops = Stops(prices, plans, trades, side, rules)
+        own = np.flatnonzero((trades.side == side) & (spans > 0))
+        batch = spans[own].cumsum() // _BARS_AT_ONCE
+        for rows in np.split(own, 1 + np.flatnonzero(np.diff(batch))):
+            # One place for each trade at each open that it is held through.
+            row = rows.repeat(spans[rows])
+            first = (spans[rows].cumsum() - spans[rows]).repeat(spans[rows])
+            bar = trades.entry_bar[row] + 1 + np.arange(len(row)) - first
+            asked = stops.asked_for(row, prices.first_step[bar])
+            ticks = np.fmax((asked - side * trades.stop[row]) / plans.tick_size[row], 0).round()
+            # Each trade starts above all before it, so that one running maximum serves them all.
+            floor = row * (ticks.max(initial=0) + 1)
+            best = np.maximum.accumulate(floor + ticks)
+            moves = best > np.maximum(np.append(0, best[:-1]), floor)
+            stop = on_grid(side * asked[moves], plans.digits[row[moves]])
+            found.append(StopMoves(row[moves], bar[moves], stop))
+    every = StopMoves.joined(found)
+    return every[every.row.argsort(kind="stable")]
+
+
 def stop_moves(
     prices: Prices, plans: Plans, trades: Trades, rules: ExitRules, last_bar: Indices
 ) -> Iterator[tuple[int, Indices, Floats]]:
     """Yield each trade's row, the bars at whose opens its stop moves, and where it moves to."""
-    by_side = {side: Stops(prices, plans, trades, side, rules) for side in (1, -1)}
-    for row, side in enumerate(trades.side.tolist()):
-        bars = np.arange(trades.entry_bar[row], last_bar[row] + 1)
-        asked = by_side[side].asked_for(np.array([row]), prices.first_step[bars])
-        path = np.fmax.accumulate(np.fmax(asked, side * trades.stop[row]))
-        moves = 1 + np.flatnonzero(np.diff(path) > plans.tick_size[row] / 2)
-        yield row, bars[moves], on_grid(side * path[moves], plans.digits[row])
+    moves = all_stop_moves(prices, plans, trades, rules, last_bar)
+    for row, ends in enumerate(pairwise(moves.row.searchsorted(np.arange(len(trades) + 1)))):
+        yield row, moves.bar[slice(*ends)], moves.stop[slice(*ends)]

@@ -1,6 +1,6 @@
 """Rolling blocks of calendar months, and the two ways to score each forward block."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -80,33 +80,42 @@ class Forward(NamedTuple):
         return cases.outcomes[self.rows[self.is_judged]], self.opinions[self.is_judged]
 
 
-def walk(market: Market, cases: Cases, folds: Sequence[Fold], fresh: bool) -> list[Forward]:
+Scorer = Callable[[Market, Examples], list[Opinions]]
+
+
+def walk(
+    market: Market, cases: Cases, folds: Sequence[Fold], fresh: bool, score: Scorer = ablations
+) -> list[Forward]:
     """Score every case with one model, or with `fresh` each forward block with its own.
 
-    After the model as set comes one without each feature in turn.
+    By default, after the model as set comes one without each feature in turn.
     """
     if fresh:
-        gate = market.gate.model_copy(update={"min_labels": 0})
-        found = [_afresh(market.model_copy(update={"gate": gate}), cases, fold) for fold in folds]
+        market = market.model_copy(
+            update={"gate": market.gate.model_copy(update={"min_labels": 0})}
+        )
+        found = [_afresh(market, cases, fold, score) for fold in folds]
         walks = [[*zip(*by_fold, strict=True)] for by_fold in zip(*found, strict=True)]
     else:
         rows, unmoved = np.arange(len(cases)), (0.0,) * len(folds)
-        walks = [[(rows,), (each,), unmoved] for each in ablations(market, cases.examples)]
+        walks = [[(rows,), (each,), unmoved] for each in score(market, cases.examples)]
     forwards, in_a_block = [], cases.between(folds[0].forward, folds[-1].end)
     for blocks, scores, offsets in walks:
-        rows, opinions = np.concatenate(blocks), Opinions.joined(scores)
+        rows, opinions = np.concatenate(blocks), scores[0].joined(scores)
         is_judged = np.isin(rows, in_a_block) & cases.allowed[rows] & ~opinions.warming_up
         forwards.append(Forward(rows, opinions, is_judged, offsets))
     return forwards
 
 
-def _afresh(market: Market, cases: Cases, fold: Fold) -> Iterator[tuple[Indices, Opinions, float]]:
+def _afresh(
+    market: Market, cases: Cases, fold: Fold, score: Scorer
+) -> Iterator[tuple[Indices, Opinions, float]]:
     rows = cases.between(fold.train, fold.end)
     outcomes = cases.outcomes[rows]
     is_known = (outcomes.entry_time >= fold.validate) & (outcomes.held_until < fold.forward)
     r = outcomes.r * (is_known & cases.allowed[rows])
     is_forward = outcomes.entry_time >= fold.forward
-    for opinions in ablations(market, cases.examples[rows]):
+    for opinions in score(market, cases.examples[rows]):
         offset = OFFSETS[np.argmax([(r * raised(opinions, x).kept).sum() for x in OFFSETS])]
         yield rows[is_forward], raised(opinions[is_forward], offset), offset
 
