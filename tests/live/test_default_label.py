@@ -122,6 +122,6 @@ def test_the_profit_label_is_refused_with_the_fix(make_bot, has_a_model):
 
     (refusal,) = world.logged("function_refused")
     assert "with the column exit_long" in refusal["message"]
-    assert "Delete that line" in refusal["message"]
+    assert "Delete the label setting" in refusal["message"]
     assert world.service.is_stuck
     assert world.models == []

@@ -266,8 +266,10 @@ def test_a_close_is_not_sent_for_a_position_that_changed_in_a_stall(make_world, 
 
     world.faults.before_call = while_the_close_is_built
     world.ask("flatten")
+    world.wait(10)
 
-    assert (len(world.sent), world.logged("close_failed")[0]["retcode"]) == (1, 0)
+    assert len(world.sent) == 1
+    assert world.logged("position_void" if meddle == "join" else "waiting")
 
 
 def test_a_small_fill_rounded_to_the_cent_does_not_lower_the_commission(make_world):

@@ -14,6 +14,7 @@ from bot.report.activity import MarketSection
 from bot.report.signals import Fate, signal_results
 from bot.research.backtest.run import Backtest
 from bot.research.market_data import MarketData, PastSignals
+from tests.live.trades import until_answered
 from tests.report.homes import GATED, report_on
 from tests.strategy.seven import rules
 from tests.world import EURUSD, World, feed, generated
@@ -23,7 +24,7 @@ TRAILING = {"target_atr": None, "trail_atr": 1.5, "max_bars": 5}
 
 
 def run(world, bars):
-    world.start()
+    until_answered(world.start())
     for _ in range(bars):
         world.next_bar()
         world.wait(0)
@@ -113,14 +114,17 @@ def at_levels(tmp_path_factory):
 def test_shadow_trades_at_levels_are_those_of_the_service_and_the_backtest(at_levels):
     market = Market(symbol="EURUSD", timeframe="H1", **LEVELS)
     past = PastSignals(market_data(at_levels, market.with_columns(at_levels.market.columns)))
-    rows = [row for row in at_levels.rows if row.signal.bar_time < at_levels.model.last_bar]
+    rows = [
+        row for row in at_levels.rows if row.signal.bar_time in at_levels.model.bars["time"][:-1]
+    ]
     at = past.signals.bar_time.searchsorted([row.signal.bar_time for row in rows])
-    found = signal_results(replace(at_levels.model, labels=[])).shadow[: len(rows)]
-    labelled = [row for row in rows if row.label]
+    found = signal_results(replace(at_levels.model, labels=[])).shadow
+    labelled, every = [row for row in rows if row.label], found.r
+    found = found[np.array([row.index for row in rows])]
 
     assert past.trades.is_void[at].any()
     assert found.r == pytest.approx(past.outcomes.r[at], abs=1e-6, nan_ok=True)
-    assert [found.r[row.index] for row in labelled] == pytest.approx(
+    assert [every[row.index] for row in labelled] == pytest.approx(
         [row.label.r for row in labelled], abs=0.01
     )
     assert found.entry_delay.any()
