@@ -62,8 +62,8 @@ class Killed(BaseException):
 class World:
     """Unless its settings say otherwise, the bot takes every signal and has no loss limits."""
 
-    def __init__(self, home, *feeds, account=None, now=MONDAY_2010, **settings):
-        self.home = Home(home)
+    def __init__(self, home, *feeds, account=None, now=MONDAY_2010, is_dry=False, **settings):
+        self.is_dry, self.home = is_dry, Home(home / "dry-run" if is_dry else home)
         self.exchange = Exchange(feeds or [feed(scripted())], now)
         self.books = self.exchange.open_account(**(account or {}))
         self.terminal = SimulatedTerminal(self.books)
@@ -82,12 +82,13 @@ class World:
         self.settings |= settings
         self.service, self._running = None, ExitStack()
         for folder in ("weights", "logs", "state"):
-            (home / folder).mkdir(parents=True, exist_ok=True)
+            (self.home.path / folder).mkdir(parents=True, exist_ok=True)
 
     # The bot
 
     def launch(self, restarted=False):
         settings = Settings.model_validate(self.settings)
+        settings = settings.for_dry_run() if self.is_dry else settings
         with ExitStack() as stack:
             store = stack.enter_context(open_home(settings, self.exchange, HomeKind.DEMO))
             self.service = stack.enter_context(
@@ -190,6 +191,11 @@ class World:
     def position(self):
         (only,) = self.positions
         return only
+
+    @property
+    def paper(self):
+        """The books of a dry run that is up."""
+        return self.service.session.broker.paper.books
 
     # What the user sees
 

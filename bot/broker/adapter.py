@@ -10,10 +10,13 @@ import os
 from operator import attrgetter
 from typing import Any
 
+import numpy as np
+
 from bot.broker import convert
 from bot.broker.replies import MARKET_CLOSED, OrderStatus, Reply, reply_for
 from bot.config.settings import TerminalSettings
 from bot.errors import BotError, InputError, NoPriceError, TerminalError
+from bot.files.ticks import TICK, Ticks
 from bot.fills.bracket import Bracket, place_bracket
 from bot.market.account import Account, Deal, Position, WorkingOrder
 from bot.market.bars import Bars
@@ -47,7 +50,7 @@ class Broker:
         """`mt5` is the `MetaTrader5` module, or anything with its API."""
         self._mt5, self._settings = mt5, settings
         self._selected: set[str] = set()
-        self._currency = ""  # of the account last seen
+        self.currency = ""  # of the account last seen
         self.is_linked = False
         self.most_bars = 0
 
@@ -81,11 +84,11 @@ class Broker:
             )
         self.most_bars = terminal.maxbars - 1
         account = convert.account(self._answer(self._mt5.account_info(), "the account"), terminal)
-        self._currency = account.currency
+        self.currency = account.currency
         return account
 
     def spec(self, symbol: str) -> SymbolSpec:
-        spec = convert.spec(self._symbol_info(symbol), self._currency)
+        spec = convert.spec(self._symbol_info(symbol), self.currency)
         if min(spec.tick_size, spec.contract_size, spec.volume_step, spec.volume_max) <= 0:
             raise TerminalError(f"The terminal has not loaded the terms of {symbol} yet.")
         return spec
@@ -125,6 +128,19 @@ class Broker:
         prices = (*first["bid"], *first["last"])
         is_whole = any(math.isclose(price, opening_price) for price in prices)
         return float(first["time"][0]) if is_whole else None
+
+    def ticks(self, symbol: str, since: int, until: int) -> Ticks:
+        """Return the ticks before `until` that have a usable bid and ask: none, if it has none."""
+        ticks = self._mt5.copy_ticks_range(symbol, since, until, self._mt5.COPY_TICKS_ALL)
+        if ticks is None or not len(ticks):
+            return np.zeros(0, [*TICK.descr, ("last", "f8")])
+        is_usable = (ticks["bid"] > 0) & (ticks["bid"] <= ticks["ask"])
+        found: Ticks = ticks[is_usable & (ticks["time"] >= since) & (ticks["time"] < until)]
+        return found
+
+    def last_trade(self, symbol: str) -> float | None:
+        """Return the price of the last trade, if that is what the symbol's bars show."""
+        return None if self.bars_are_bids(symbol) else float(self._symbol_info(symbol).last)
 
     def loss(self, symbol: str, side: Side, lots: float, entry: float, stop: float) -> float | None:
         """Return the money lost from `entry` to `stop`, or None if the terminal cannot tell."""
@@ -169,6 +185,10 @@ class Broker:
     def deals_since(self, server_time: float) -> list[Deal]:
         """Return the account's deals, oldest first. The window stays open at its end."""
         return self._deals(self._mt5.history_deals_get(max(int(server_time), 1), _LAST_DATE))
+
+    def deals_showing_costs(self, server_time: float) -> list[Deal]:
+        """Return the deals from which to read the broker's commission."""
+        return self.deals_since(server_time)
 
     def entry(self, symbol: str, bracket: Bracket, lots: float, magic: int) -> Request:
         """Return the request that opens a position, for `send`. A level of 0 is left unset."""

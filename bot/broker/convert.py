@@ -6,7 +6,8 @@ from bot.market.account import Account, Deal, DealKind, Position, WorkingOrder
 from bot.market.symbols import Side, SwapUnit, SymbolSpec, is_currency_pair
 
 _SIDES = (Side.BUY, Side.SELL)  # by the type of an order, position or deal
-_ACCOUNT_KINDS = {0: "demo", 1: "contest"}
+PAPER_ACCOUNT = -1  # the `trade_mode` of a dry run, which no terminal gives
+_ACCOUNT_KINDS = {0: "demo", 1: "contest", PAPER_ACCOUNT: "paper"}
 _EXCHANGE, _HEDGING = 1, 2
 _ALLOWED_SIDES = {1: (Side.BUY,), 2: (Side.SELL,), 4: _SIDES}
 CREDIT_DEALS = (3, 6)  # credit and bonus, which are no part of the balance

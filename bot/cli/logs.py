@@ -8,7 +8,8 @@ from typing import Annotated
 
 import typer
 
-from bot.cli.options import DEFAULT_CONFIG, Config
+from bot.cli.options import DEFAULT_CONFIG, Config, DryRun
+from bot.cli.target import bot_settings
 
 _FOLLOW_SECONDS = 0.25
 
@@ -18,14 +19,14 @@ def logs(
     symbol: Annotated[str | None, typer.Option(help="Only this symbol.")] = None,
     lines: Annotated[int, typer.Option("--lines", "-n", min=0, help="How many to show.")] = 20,
     config: Config = DEFAULT_CONFIG,
+    dry_run: DryRun = False,
 ) -> None:
     """Show the trade log in readable form."""
-    from bot.config.loading import load_settings
     from bot.ops.home import Home
     from bot.ops.readable import readable
     from bot.ops.tail import Tail
 
-    path = Home(load_settings(config).home_path).trade_log
+    path = Home(bot_settings(config, dry_run).home_path).trade_log
     tail = Tail(path)
 
     def new_lines() -> Iterator[str]:

@@ -14,6 +14,9 @@ OptionalConfig = Annotated[
         "--config", "-c", help=f"The settings file. Default: {DEFAULT_CONFIG}, if there is one."
     ),
 ]
+DryRun = Annotated[
+    bool, typer.Option("--dry-run", help="For the dry run, and not the live bot beside it.")
+]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object and nothing else.")]
 Symbol = Annotated[str | None, typer.Option(help="The file's symbol. Default: from its name.")]
 DateOrder = Annotated[

@@ -8,6 +8,7 @@ from typing import Any
 import typer
 
 from bot.errors import BotError
+from bot.ops.readable import for_dry_run
 
 
 def forgive_encoding() -> None:
@@ -21,7 +22,7 @@ def report_failure(error: BotError | OSError) -> int:
     """Print an expected failure without a traceback, and return its exit code."""
     if isinstance(error, OSError):
         error = BotError(f"{error.filename or 'tradesieve'}: {error.strerror or error}")
-    print(error, file=sys.stderr)
+    print(for_dry_run(str(error)) if "--dry-run" in sys.argv else error, file=sys.stderr)
     return error.exit_code
 
 

@@ -9,8 +9,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from bot.cli.options import DEFAULT_CONFIG, OptionalConfig
+from bot.cli.options import DEFAULT_CONFIG, DryRun, OptionalConfig
 from bot.cli.output import report_failure
+from bot.cli.target import bot_settings
 from bot.errors import BotError, InputError
 
 if TYPE_CHECKING:
@@ -34,13 +35,14 @@ def report(
         int, typer.Option(min=1, max=86_400, metavar="SECONDS", help="How often --watch looks.")
     ] = 30,
     config: OptionalConfig = None,
+    dry_run: DryRun = False,
 ) -> None:
     """Write one offline HTML page on what the bot did and learned."""
     from bot.ops.home import Home
     from bot.report.page import check_destination
     from bot.report.snapshot import read_snapshot
 
-    folder, configured = _source(folder, config)
+    folder, configured = _source(folder, config, dry_run)
     out = out or folder / PAGE
     read = partial(read_snapshot, Home(folder), configured)
     snapshot = read()
@@ -64,19 +66,19 @@ def write_report(snapshot: "Snapshot", out: Path, refresh_seconds: int | None = 
     return tag + page.sentence
 
 
-def _source(folder: Path | None, config: Path | None) -> tuple[Path, list[str]]:
-    from bot.config.loading import load_settings
+def _source(folder: Path | None, config: Path | None, dry_run: bool) -> tuple[Path, list[str]]:
+    from bot.config.settings import DRY_RUN_FOLDER
 
     if folder and config:
         raise InputError("Give a folder or -c, not both: the settings name their own home.")
     if folder:
-        return folder, []
+        return folder / DRY_RUN_FOLDER if dry_run and folder.name != DRY_RUN_FOLDER else folder, []
     if config is None and not DEFAULT_CONFIG.exists():
         raise InputError(
             f"There is no {DEFAULT_CONFIG} here to say which bot to report on.\n"
             "Name its settings with -c, or its folder: tradesieve report demo-output"
         )
-    settings = load_settings(config or DEFAULT_CONFIG)
+    settings = bot_settings(config or DEFAULT_CONFIG, dry_run)
     return settings.home_path, [market.model_id for market in settings.markets]
 
 

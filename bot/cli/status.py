@@ -7,7 +7,8 @@ from typing import Annotated, Any
 import typer
 
 from bot.api.text import figure
-from bot.cli.options import DEFAULT_CONFIG, Config, Json
+from bot.cli.options import DEFAULT_CONFIG, Config, DryRun, Json
+from bot.cli.target import bot_settings, say
 from bot.ops.readable import forecast_text, reason_text
 
 
@@ -17,13 +18,16 @@ def status(
         bool, typer.Option("--check", help="Exit with 1 if the bot is down or stuck.")
     ] = False,
     as_json: Json = False,
+    dry_run: DryRun = False,
 ) -> None:
     """Show what a bot is doing, and why."""
-    from bot.config.loading import load_settings
     from bot.live.state.status import read_status
 
-    state, is_damaged = read_status(load_settings(config))
-    typer.echo(json.dumps(state, indent=2) if as_json else "\n".join(_lines(state)))
+    state, is_damaged = read_status(bot_settings(config, dry_run))
+    if as_json:
+        typer.echo(json.dumps(state, indent=2))
+    else:
+        say("\n".join(_lines(state)), dry_run)
     raise typer.Exit(int(is_damaged or (check and not state["healthy"])))
 
 
@@ -32,7 +36,8 @@ def _lines(state: dict[str, Any]) -> Iterator[str]:
     from bot.live.state.status import NOT_RUNNING
 
     word = "Running" if state["healthy"] else "Stuck" if state["running"] else "Stopped"
-    account = f", account {state['account']}" if state["account"] else ""
+    whose = "paper account on the prices of" if state["dry_run"] else "account"
+    account = f", {whose} {state['account']}" if state["account"] else ""
     yield f"{word}{account}{' (simulated, on synthetic prices)' if state['simulated'] else ''}"
     if state["paused"]:
         yield "Paused: no entries until 'tradesieve resume'."

@@ -3,37 +3,36 @@
 import time
 from collections.abc import Mapping
 from contextlib import closing, nullcontext
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from bot.cli.options import DEFAULT_CONFIG, Config
+from bot.cli.options import DEFAULT_CONFIG, Config, DryRun
+from bot.cli.target import existing_bot, say
 from bot.errors import BotError, InputError
 
 if TYPE_CHECKING:
-    from bot.config.settings import Settings
     from bot.journal.journal import Journal
     from bot.ops.home import Home
 
 FLATTEN_SECONDS = 30
 
 
-def pause(config: Config = DEFAULT_CONFIG) -> None:
+def pause(config: Config = DEFAULT_CONFIG, dry_run: DryRun = False) -> None:
     """Open nothing new. Positions are still followed, and the model still learns."""
-    _, home = existing_bot(config)
+    _, home = existing_bot(config, dry_run)
     _ask(home, "pause")
-    typer.echo("Paused: no entries until 'tradesieve resume', across restarts too.")
+    say("Paused: no entries until 'tradesieve resume', across restarts too.", dry_run)
 
 
-def resume(config: Config = DEFAULT_CONFIG) -> None:
+def resume(config: Config = DEFAULT_CONFIG, dry_run: DryRun = False) -> None:
     """End a pause, and a drawdown halt: drawdown then runs from a new peak."""
-    _, home = existing_bot(config)
+    _, home = existing_bot(config, dry_run)
     _ask(home, "resume")
-    typer.echo(f"The bot resumes at its next {'poll' if home.is_in_use() else 'start'}.")
+    say(f"The bot resumes at its next {'poll' if home.is_in_use() else 'start'}.", dry_run)
 
 
-def flatten(config: Config = DEFAULT_CONFIG) -> None:
+def flatten(config: Config = DEFAULT_CONFIG, dry_run: DryRun = False) -> None:
     """Close the bot's own positions, and pause. Exits with 1 if any is left."""
     from bot.cli.worker import open_bot
     from bot.journal.journal import Journal
@@ -43,16 +42,16 @@ def flatten(config: Config = DEFAULT_CONFIG) -> None:
         if event["event"] not in ("bar_closed", "market_ready", "stopped", "not_flat"):
             typer.echo(readable(event))
 
-    settings, home = existing_bot(config)
+    settings, home = existing_bot(config, dry_run)
     _ask(home, "flatten")
-    typer.echo("Asked the bot to close its positions and pause. That holds until it is done.")
+    say("Asked the bot to close its positions and pause. That holds until it is done.", dry_run)
     deadline = time.monotonic() + FLATTEN_SECONDS
     polling = nullcontext(None) if home.is_in_use() else open_bot(settings, show)
     with polling as step:
         while True:
             with closing(Journal(home.journal)) as journal:  # anew: an older bot's is a snapshot
                 if not _is_flattening(journal) or time.monotonic() > deadline:
-                    _report_what_is_left(journal, is_running=step is None)
+                    _report_what_is_left(journal, step is None, dry_run)
                     return
             if step:
                 step()
@@ -66,7 +65,7 @@ def _is_flattening(journal: "Journal") -> bool:
     return is_queued or journal.note("pause") == FLATTENING
 
 
-def _report_what_is_left(journal: "Journal", is_running: bool) -> None:
+def _report_what_is_left(journal: "Journal", is_running: bool, dry_run: bool) -> None:
     """Raise unless the bot has looked at its account and found nothing of its own there."""
     from bot.journal.integrity import check_journal
     from bot.live.state.heartbeat import last_heartbeat
@@ -76,7 +75,7 @@ def _report_what_is_left(journal: "Journal", is_running: bool) -> None:
     positions = open_positions(journal)
     for held in positions:
         why = why_open(held, account) or "The bot has not been able to close it yet."
-        typer.echo(f"Still open: {held['symbol']} {describe(held)}. {why}")
+        say(f"Still open: {held['symbol']} {describe(held)}. {why}", dry_run)
     if is_unfinished:
         check_journal(journal)
         heartbeat = last_heartbeat(journal) if is_running else None
@@ -85,7 +84,7 @@ def _report_what_is_left(journal: "Journal", is_running: bool) -> None:
         raise BotError("\n".join([*(heartbeat.troubles if heartbeat else ()), ending]))
     if any(held["account"] == account for held in positions):
         raise BotError("Not flat. Close what is listed in the terminal, if you want it closed.")
-    typer.echo(f"Flat on account {account}, and paused until 'tradesieve resume'.")
+    say(f"Flat on account {account}, and paused until 'tradesieve resume'.", dry_run)
 
 
 def reset(
@@ -93,6 +92,7 @@ def reset(
     timeframe: Annotated[str | None, typer.Option(help="The market's timeframe.")] = None,
     every: Annotated[bool, typer.Option("--all", help="Every market.")] = False,
     config: Config = DEFAULT_CONFIG,
+    dry_run: DryRun = False,
 ) -> None:
     """Start a market's model again from nothing, keeping the old one and its history."""
     from bot.cli.wiring import home_kind, open_home
@@ -100,7 +100,7 @@ def reset(
     from bot.journal.journal import Journal
     from bot.live.models.older_names import keep_older_names, with_older_names
 
-    settings, home = existing_bot(config)
+    settings, home = existing_bot(config, dry_run)
     with closing(Journal(home.journal)) as journal:
         stored = with_older_names(settings, journal).markets
     markets = [
@@ -126,27 +126,12 @@ def reset(
                 store.reset(model, "you asked")
     for market in markets:
         wait = f", and sends no order until it has {market.gate.min_labels} labels"
-        typer.echo(
+        say(
             f"{market.name}: the new model starts empty, with no pre-training"
             f"{wait if market.gate.threshold else ''}.\nThe old one is kept in "
-            f"{home.weights(f'{market.model_id}.before-reset-N')}, and its history in the journal."
+            f"{home.weights(f'{market.model_id}.before-reset-N')}, and its history in the journal.",
+            dry_run,
         )
-
-
-def existing_bot(config: Path) -> tuple["Settings", "Home"]:
-    from bot.config.loading import load_settings
-    from bot.ops.home import Home
-
-    settings = load_settings(config)
-    home = Home(settings.home_path)
-    if not home.journal.exists() and home.bot_log.exists():
-        raise InputError(
-            f"The journal {home.journal} is missing. Put a backup in its place with "
-            "'tradesieve restore FOLDER', or start the bot, which then begins paused."
-        )
-    if not home.journal.exists():
-        raise InputError(f"No bot has run in {home.path} yet. Is {config} the right settings file?")
-    return settings, home
 
 
 def _ask(home: "Home", action: str, model: str | None = None) -> None:

@@ -7,9 +7,11 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from bot.api.text import model_scores
-from bot.cli.options import DateOrder, Json, OptionalConfig, Symbol, config_file
+from bot.cli.options import DateOrder, DryRun, Json, OptionalConfig, Symbol, config_file
 from bot.cli.output import show
+from bot.cli.target import bot_settings
 from bot.errors import InputError
+from bot.ops.readable import for_dry_run
 
 if TYPE_CHECKING:
     from bot.config.market import Market
@@ -22,16 +24,17 @@ def train(
     date_order: DateOrder = None,
     config: OptionalConfig = None,
     as_json: Json = False,
+    dry_run: DryRun = False,
 ) -> None:
     """Train a model on a bar file, for 'run' to start from."""
-    from bot.config.loading import load_settings
+    from bot.cli.wiring import home_kind
     from bot.learning.weights_file import save_checkpoint
     from bot.market.timeframes import iso
-    from bot.ops.home import Home, HomeKind
+    from bot.ops.home import Home
     from bot.research.inputs import check_length, load_market
     from bot.research.train import train_seed
 
-    settings = load_settings(config_file(config))
+    settings = bot_settings(config_file(config), dry_run, hints=False)
     file, data, notes = load_market(settings, bars, symbol, date_order, with_news=False)
     market, simulated, home = data.market, settings.terminal.simulated, Home(settings.home_path)
     if file.synthetic and not simulated:
@@ -51,7 +54,7 @@ def train(
     if seed.labels < market.gate.min_labels:
         notes.append(f"It will not trade until it has {market.gate.min_labels} labels.")
     path = home.weights(market.model_id)
-    with home.claim(HomeKind.SIMULATED if simulated else HomeKind.LIVE):
+    with home.claim(home_kind(settings)):
         if _has_model(home, market):
             raise InputError(
                 f"{home.path} already has a model of {market.name} with these settings, and "
@@ -76,7 +79,8 @@ def train(
         f"Scoring each before it was known: {model_scores(score)}",
         f"Wrote {path}. 'tradesieve run' imports it, and goes on from where it ends.",
     ]
-    show(result, "\n".join(lines), as_json)
+    text = "\n".join(lines)
+    show(result, for_dry_run(text) if dry_run else text, as_json)
 
 
 def _has_model(home: "Home", market: "Market") -> bool:

@@ -10,7 +10,7 @@ from bot.cli.simulated_levels import poll_at_levels
 from bot.cli.wiring import home_kind, open_home, serving
 from bot.config.settings import Settings
 from bot.errors import BotError, DamagedJournalError, InputError
-from bot.execution.clock import HostClock, ServerClock
+from bot.execution.clock import HostClock
 from bot.journal.files import marked_for_this_run
 from bot.journal.integrity import checking_meanwhile
 from bot.ops.alerts import Alerts
@@ -51,6 +51,8 @@ def open_bot(
     terminal = None if settings.terminal.simulated else import_terminal()
     with home.claim(kind), ExitStack() as stack:
         stack.enter_context(marked_for_this_run(home.journal))
+        if settings.is_dry_run:
+            stack.enter_context(marked_for_this_run(home.paper_account))
         if terminal is None:
             from bot.sim.worlds import GeneratedWorld
 
@@ -63,9 +65,11 @@ def open_bot(
         )
         stack.enter_context(checking_meanwhile(store.journal))
         stack.enter_context(alerts.sending(store.logs))
-        service = stack.enter_context(serving(settings, terminal, clock, store, restarts > 0))
-        if world:  # its time runs a bar a poll, which by the host's clock no quote could do
-            service.session.clock = ServerClock(world.terminal.exchange)
+        # A simulated market's time runs a bar a poll, which by the host's clock no quote could do.
+        market_clock = world.terminal.exchange if world else None
+        service = stack.enter_context(
+            serving(settings, terminal, clock, store, restarts > 0, market_clock)
+        )
 
         def step() -> None:
             service.step()

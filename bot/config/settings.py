@@ -6,10 +6,12 @@ from zoneinfo import available_timezones
 
 from pydantic import Field, ValidationError, field_validator, model_validator
 
-from bot.config.market import ClockTime, Market, Rules
+from bot.config.market import ClockTime, CostSettings, Market, Rules
 from bot.config.section import Section, Text
 from bot.errors import InputError
 from bot.market.timeframes import Timeframe
+
+DRY_RUN_FOLDER = "dry-run"  # in the home
 
 Percent = Annotated[float, Field(gt=0, le=100)]
 
@@ -70,6 +72,10 @@ class SimulationSettings(Section):
     edge: float = Field(1.0, ge=0, le=10)
 
 
+class DryRunSettings(Section):
+    balance: float | None = Field(None, ge=1, le=1e12)
+
+
 class Settings(Rules):
     home: Text = "."
     terminal: TerminalSettings = TerminalSettings()
@@ -77,7 +83,9 @@ class Settings(Rules):
     service: ServiceSettings = ServiceSettings()
     alerts: AlertSettings = AlertSettings()
     simulation: SimulationSettings = SimulationSettings()
+    dry_run: DryRunSettings = DryRunSettings()
     markets: tuple[Market, ...] = Field(min_length=1)
+    _is_dry_run: bool = False
 
     @model_validator(mode="before")
     @classmethod
@@ -99,6 +107,23 @@ class Settings(Rules):
     @property
     def home_path(self) -> Path:
         return Path(self.home)
+
+    @property
+    def is_dry_run(self) -> bool:
+        return self._is_dry_run
+
+    def for_dry_run(self) -> "Settings":
+        """Give it a home of its own, and no heartbeat: that would hide a dead live bot."""
+        alerts = self.alerts.model_copy(update={"heartbeat_url": None})
+        dry = self.model_copy(
+            update={"home": str(self.home_path / DRY_RUN_FOLDER), "alerts": alerts}
+        )
+        dry._is_dry_run = True
+        return dry
+
+    def costs_of(self, symbol: str) -> CostSettings:
+        """Return the costs of the first market in a symbol, or else the top-level ones."""
+        return next((m.costs for m in self.markets if m.symbol == symbol), self.costs)
 
     def market(self, symbol: str, timeframe: Timeframe) -> Market:
         """Return the listed market, or one that follows the top-level sections."""

@@ -21,7 +21,7 @@ from bot.market.news import NO_NEWS, NewsWindows
 from bot.market.symbols import Quote, SymbolSpec, is_currency_pair
 from bot.market.timeframes import DAY
 
-_COMMISSION_HISTORY = 365 * DAY
+COMMISSION_HISTORY = 365 * DAY
 _COMMISSION_TRADES = 10
 # A dear round trip, as a share of the position's value: 2 pips on a pair, 0.15% a side on shares.
 _DEAR_FOR_A_PAIR = 0.0002
@@ -116,7 +116,7 @@ class Pricer:
         if len(paid) == _COMMISSION_TRADES:
             mean = sum(money for money, _ in paid) / sum(closed)
         else:
-            deals = self.broker.deals_since(self.quote.time - _COMMISSION_HISTORY)
+            deals = self.broker.deals_showing_costs(self.quote.time - COMMISSION_HISTORY)
             rates = {
                 name: commission_per_lot([deal for deal in deals if deal.symbol == name])
                 for name in {deal.symbol for deal in deals}

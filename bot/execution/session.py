@@ -19,7 +19,7 @@ class WrongAccountError(InputError):
 
 def account_refusal(account: Account, settings: TerminalSettings, first: str | None) -> str | None:
     """Say why the bot must leave `account` alone; `first` is the one it has used so far."""
-    if account.kind != "demo" and not settings.allow_real_account:
+    if account.kind not in ("demo", "paper") and not settings.allow_real_account:
         return (
             f"Account {account.key} is a {account.kind} account, not a demo.\n"
             "Log in to a demo account, or set terminal.allow_real_account: true."

@@ -51,36 +51,46 @@ def _copy(home: Home, copy: Home) -> None:
         if journal.note("simulated") is None:
             raise InputError(f"The journal {home.journal} is empty: there is nothing to back up.")
     home.copy_weights_to(copy)  # first, so that they are never ahead of the journal
-    has_books = home.simulated_books.exists()
+    books = [path for path in home.books if path.exists()]
     # While the journal is held no order is sent, so the books hold none that it lacks.
-    with closing(Database(home.journal)) as held, held.transaction(writes=has_books):
+    with closing(Database(home.journal)) as held, held.transaction(writes=bool(books)):
         copy_database(home.journal, copy.journal)
-        if has_books:
-            set_aside_foreign_log(home.simulated_books)
-            copy_database(home.simulated_books, copy.simulated_books)
+        for path in books:
+            set_aside_foreign_log(path)
+            copy_database(path, copy.journal.with_name(path.name))
 
 
-def restore(home: Home, folder: Path, simulated: bool) -> Restored:
+def restore(home: Home, folder: Path, simulated: bool, dry_run: bool = False) -> Restored:
     """Replace the journal and weights of a home that the caller has claimed.
 
     The backup is only read, and nothing is moved until a copy of it has passed the check.
     """
     with TemporaryDirectory(prefix="restoring-", dir=home.path) as scratch:
         new = _checked_copy(Home(folder), Path(scratch))
-        has_books = new.simulated_books.exists()
+        has_books = any(path.exists() for path in new.books)
         upgrade_journal(new.journal)
         with closing(Journal(new.journal)) as journal:
-            if journal.note("simulated") != simulated:
-                kinds = ("live", "simulated") if simulated else ("simulated", "live")
+            theirs = _kind_of_bot(journal.note("simulated"), journal.note("dry_run"))
+            if theirs != (ours := _kind_of_bot(simulated, dry_run)):
                 raise InputError(
-                    "{} is the backup of a {} bot, and this is a {} one.".format(folder, *kinds)
+                    f"{folder} is the backup of a {theirs} bot, and this is a {ours} one."
                 )
+            if dry_run and journal.note("account") and not new.paper_account.exists():
+                raise InputError(f"{folder} is not a whole backup: it has no paper account.")
             _keep_halts(home, journal, with_limits=not has_books)
             is_paused = journal.note("pause") is not None
         kept = _move_away(home, with_books=has_books)
-        for file in [*new.weights_files, *parts_of(new.simulated_books), new.journal]:
+        for file in [*new.weights_files, *_parts_of_books(new), new.journal]:
             file.replace(home.path / file.relative_to(new.path))
     return Restored(kept, is_paused, lacks_books=simulated and not has_books)
+
+
+def _kind_of_bot(simulated: bool, dry_run: bool) -> str:
+    return " ".join(["simulated"] * simulated + ["dry-run"] * bool(dry_run)) or "live"
+
+
+def _parts_of_books(home: Home) -> list[Path]:
+    return [part for path in home.books for part in parts_of(path)]
 
 
 def _checked_copy(backup: Home, scratch: Path) -> Home:
@@ -93,7 +103,7 @@ def _checked_copy(backup: Home, scratch: Path) -> Home:
         raise InputError(f"{backup.path} is a home that is in use. Name a backup of it.")
     raw, checked = Home(scratch / "raw"), Home(scratch / "checked")
     backup.copy_weights_to(raw)
-    for file in [*parts_of(backup.journal), *parts_of(backup.simulated_books)]:
+    for file in [*parts_of(backup.journal), *_parts_of_books(backup)]:
         shutil.copyfile(file, raw.journal.with_name(file.name))
     try:
         _copy(raw, checked)
@@ -147,7 +157,7 @@ def _pause_of(journal: Journal) -> str | None:
 
 def _move_away(home: Home, with_books: bool) -> Path | None:
     """Move what is to be replaced to a new folder, which can itself be restored."""
-    books = parts_of(home.simulated_books) if with_books else []
+    books = _parts_of_books(home) if with_books else []
     files = [*parts_of(home.journal), *books, *home.weights_files]
     if not files:
         return None

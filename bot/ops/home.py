@@ -18,6 +18,7 @@ class HomeKind(StrEnum):
     LIVE = "live"
     SIMULATED = "simulated"
     DEMO = "demo"
+    DRY_RUN = "dry"
 
 
 class Home:
@@ -25,6 +26,7 @@ class Home:
         self.path = path
         self.journal = path / "state" / "journal.db"
         self.simulated_books = path / "state" / "simulated-broker.db"
+        self.paper_account = path / "state" / "paper-account.db"
         self.trade_log = path / "logs" / "trades.jsonl"
         self.bot_log = path / "logs" / "bot.jsonl"
         self.hang_log = path / "logs" / "hangs.txt"
@@ -35,6 +37,11 @@ class Home:
         return self.path / "weights" / f"{model}.json"
 
     @property
+    def books(self) -> list[Path]:
+        """The files of accounts that no broker keeps. A live home has neither."""
+        return [self.simulated_books, self.paper_account]
+
+    @property
     def weights_files(self) -> list[Path]:
         return list(self.path.glob("weights/*.json"))
 
@@ -42,8 +49,8 @@ class Home:
     def kind(self) -> HomeKind | None:
         """The kind of run that wrote here: live unless it is marked, and None if it is empty."""
         if self._marker.exists():
-            is_demo = self._marker.read_bytes().startswith(HomeKind.DEMO.encode())
-            return HomeKind.DEMO if is_demo else HomeKind.SIMULATED
+            text, named = self._marker.read_bytes(), (HomeKind.DEMO, HomeKind.DRY_RUN)
+            return next((k for k in named if text.startswith(k.encode())), HomeKind.SIMULATED)
         return HomeKind.LIVE if self._contents() else None
 
     def _contents(self) -> list[Path]:
@@ -93,5 +100,6 @@ class Home:
             for path in self._contents():
                 shutil.rmtree(path) if path.is_dir() else path.unlink()
         if kind is not HomeKind.LIVE and not self._marker.exists():
-            text = f"{kind} run: all in this folder comes from a simulated terminal.\n"
+            source = "a paper account" if kind is HomeKind.DRY_RUN else "a simulated terminal"
+            text = f"{kind} run: all in this folder comes from {source}.\n"
             self._marker.write_text(text, encoding="utf-8")

@@ -13,6 +13,7 @@ import structlog
 from structlog.typing import EventDict
 
 from bot.ops.home import Home
+from bot.ops.readable import for_dry_run
 
 Listener = Callable[[Mapping[str, Any]], None]
 
@@ -101,6 +102,9 @@ class Logs:
 
     def _stamped(self, event: str, fields: Mapping[str, Any]) -> dict[str, Any]:
         now = datetime.fromtimestamp(self._utc(), UTC).isoformat(timespec="milliseconds")
+        if self._tags.get("dry_run"):
+            texts = {key: fields[key] for key in ("message", "detail") if fields.get(key)}
+            fields = {**fields, **{key: for_dry_run(text) for key, text in texts.items()}}
         return {"event": event, "timestamp": now.replace("+00:00", "Z"), **fields, **self._tags}
 
     def _announce(self, logger: Any, method: str, fields: EventDict) -> EventDict:

@@ -1,8 +1,11 @@
 """Log events as lines for people, and the words that `status` and the reports share with them."""
 
+import re
 from collections.abc import Mapping
 from typing import Any
 
+DRY_RUN_TAG = "[dry run]"
+_COMMAND = re.compile(r"'(tradesieve (?:run|status|resume|reset|train|doctor|restore FOLDER))'")
 _TRADE_EVENTS = {
     "signal": "signal, {opinion}: {verdict}",
     "opened": "opened: {lots:g} lots at {price}, stop {stop}, target {target} (#{position_id})",
@@ -20,6 +23,15 @@ _REASONS = {
     "program": "by a program",
     "broker": "by the broker",
 }
+
+
+def for_dry_run(text: str) -> str:
+    """Aim the commands that a message names at the dry run, and not at the live bot.
+
+    >>> for_dry_run("No entries until 'tradesieve resume'.")
+    "No entries until 'tradesieve resume --dry-run'."
+    """
+    return _COMMAND.sub(r"'\1 --dry-run'", text)
 
 
 def reason_text(reason: str) -> str:
@@ -55,6 +67,7 @@ def readable(event: Mapping[str, Any]) -> str:
     level = event.get("level", "info")
     parts = [
         event["timestamp"][:19].replace("T", " "),
+        DRY_RUN_TAG if event.get("dry_run") else "",
         next((f"[{tag}]" for tag in ("synthetic", "simulated") if event.get(tag)), ""),
         "" if level == "info" else level.upper(),
         event.get("message") or _describe_trade(event),

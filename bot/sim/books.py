@@ -1,13 +1,15 @@
 """One account at the simulated broker: its positions, its deals and its money."""
 
-from collections.abc import Callable
+from bisect import bisect_left, bisect_right
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from operator import attrgetter
 from typing import Any, Protocol
 
-from bot.market.symbols import Quote, Side
+from bot.market.symbols import Side
 from bot.sim import constants as mt5
 from bot.sim import swap
-from bot.sim.feed import Feed
+from bot.sim.feed import Quoted
 from bot.sim.structs import TradeDeal, make
 
 _TOUCH = 1e-12  # the share of a price by which float error may miss a level
@@ -17,9 +19,10 @@ class Venue(Protocol):
     """What an account needs of its exchange."""
 
     now: float
-    feeds: dict[str, Feed]
     last_ticket: int
 
+    @property
+    def feeds(self) -> Mapping[str, Quoted]: ...
     def next_ticket(self) -> int: ...
     def later(self, seconds: float, action: Callable[[], object]) -> None: ...
 
@@ -99,6 +102,13 @@ class Books:
 
     def deals_of(self, position_id: int) -> list[Any]:
         return self._by_position.get(position_id, [])
+
+    def deals_between(self, since: int, until: int) -> list[Any]:
+        first = bisect_left(self.deals, since, key=attrgetter("time"))
+        return self.deals[first : bisect_right(self.deals, until, key=attrgetter("time"))]
+
+    def held_in(self, symbol: str) -> list[Holding]:
+        return [held for held in self.positions.values() if held.symbol == symbol]
 
     def by_ticket(self, ticket: int) -> Holding | None:
         return next((held for held in self.positions.values() if held.ticket == ticket), None)
@@ -228,26 +238,12 @@ class Books:
         fill.order = held.ticket
         self._book_trade(held, fill, mt5.DEAL_ENTRY_IN)
 
-    def trigger_stops(
-        self, symbol: str, whole_bar: bool = False, glide_from: Quote | None = None
-    ) -> None:
-        """Fire stops and targets at the current quote, on the way to it, or in the whole bar."""
-        feed = self.exchange.feeds[symbol]
-        slippage = feed.listing.slippage_points * feed.listing.spec.point
-        for held in [held for held in self.positions.values() if held.symbol == symbol]:
-            first = self.closing_price(held)
-            high, low = feed.closing_range(held.side) if whole_bar else (first, first)
-            if glide_from is not None:
-                first = glide_from.closing(held.side)
-                high, low = max(first, high), min(first, low)
-            elif whole_bar and feed.was_entered_against(held.side, held.time):
-                last = feed.last_price(held.side)  # the bar's best may have come before the entry
-                high, low = (last, low) if held.side is Side.BUY else (high, last)
-            if hit := held.exit_at(first, high, low, feed.jump):
-                price, reason = hit
-                if reason == mt5.DEAL_REASON_SL:
-                    price -= held.side * slippage
-                self.close(held, reason=reason, price=price)
+    def close_at_level(self, held: Holding, price: float, reason: int) -> None:
+        """Book what `Holding.exit_at` found. A stop slips, and a target does not."""
+        listing = self.exchange.feeds[held.symbol].listing
+        if reason == mt5.DEAL_REASON_SL:
+            price -= held.side * (listing.slippage_points * listing.spec.point)
+        self.close(held, reason=reason, price=price)
 
     def stop_out(self) -> None:
         while self.positions and 100 * self.equity <= self.stop_out_percent * self.margin:

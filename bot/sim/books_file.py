@@ -45,11 +45,11 @@ class BooksFile:
         self._deals_saved = len(books.deals)
         return books
 
-    def save(self, books: Books) -> None:
+    def save(self, books: Books, exchange: Exchange) -> None:
         state = {
-            "now": books.exchange.now,
-            "last_ticket": books.exchange.last_ticket,
-            "timeframes": {name: feed.timeframe for name, feed in books.exchange.feeds.items()},
+            "now": exchange.now,
+            "last_ticket": exchange.last_ticket,
+            "timeframes": {name: feed.timeframe for name, feed in exchange.feeds.items()},
             "positions": [astuple(held) for held in books.positions.values()],
         }
         with self._db:

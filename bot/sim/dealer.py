@@ -9,7 +9,7 @@ from bot.sim import constants as mt5
 from bot.sim import to_structs
 from bot.sim.books import Books, Fill, Holding
 from bot.sim.faults import Mishap
-from bot.sim.feed import Feed, Listing
+from bot.sim.feed import Listing, Quoted
 
 _SIDES = {mt5.ORDER_TYPE_BUY: Side.BUY, mt5.ORDER_TYPE_SELL: Side.SELL}
 _HEDGE_PROHIBITED = 10046  # the package has no name for it
@@ -61,7 +61,7 @@ def _fifo_refusal(books: Books, request: Any, held: Holding | None) -> int:
     return _HEDGE_PROHIBITED if is_hedge else 0
 
 
-def _deal_refusal(feed: Feed, request: Any) -> int:
+def _deal_refusal(feed: Quoted, request: Any) -> int:
     spec = feed.listing.spec
     in_range = spec.volume_min <= request.volume <= spec.volume_max
     if not in_range or not _on_grid(request.volume, spec.volume_step):
@@ -77,7 +77,7 @@ def _deal_refusal(feed: Feed, request: Any) -> int:
     return 0
 
 
-def _entry_refusal(books: Books, feed: Feed, request: Any) -> int:
+def _entry_refusal(books: Books, feed: Quoted, request: Any) -> int:
     side, allowed = _SIDES[request.type], feed.listing.spec.sides
     if not allowed:
         return mt5.TRADE_RETCODE_CLOSE_ONLY
@@ -90,7 +90,7 @@ def _entry_refusal(books: Books, feed: Feed, request: Any) -> int:
     return _stops_refusal(feed, side, request)
 
 
-def _stops_refusal(feed: Feed, side: Side, request: Any) -> int:
+def _stops_refusal(feed: Quoted, side: Side, request: Any) -> int:
     spec, price = feed.listing.spec, feed.bid if side is Side.BUY else feed.ask
     for level, direction in ((request.sl, -side), (request.tp, side)):
         far_enough = direction * (level - price) / spec.point >= spec.stops_level - 1e-6

@@ -5,7 +5,7 @@ import math
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from bot.market.symbols import Quote
+from bot.market.symbols import Quote, Side
 from bot.market.timeframes import DAY, HOUR
 from bot.sim.books import Books
 from bot.sim.feed import Feed
@@ -98,5 +98,20 @@ class Exchange:
     def _mark(self, symbol: str, whole_bar: bool = False, glide_from: Quote | None = None) -> None:
         for books in self.accounts:
             if books.positions:
-                books.trigger_stops(symbol, whole_bar, glide_from)
+                _trigger_stops(books, self.feeds[symbol], whole_bar, glide_from)
                 books.stop_out()
+
+
+def _trigger_stops(books: Books, feed: Feed, whole_bar: bool, glide_from: Quote | None) -> None:
+    """Fire stops and targets at the current quote, on the way to it, or in the whole bar."""
+    for held in books.held_in(feed.listing.spec.name):
+        first = books.closing_price(held)
+        high, low = feed.closing_range(held.side) if whole_bar else (first, first)
+        if glide_from is not None:
+            first = glide_from.closing(held.side)
+            high, low = max(first, high), min(first, low)
+        elif whole_bar and feed.was_entered_against(held.side, held.time):
+            last = feed.last_price(held.side)  # the bar's best may have come before the entry
+            high, low = (last, low) if held.side is Side.BUY else (high, last)
+        if hit := held.exit_at(first, high, low, feed.jump):
+            books.close_at_level(held, *hit)

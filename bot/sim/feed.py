@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import Protocol
 
 import numpy as np
 
@@ -49,6 +50,17 @@ class Listing:
     @property
     def lot_value(self) -> float:
         return self.spec.contract_size * self.profit_rate
+
+
+class Quoted(Protocol):
+    """What an account needs to know of a symbol."""
+
+    listing: Listing
+    bid: float
+    ask: float
+
+    def quote(self, now: float) -> Quote: ...
+    def is_trading(self, now: float) -> bool: ...
 
 
 class Feed:

@@ -4,10 +4,8 @@ It has the calls and arguments that the bot uses. Any other raises.
 """
 
 import functools
-from bisect import bisect_left, bisect_right
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from operator import attrgetter
 from typing import Any, Literal, cast
 
 import numpy as np
@@ -237,11 +235,8 @@ class SimulatedTerminal:
 
     @_call()
     def history_deals_get(self, *dates: Any, position: int | None = None) -> tuple[Any, ...]:
-        deals = self.books.deals
         if len(dates) == 2:
-            since, until = map(arguments.date, dates)
-            first = bisect_left(deals, since, key=attrgetter("time"))
-            deals = deals[first : bisect_right(deals, until, key=attrgetter("time"))]
+            deals = self.books.deals_between(*map(arguments.date, dates))
         elif position is not None and not dates:
             deals = self.books.deals_of(position)
         else:

@@ -70,12 +70,15 @@ class GeneratedWorld:
         feeds = [_feed(settings, symbol, timeframe) for symbol, timeframe in timeframes.items()]
         exchange = Exchange(feeds, now=self._file.state.get("now", MONDAY_2010))
         self.terminal = SimulatedTerminal(self._file.load(exchange))
-        self.terminal.on_send = lambda request, result: self._file.save(self.terminal.books)
+        self.terminal.on_send = lambda request, result: self._save()
 
     def next_bar(self) -> None:
         if not self.terminal.exchange.next_bar():
             raise BotError("The synthetic market has ended. Delete the home folder to start over.")
-        self._file.save(self.terminal.books)
+        self._save()
+
+    def _save(self) -> None:
+        self._file.save(self.terminal.books, self.terminal.exchange)
 
     def close(self) -> None:
         self._file.close()
@@ -96,5 +99,4 @@ def _feed(settings: Settings, symbol: str, timeframe: Timeframe) -> Feed:
     times = weekday_times(timeframe, before, min(_COMING_BARS, most))
     seed = zlib.crc32(symbol.encode(), settings.simulation.seed)
     bars = generate(times, seed, Edge(settings.simulation.edge, before + _CHANGE_AFTER_BARS))
-    costs = next((m.costs for m in settings.markets if m.symbol == symbol), settings.costs)
-    return Feed(listing_for(generated_spec(symbol), costs), timeframe, bars)
+    return Feed(listing_for(generated_spec(symbol), settings.costs_of(symbol)), timeframe, bars)

@@ -105,9 +105,12 @@ class Auditor:
         if self.books.netting:
             listed = [p for p in self.world.terminal._positions() if p.symbol == request.symbol]
             check(4, not listed, f"{signal} was netted against a listed position")
-        ticket = self.exchange.last_ticket + 1
+        ticket = self.next_ticket()
         levels = request.price, stop, target
         self.entries[ticket] = Trade(signal, rules, feed.index, side, *levels, loss_per_lot)
+
+    def next_ticket(self):
+        return self.exchange.last_ticket + 1
 
     def _newest_signal(self, market):
         feed = self.exchange.feeds[market.symbol]
@@ -131,7 +134,7 @@ class Auditor:
 
     def after_send(self, result):
         """Forget an entry that the server never numbered, as its ticket will go to another."""
-        self.entries.pop(self.exchange.last_ticket + 1, None)
+        self.entries.pop(self.next_ticket(), None)
         self.exits.after_send(result)
         if result and result.retcode == mt5.TRADE_RETCODE_MARKET_CLOSED:
             self._shut_until[result.request.symbol] = (self.exchange.now // 60 + 1) * 60

@@ -19,7 +19,7 @@ LIMITS = [
 ]
 
 
-def draw_world(rng, home, is_plain):
+def draw_world(rng, home, is_plain, is_dry=False):
     """A plain seed trades a fixed bracket around the built-in cross."""
     slippage = rng.choice([0, 3])
     names = ("EURUSD", "GBPUSD", "AUDUSD")[: rng.randint(1, 3)]
@@ -33,6 +33,7 @@ def draw_world(rng, home, is_plain):
             "balance": 100_000,
         },
         now=MONDAY_2010 + 2 * DAY + 2 * HOUR,
+        is_dry=is_dry,
         signal=QUICK_CROSS,
         model={"kind": rng.choice(["bayes", "sgd"]), "pretrain_bars": 0},
         label={"kind": rng.choice(["profit", "profit", "cost_adjusted", "r_multiple"])},

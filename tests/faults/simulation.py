@@ -38,21 +38,21 @@ READS = (
 )
 
 
-def simulate(seed, keep=None):
+def simulate(seed, keep=None, kind=None):
     """Raise `Broken` if a guarantee fails; else return counts of what happened."""
     with tempfile.TemporaryDirectory() as scratch:
-        simulation = Simulation(seed, Path(keep or scratch).resolve())
-        with simulation.reaper.watching(), quick_functions(in_child_processes=seed % 50 == 49):
+        simulation = (kind or Simulation)(seed, Path(keep or scratch).resolve())
+        with simulation.watching(), quick_functions(in_child_processes=seed % 50 == 49):
             try:
                 return simulation.run()
             finally:
                 simulation.world.stop()
 
 
-def attempt(seed):
+def attempt(seed, kind=None):
     multiprocessing.current_process().daemon = False  # some seeds run functions in children
     try:
-        return simulate(seed)
+        return simulate(seed, kind=kind)
     except Exception as failure:
         return f"seed {seed}: {type(failure).__name__}: {failure}"
 
@@ -61,11 +61,11 @@ class Simulation:
     def __init__(self, seed, home):
         self.is_plain = seed % 3 == 0  # a fixed bracket, and none of the mishaps of other exits
         self.rng = random.Random(seed // 3 if self.is_plain else f"exits {seed}")
-        self.world = world = draw_world(self.rng, home, self.is_plain)
+        self.world = world = self._draw_world(home)
         self.markets = world.settings["markets"]
         self.terminal, self.exchange, self.books = world.terminal, world.exchange, world.books
         self.other_account = world.exchange.open_account(login=2)
-        self.reaper, self.auditor, self.counts = Reaper(home), Auditor(world), Counter()
+        self.reaper, self.auditor, self.counts = Reaper(home), self._new_auditor(), Counter()
         self.trader = Trader(self.rng, world, self.auditor)
         self.is_calm, self.down_until, self.calls_to_stall = True, 0, None
         self.stubborn = None  # the fate of every change and close, for some hours
@@ -73,6 +73,15 @@ class Simulation:
         self.terminal.faults.before_call = self._before_call
         send = self.terminal.order_send
         self.terminal.order_send = lambda request: self._send(send, request)
+
+    def _draw_world(self, home):
+        return draw_world(self.rng, home, self.is_plain)
+
+    def _new_auditor(self):
+        return Auditor(self.world)
+
+    def watching(self):
+        return self.reaper.watching()
 
     def run(self):
         self._calm_spell()
@@ -124,7 +133,9 @@ class Simulation:
         rng = self.rng
         if rng.random() < 0.1:
             self._happen(self._move_levels)
-        is_holding = any(held.id in self.auditor.entries for held in self.world.positions)
+        is_holding = any(
+            position in self.auditor.entries for position in self.auditor.books.positions
+        )
         if rng.random() < (0.1 if is_holding else 0.003):
             self._happen(self._steer, self._go_down, self._turn_stubborn, self._change_rules)
         if not is_bars_first_poll and rng.random() < 0.3:
@@ -163,13 +174,16 @@ class Simulation:
     def _wind_up(self):
         self._end_long_troubles()
         self._calm_spell()
+        self._close_everything()
+        for _ in range(2):
+            self.exchange.next_bar()
+            self._calm_spell(resumes=False)
+
+    def _close_everything(self):
         self.world.journal.add_request("pause")
         self._poll()
         for held in self.world.positions:
             self.books.close(held)
-        for _ in range(2):
-            self.exchange.next_bar()
-            self._calm_spell(resumes=False)
 
     def _poll(self):
         world, reaper = self.world, self.reaper

@@ -50,7 +50,10 @@ class Doctor:
         about = f"Account {account.key}: {account.kind}, {mode}, in {account.currency}."
         yield failure(refusal) if refusal else Finding("ok", about)
         cause, _, fix = (account.cannot_trade or "").partition(": ")
-        yield expect(not cause, "Algo Trading is on.", f"{cause}.", fix or "Ask the broker.")
+        if self.settings.is_dry_run:
+            yield Finding("ok", "A dry run sends nothing, so Algo Trading may be off.")
+        else:
+            yield expect(not cause, "Algo Trading is on.", f"{cause}.", fix or "Ask the broker.")
         self.broker.positions()
         self.broker.working_orders()
         deals = self.broker.deals_since(self.host.utc() - 30 * DAY)

@@ -45,7 +45,8 @@ def order_findings(
     if quote.bid > quote.ask:  # levels built on a crossed quote would prove nothing
         return None
     lots = terms.spec.volume_min if isinstance(lots, Skip) else lots
-    yield _order_check(pricer.broker, order, lots, settings.service.magic)
+    if not settings.is_dry_run:
+        yield _order_check(pricer.broker, order, lots, settings.service.magic)
     return order
 
 

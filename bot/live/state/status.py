@@ -25,6 +25,7 @@ from bot.live.state.lost_journal import why_paused
 from bot.live.state.positions import Listed, latest_exits, open_positions
 from bot.market.timeframes import iso
 from bot.ops.home import Home
+from bot.ops.readable import for_dry_run
 from bot.research.summary import forecast_summary
 
 NOT_RUNNING = "It is not running."
@@ -37,6 +38,13 @@ FEWEST_GATE_SIGNALS = 50
 
 def read_status(settings: Settings) -> tuple[dict[str, Any], bool]:
     """Return a home's status, and whether its journal is damaged: then nothing else is known."""
+    state, is_damaged = _read_status(settings)
+    if settings.is_dry_run:
+        state |= {key: list(map(for_dry_run, state[key])) for key in ("problems", "notes")}
+    return state | {"dry_run": settings.is_dry_run}, is_damaged
+
+
+def _read_status(settings: Settings) -> tuple[dict[str, Any], bool]:
     home = Home(settings.home_path)
     path, running = home.journal if home.journal.exists() else Path(":memory:"), home.is_in_use()
     try:
