@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 DRY_RUN_TAG = "[dry run]"
-_COMMAND = re.compile(r"'(tradesieve (?:run|status|resume|reset|train|doctor|restore FOLDER))'")
+_COMMAND = re.compile(r"'(resume|tradesieve (?:run|status|resume|reset|train|restore FOLDER))'")
 _TRADE_EVENTS = {
     "signal": "signal, {opinion}: {verdict}",
     "opened": "opened: {lots:g} lots at {price}, stop {stop}, target {target} (#{position_id})",

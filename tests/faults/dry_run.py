@@ -49,6 +49,7 @@ class PaperAuditor(Auditor):
 class DrySimulation(Simulation):
     def __init__(self, seed, home):
         super().__init__(seed, home)
+        self.bars_loaded = None  # of those that the paper account asks for
         self.fills = FillsAuditor(self.exchange, self.books.balance)
 
     def _draw_world(self, home):
@@ -58,7 +59,8 @@ class DrySimulation(Simulation):
         world.exchange.last_ticket = 10**6  # so that no real ticket is a paper one's too
         world.books.trade_mode = rng.choice([0, mt5.ACCOUNT_TRADE_MODE_REAL])
         for name, feed in world.exchange.feeds.items():
-            listing = feed.listing  # a paper account has neither of these
+            listing = feed.listing  # a paper account has none of these three quirks
+            listing.swap_mode = min(listing.swap_mode, mt5.SYMBOL_SWAP_MODE_REOPEN_CURRENT)
             listing.daily_trading_from, listing.order_gtc_mode = listing.daily_quotes_from, 0
             listing.slippage_points = world.settings["costs"]["slippage_points"]
             world.books.close(world.trade_by_hand(Side.BUY, 1.0, name))  # it shows the commission
@@ -93,7 +95,8 @@ class DrySimulation(Simulation):
         self.reaper.step()
 
     def _show(self, show, terminal):
-        info = show(terminal)
+        with patch.object(self.terminal.faults, "bars_downloaded", self.bars_loaded):
+            info = show(terminal)
         if info.login == self.books.login:
             self.auditor.copy(terminal._account.books)
             self.auditor.limits.note_equity()
@@ -129,7 +132,10 @@ class DrySimulation(Simulation):
         self.fills.after_a_calm_spell(self.auditor.books)
 
     def _mend(self, everything=False):
+        faults = self.terminal.faults
         super()._mend(everything)
+        if self.terminal.faults is not faults:
+            self.bars_loaded = None
         self.terminal.faults.algo_trading = self.books.trade_mode != mt5.ACCOUNT_TRADE_MODE_REAL
 
     def _is_sound(self):
@@ -140,7 +146,7 @@ class DrySimulation(Simulation):
 
     def _delay(self):
         """The real account's deals matter little here, but the history of prices does."""
-        self.terminal.faults.bars_downloaded = self.rng.choice([None, 1, 3])
+        self.bars_loaded = self.rng.choice([None, 1, 3])
 
     def _turn_stubborn(self):
         """No server is asked. In its place, a live bot with the same magic number trades."""

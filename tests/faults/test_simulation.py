@@ -1,12 +1,14 @@
 """The simulation passes, replays from its seed, and catches faults put in on purpose."""
 
 import re
+from contextlib import nullcontext
 from dataclasses import replace
 
 import pytest
 
 from bot.broker import replies
 from bot.broker.adapter import Broker
+from bot.cli import wiring
 from bot.decision.limits import LossMarks
 from bot.execution import executor, exits, matching, order_builder, pricing, session
 from bot.execution.clock import ServerClock
@@ -17,6 +19,10 @@ from bot.live.exits import watcher
 from bot.live.levels import LevelWatch
 from bot.live.models.model import Model
 from bot.live.service import Service
+from bot.paper import prices
+from bot.paper import terminal as paper_terminal
+from bot.paper.terminal import PaperTerminal
+from tests.faults.dry_run import DrySimulation
 from tests.faults.simulation import attempt, simulate
 
 
@@ -203,3 +209,38 @@ def test_the_simulation_catches(monkeypatch, fault, caught_as, likely_seed):
     seeds = [likely_seed, *range(40)]
 
     assert any(re.search(f"Broken: {caught_as}", str(attempt(seed))) for seed in seeds)
+
+
+def give_a_dry_run_the_terminal_itself(patch):
+    patch.setattr(session, "account_refusal", lambda *_: None)
+    patch.setattr(wiring, "_broker", lambda s, mt5, *_: nullcontext(Broker(mt5, s.terminal)))
+
+
+def pass_paper_orders_on(patch):
+    fill = PaperTerminal.order_send
+
+    def fill_and_send(paper, request):
+        paper._terminal.order_send(request)
+        return fill(paper, request)
+
+    patch.setattr(paper_terminal, "ReadOnlyTerminal", lambda mt5: mt5)
+    patch.setattr(PaperTerminal, "order_send", fill_and_send)
+
+
+def see_only_the_quotes_that_are_polled(patch):
+    patch.setattr(prices, "first_exit", lambda *_: None)
+
+
+@pytest.mark.parametrize(
+    ("fault", "caught_as"),
+    [
+        (give_a_dry_run_the_terminal_itself, "guarantee 10"),
+        (pass_paper_orders_on, "guarantee 10: a request reached the terminal"),
+        (see_only_the_quotes_that_are_polled, "paper: "),
+    ],
+)
+def test_the_simulation_of_dry_runs_catches(monkeypatch, fault, caught_as):
+    fault(monkeypatch)
+    results = (attempt(seed, DrySimulation) for seed in range(0, 18, 3))
+
+    assert any(re.search(f"Broken: {caught_as}", str(result)) for result in results)

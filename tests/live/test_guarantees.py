@@ -4,6 +4,7 @@ from collections import defaultdict
 
 import pytest
 
+from bot.broker.read_only import ReadOnlyTerminal
 from bot.cli.wiring import open_home
 from bot.config.settings import Settings
 from bot.errors import InputError, TerminalError
@@ -220,3 +221,19 @@ def test_no_secret_reaches_a_log_or_an_error(make_world, monkeypatch):
     written = b"".join(path.read_bytes() for path in world.home.path.rglob("*.*"))
     assert b"opened" in written
     assert b"hunter2" not in written + str(failure.value).encode()
+
+
+def test_a_dry_run_sends_no_request(make_world):
+    real = {"trade_mode": mt5.ACCOUNT_TRADE_MODE_REAL}
+    bars, risk = generated(60), {"trail_atr": 0.5, "max_bars": 2}
+    world = make_world(feed(bars), account=real, is_dry=True, signal=QUICK_CROSS, risk=risk)
+    calls = set()
+    world.faults.algo_trading, world.faults.before_call = False, calls.add
+    world.start().next_bar(50)
+
+    assert world.events("stop_moved")
+    assert "max_bars" in [event["exit_reason"] for event in world.events("labelled")]
+    assert calls.isdisjoint({"order_send", "order_check"})
+    assert len(world.books.deals) == 1  # its deposit
+    for call in ("order_send", "order_check", "login", "positions_get"):
+        assert not hasattr(ReadOnlyTerminal(world.terminal), call)
