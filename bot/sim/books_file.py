@@ -4,6 +4,7 @@ import json
 import sqlite3
 from dataclasses import astuple, fields
 from pathlib import Path
+from typing import cast
 
 from bot.market.symbols import Side
 from bot.market.timeframes import DAY
@@ -45,7 +46,8 @@ class BooksFile:
         self._deals_saved = len(books.deals)
         return books
 
-    def save(self, books: Books, exchange: Exchange) -> None:
+    def save(self, books: Books) -> None:
+        exchange = cast(Exchange, books.exchange)
         state = {
             "now": exchange.now,
             "last_ticket": exchange.last_ticket,

@@ -70,15 +70,12 @@ class GeneratedWorld:
         feeds = [_feed(settings, symbol, timeframe) for symbol, timeframe in timeframes.items()]
         exchange = Exchange(feeds, now=self._file.state.get("now", MONDAY_2010))
         self.terminal = SimulatedTerminal(self._file.load(exchange))
-        self.terminal.on_send = lambda request, result: self._save()
+        self.terminal.on_send = lambda request, result: self._file.save(self.terminal.books)
 
     def next_bar(self) -> None:
         if not self.terminal.exchange.next_bar():
             raise BotError("The synthetic market has ended. Delete the home folder to start over.")
-        self._save()
-
-    def _save(self) -> None:
-        self._file.save(self.terminal.books, self.terminal.exchange)
+        self._file.save(self.terminal.books)
 
     def close(self) -> None:
         self._file.close()
