@@ -69,7 +69,8 @@ def audit(
     history = group_deals(deals, file.lot_value)
     chosen, scope = choose(history, symbol or file.symbol, magic, bool(symbol))
     notes += inputs.check_functions(market, file.bars)[1]
-    study, table = audit_trades(market, chosen, file, shift, tried + 1)
+    found = audit_trades(market, chosen, file, shift, tried + 1)
+    study, table = found.study, found.signals
     result, where, unit = study.result, inputs.name_of(source), wording.unit(market)
     notes += [f"{Path(where).name}: {note}" for note in file.notes if wording.matters(note)]
     result["history"] |= {"source": str(report), "all_deals_profit": history.net_profit}
@@ -82,9 +83,9 @@ def audit(
     summary: dict[str, Any] = {"markets": [result]}
     summary["recommendation"] = recommendation(summary)
     if out:
-        from bot.report.walkforward import study_page
+        from bot.report.walkforward import audit_page
 
-        write_page(Path(out), study_page("Audit", wording.METHOD, summary, [study], unit))
+        write_page(Path(out), audit_page(summary, found, file, unit))
     if signals:
         write_signals_file(signals, table)
     text = study_text(f"R is {unit}. {wording.METHOD}", summary)

@@ -111,9 +111,9 @@ def walkforward(
 
     summary = {"protocol": asdict(protocol), **summarise(names, studies, jobs, counts.basket)}
     if out:
-        from bot.report.walkforward import study_page
+        from bot.report.walkforward import walkforward_page
 
-        write_page(Path(out), study_page("Walk-forward", protocol.description, summary, studies))
+        write_page(Path(out), walkforward_page(summary, studies, jobs))
     method = f"R is the amount risked on a trade. {protocol.description}"
     return Result(summary, study_text(method, summary))
 

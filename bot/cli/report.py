@@ -63,7 +63,7 @@ def write_report(snapshot: "Snapshot", out: Path, refresh_seconds: int | None = 
     page = Report(snapshot)
     write_page(out, page.html(refresh_seconds))
     tag = "[synthetic] " if snapshot.synthetic else "[simulated] " if snapshot.simulated else ""
-    return tag + page.sentence
+    return "[dry run] " * snapshot.dry_run + tag + page.sentence
 
 
 def _source(folder: Path | None, config: Path | None, dry_run: bool) -> tuple[Path, list[str]]:

@@ -1,30 +1,29 @@
 """The page on what a bot did and learned."""
 
 from collections import Counter, defaultdict
+from collections.abc import Sequence
 from datetime import UTC, datetime
 from functools import cached_property
 
 import numpy as np
 
 from bot.evaluation.statistics import trade_statistics
+from bot.fills.outcomes import Outcomes
 from bot.learning.metrics import score_model
 from bot.ops.readable import forecast_text
-from bot.report.charts import GREEN, GREY, WIDE, Chart, line_chart, running_total
+from bot.report.charts import BLUE, GREY, Chart, equity_in_r, running_total
 from bot.report.exits import exit_table
+from bot.report.explorer import ShownMarket, explorer
+from bot.report.fates import Fate
 from bot.report.fills import FillGaps
 from bot.report.learning_charts import learning_charts, resets
-from bot.report.model_history import Ablation, ModelHistory, ablate, hindsight
+from bot.report.model_history import Ablation, ModelHistory, ablate
 from bot.report.page import render
-from bot.report.signals import Fate, SignalRow, signal_results
+from bot.report.shown_journal import shown_model
+from bot.report.signals import signal_results
 from bot.report.snapshot import ModelJournal, Snapshot
-from bot.report.timeline import Stretch, stretches, timeline_chart
 from bot.report.verdict import FILTER_OFF, Conclusion, conclude, overall
 from bot.research.summary import forecast_summary
-
-MOST_ROWS = 2000  # in each table of signals, newest first
-RECENT_BARS = 400
-_DRIVERS = 3
-_LEAST_EFFECT = 0.0005  # shows as 0.1 points of probability, or 0.001 R
 
 
 class MarketSection:
@@ -32,20 +31,18 @@ class MarketSection:
 
     def __init__(self, model: ModelJournal, models: int = 1) -> None:
         self.model, self.market, self._models = model, model.market, models
+        self.name = model.market.name + ("" if model.is_current else " (replaced)")
         self.results = results = signal_results(model)
         self.rows = results.rows
         self.counts = Counter(row.fate for row in self.rows)
-        self.trades = [row for row in self.rows if row.fate is Fate.TAKEN]
-        self.untraded = [row for row in self.rows if row.fate not in (Fate.TAKEN, Fate.HISTORY)]
         gated = [row for row in self.rows if row.fate not in (Fate.HISTORY, Fate.COLD)]
         # The gate passed or refused these on their merits, with the bot running.
         self.judged = [row for row in gated if not results.is_forbidden[row.index]]
         self.forbidden = len(gated) - len(self.judged)
-        self._judged_trades = results.comparable[[row.index for row in self.judged]]
+        self.judged_trades = results.comparable[[row.index for row in self.judged]]
         self.traded = trade_statistics(results.real)
-        self.every_signal = trade_statistics(self._judged_trades)
+        self.every_signal = trade_statistics(self.judged_trades)
         self.score = score_model(*model.scored)
-        self.score_name = "Expected R" if model.learns_r else "Probability"
         self.exits = exit_table(model.orders)
         self.fills = FillGaps(results)
         self.resets = resets(model)
@@ -57,8 +54,8 @@ class MarketSection:
         gate_was_on = np.array([row.signal.threshold for row in self.judged], bool)
         passed = np.array([row.fate is not Fate.REFUSED for row in self.judged], bool)
         is_lopsided = self.results.is_lopsided[[row.index for row in self.judged]]
-        counted = gate_was_on & self._judged_trades.is_closed & ~is_lopsided
-        return conclude(self._judged_trades[counted], passed[counted], self._models)
+        counted = gate_was_on & self.judged_trades.is_closed & ~is_lopsided
+        return conclude(self.judged_trades[counted], passed[counted], self._models)
 
     @property
     def forecasts(self) -> str | None:
@@ -78,55 +75,38 @@ class MarketSection:
 
     @cached_property
     def history(self) -> ModelHistory:
-        shown = self.trades[-MOST_ROWS:] + self.untraded[-MOST_ROWS:]
-        return ModelHistory(self.model, explain={row.signal.id for row in shown})
+        return ModelHistory(self.model)
 
     @cached_property
     def edge_probability(self) -> float | None:
         return self.history.filter.beliefs().get("edge_probability")
 
-    def drivers(self, row: SignalRow) -> list[tuple[str, float]] | None:
-        """Return the features that moved a signal's score most, or None if unknown."""
-        if (effects := self.history.drivers.get(row.signal.id)) is None:
-            return None
-        strongest = sorted(effects.items(), key=lambda item: -abs(item[1]))[:_DRIVERS]
-        return [(name, effect) for name, effect in strongest if abs(effect) >= _LEAST_EFFECT]
-
     @cached_property
-    def _stretches(self) -> list[Stretch]:
-        first = min([self.model.last_bar, *self.model.bars["time"][:1].tolist()])
-        return stretches(self.rows, first, self.model.last_bar)
-
-    def timelines(self) -> list[Chart]:
-        bars = self.model.bars
-        if len(bars) < 2:
-            return []
-        scores = hindsight(self.market, self.history.filter, bars, self.model.signals)
-        views = {f"All {len(bars):,} bars": 0}
-        if len(bars) > 2 * RECENT_BARS:
-            views[f"The last {RECENT_BARS} bars"] = -RECENT_BARS
-        return [
-            timeline_chart(
-                title, bars[first:], self.rows, self._stretches, scores[first:], self.score_name
-            )
-            for title, first in views.items()
-        ]
-
-    def equity(self) -> Chart:
-        span = self.judged[0].signal.bar_time, self.model.last_bar
-        real = self.results.real[[row.index for row in self.judged]]
-        lines = [
-            running_total("every signal, as shadow trades", self._judged_trades, *span, GREY),
-            running_total("the bot's trades", real, *span, GREEN),
-        ]
-        title = "Equity in R: filtered, and taking every signal"
-        return line_chart(title, lines, y_label="total R", levels=[0], size=(WIDE[0], 2.8))
+    def shown(self) -> ShownMarket:
+        return shown_model(self.name, self.model, self.results, self.history)
 
     def learning(self) -> list[Chart]:
-        return learning_charts(self.model, self.history.weights, self.rows, self._stretches)
+        return learning_charts(self.model, self.history.weights, self.rows, self.shown.shades)
 
     def ablation(self) -> list[Ablation]:
         return ablate(self.model, self.history, self.results)
+
+
+def equity(sections: Sequence[MarketSection]) -> Chart | None:
+    """Add up the trades of these models since their gates began to decide, if any has closed."""
+    if not (sections := [section for section in sections if section.every_signal.trades]):
+        return None
+    span = (
+        min(section.judged[0].signal.bar_time for section in sections),
+        max(section.model.last_bar for section in sections),
+    )
+    every = Outcomes.joined([section.judged_trades for section in sections])
+    real = Outcomes.joined([s.results.real[[row.index for row in s.judged]] for s in sections])
+    totals = [
+        running_total("every signal, as shadow trades", every, *span, GREY),
+        running_total("the bot's trades", real, *span, BLUE),
+    ]
+    return equity_in_r("Equity in R" + (", all markets" if len(sections) > 1 else ""), totals)
 
 
 class Report:
@@ -144,6 +124,7 @@ class Report:
             sentence=self.sentence,
             refresh_seconds=refresh_seconds,
             written=datetime.now(UTC),
-            most_rows=MOST_ROWS,
+            equity=equity,
+            explorer=explorer([section.shown for section in self.sections]),
             Fate=Fate,
         )

@@ -4,7 +4,7 @@ import numpy as np
 
 from bot.learning.metrics import reliability
 from bot.market.bars import Floats
-from bot.report.charts import COLOURS, GREEN, RED, Chart, Line, line_chart, reliability_chart
+from bot.report.charts import COLOURS, GREEN, RED, Chart, Line, reliability_chart
 from bot.report.page import render
 from bot.research.evidence.figures import Runs, scored, separations
 from bot.research.evidence.published import ARTICLE, CURVES
@@ -39,7 +39,7 @@ def _curve(runs: Runs) -> list[Chart]:
             for name, colour in (("winners", GREEN), ("losers", RED))
         ]
         title = f"{learner}: probability given to winners and to losers"
-        probabilities.append(line_chart(title, lines, "trade", "probability", y_range=(0.25, 0.75)))
+        probabilities.append(Chart(title, lines, "trade", "probability", y_range=(0.25, 0.75)))
 
         path, lines = run.weights[:1, : SHIFT // SNAPSHOT_EVERY], []
         if learner == "bayes":  # whose weights are for one deviation, not one unit
@@ -48,7 +48,7 @@ def _curve(runs: Runs) -> list[Chart]:
             lines.append(_mean_line(name, path[..., index], colour, SNAPSHOT_EVERY))
             lines.append(Line("", [0, SHIFT], [true, true], colour, "dashed"))
         title = f"{learner}: one run's weights, and the true ones (dashed)"
-        weights.append(line_chart(title, lines, "trade", "weight", y_range=(-1, 1.6)))
+        weights.append(Chart(title, lines, "trade", "weight", y_range=(-1, 1.6)))
     return probabilities + weights
 
 
@@ -59,7 +59,7 @@ def _reliability(runs: Runs) -> list[Chart]:
 
 def _regime(runs: Runs) -> list[Chart]:
     return [
-        line_chart(
+        Chart(
             f"{learner}: separation through the shift",
             [_mean_line(policy, separations(run[learner])) for policy, run in runs.items()],
             "trade",
@@ -75,7 +75,7 @@ def _regime(runs: Runs) -> list[Chart]:
 def _beliefs(runs: Runs) -> list[Chart]:
     names = {"online": "an edge that shifts", "no edge": "no edge"}
     return [
-        line_chart(
+        Chart(
             title,
             [
                 _mean_line(names[world], getattr(run["bayes"], field), every=SNAPSHOT_EVERY)

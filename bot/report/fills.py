@@ -4,9 +4,8 @@ import numpy as np
 
 from bot.evaluation.statistics import mean_of
 from bot.fills.exit_rules import Ending
-from bot.report.charts import BLUE, Chart, Line, line_chart
+from bot.report.charts import BLUE, Chart, Line, dates
 from bot.report.signals import SignalResults
-from bot.report.timeline import dates
 
 _ROUNDING_R = 0.005  # deals are in whole cents, which can turn a break-even exit's sign
 _PLANNED_EXITS = {each.reason for each in {*Ending} - {Ending.STOP_OUT, Ending.RULE_FAILED}}
@@ -36,11 +35,10 @@ class FillGaps:
 
     def chart(self) -> Chart:
         reach = max(0.05, 1.1 * abs(self.shortfalls).max())  # or rounding would fill the chart
-        return line_chart(
+        return Chart(
             "Each trade's shortfall against its shadow",
-            [Line("", dates(self._times), self.shortfalls, BLUE, "points")],
+            [Line("shortfall", dates(self._times), self.shortfalls, BLUE, "points")],
             y_label="R; above 0 is worse",
             levels=[0],
             y_range=(-reach, reach),
-            size=(5.6, 2.4),
         )

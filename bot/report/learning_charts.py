@@ -8,34 +8,23 @@ from numpy.typing import ArrayLike
 
 from bot.learning.health import WINDOW
 from bot.learning.metrics import Bin, reliability, rolling_separation
-from bot.report.charts import (
-    BLUE,
-    GREY,
-    Chart,
-    Line,
-    finish,
-    line_chart,
-    new_axes,
-    reliability_chart,
-)
-from bot.report.signals import Fate, SignalRow
+from bot.report.charts import BLUE, GREY, Chart, Line, Shade, dates, reliability_chart
+from bot.report.fates import Fate
+from bot.report.signals import SignalRow
 from bot.report.snapshot import ModelJournal
-from bot.report.timeline import Stretch, dates, shade
 
 FEWEST_SCORED = 20  # labels behind any point of separation or reliability
 
 
 def learning_charts(
-    model: ModelJournal, weights: ArrayLike, rows: Sequence[SignalRow], spans: Sequence[Stretch]
+    model: ModelJournal, weights: ArrayLike, rows: Sequence[SignalRow], shades: Sequence[Shade]
 ) -> list[Chart]:
     given, won = model.scored
     times = dates(np.maximum.accumulate([label.exit_time for label in model.labels]))
     unit = "R" if model.learns_r else "log-odds"
-    with new_axes() as axes:
-        axes.plot(times, weights, label=model.market.feature_names, linewidth=1.1)
-        axes.set_ylabel(f"effect on {unit}")
-        shade(axes, spans, keyed=False)
-        charts = [finish("Weights over time", axes)]
+    paths = zip(model.market.feature_names, np.transpose(weights), strict=True)
+    lines = [Line(name, times, path) for name, path in paths]
+    charts = [Chart("Weights over time", lines, y_label=f"effect on {unit}", shades=shades)]
     if len(won) <= FEWEST_SCORED:
         return charts
     groups = {
@@ -44,13 +33,16 @@ def learning_charts(
     }
     if model.learns_r:
         return [*charts, *_made_against_expected(groups)]
-    with new_axes() as axes:
-        separation = rolling_separation(given, won, WINDOW)
-        axes.plot(times[FEWEST_SCORED:], separation[FEWEST_SCORED:], color=BLUE, linewidth=1.1)
-        axes.axhline(0, color=GREY, linewidth=0.8, linestyle=":")
-        axes.set_ylabel("winners' probability less losers'")
-        shade(axes, spans)
-        charts.append(finish(f"Separation over the last {WINDOW} labels", axes))
+    separation = rolling_separation(given, won, WINDOW)
+    charts.append(
+        Chart(
+            f"Separation over the last {WINDOW} labels",
+            [Line("separation", times[FEWEST_SCORED:], separation[FEWEST_SCORED:], BLUE)],
+            y_label="winners' probability less losers'",
+            levels=[0],
+            shades=shades,
+        )
+    )
     bins = {name: _bins(group) for name, group in groups.items()}
     title = "Reliability: win rate by the probability given"
     return [*charts, reliability_chart(title, {name: b for name, b in bins.items() if b})]
@@ -70,7 +62,7 @@ def _made_against_expected(groups: Mapping[str, Sequence[SignalRow]]) -> list[Ch
         return []
     ends = [min(reach), max(reach)]
     lines.insert(0, Line("as expected", ends, ends, GREY, "dashed"))
-    return [line_chart("What signals made, by the R expected", lines, "R expected", "mean R made")]
+    return [Chart("What signals made, by the R expected", lines, "R expected", "mean R made")]
 
 
 def _bins(rows: Sequence[SignalRow]) -> list[Bin]:

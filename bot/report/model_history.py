@@ -1,7 +1,7 @@
 """What a model believed and why, worked out again from its journal on the report's own filters."""
 
 from collections import deque
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from math import inf, nan
 from typing import NamedTuple
@@ -17,6 +17,7 @@ from bot.live.models.model import filter_at
 from bot.market.bars import Bars, Floats
 from bot.report.signals import SignalResults
 from bot.report.snapshot import ModelJournal
+from bot.research.drivers import feature_effects, score_of
 from bot.research.replay import Examples, replay
 from bot.strategy.indicators import ema
 
@@ -24,14 +25,14 @@ from bot.strategy.indicators import ema
 class ModelHistory:
     """Takes a filter through a model's starts and labels, to find what scored each signal.
 
-    `scored_at` and `drivers` lack any signal whose logged probability could not be reproduced.
+    `scored_at` and `effects` lack any signal whose logged probability could not be reproduced.
     """
 
-    def __init__(self, model: ModelJournal, explain: Collection[str] = ()) -> None:
+    def __init__(self, model: ModelJournal) -> None:
         self.filter = filter_at(model.starts[0])  # ends as it is today
         self.weights: list[list[float]] = []  # after each label
         self.scored_at: dict[str, tuple[int, int]] = {}  # the start, and the labels learned in all
-        self.drivers: dict[str, dict[str, float]] = {}  # of the signals in `explain`
+        self.effects: dict[str, list[float]] = {}  # of each feature on a signal's score
         self._signals = {signal.id: signal for signal in model.signals}
         self._start, self._learned = model.starts[0].number, list[Scored]()
         steps: list[StartRecord | LabelRecord] = [*model.starts[1:], *model.labels]
@@ -41,9 +42,10 @@ class ModelHistory:
         for earlier, signal in enumerate(model.signals):
             if self._reach(signal, decided=times[times.searchsorted(signal.bar_time, "right")]):
                 self.scored_at[signal.id] = self._start, len(self._learned)
-                if signal.id in explain:
-                    usual = (total / earlier).tolist() if earlier else model.market.neutral
-                    self.drivers[signal.id] = _effects(self.filter, signal, usual)
+                usual = (total / earlier).tolist() if earlier else model.market.neutral
+                given = signal.probability if signal.expected_r is None else signal.expected_r
+                effects = feature_effects(self.filter, signal.candidate, given, usual)
+                self.effects[signal.id] = effects
             total += [*signal.features.values()]
         while self._step_before(inf):
             pass
@@ -74,22 +76,6 @@ class ModelHistory:
             return False
         self._steps.popleft()
         return True
-
-
-def _score(sieve: OnlineFilter, signal: Candidate) -> float:
-    """Return the R expected, or else the probability of a win."""
-    opinion = sieve.score(signal)
-    return opinion.probability if opinion.expected_r is None else opinion.expected_r
-
-
-def _effects(sieve: OnlineFilter, signal: SignalRecord, usual: Sequence[float]) -> dict[str, float]:
-    """Give, for each feature, how much lower the score would be at its usual value."""
-    given = signal.probability if signal.expected_r is None else signal.expected_r
-    return {
-        name: given
-        - _score(sieve, replace(signal, features=signal.features | {name: value}).candidate)
-        for name, value in zip(signal.features, usual, strict=True)
-    }
 
 
 class Ablation(NamedTuple):
@@ -160,7 +146,7 @@ def hindsight(
     """
     strategy, scores = market.strategy, np.full(len(bars), nan)
     if strategy.functions:
-        given = [nan, *(_score(sieve, s.candidate) for s in signals)]
+        given = [nan, *(score_of(sieve.score(s.candidate)) for s in signals)]
         last = np.searchsorted([signal.bar_time for signal in signals], bars["time"], "right")
         return np.array(given)[last]
     close = bars["close"]
@@ -168,5 +154,7 @@ def hindsight(
     found = strategy.describe(bars, np.arange(len(bars)), sides)
     told = [(s.break_even, s.cost_r) for s in signals] or [(market.base_rate, 0.0)]
     usual = np.median(told, axis=0).tolist()
-    scores[found.bar] = [_score(sieve, Candidate(row, *usual)) for row in found.features.tolist()]
+    scores[found.bar] = [
+        score_of(sieve.score(Candidate(row, *usual))) for row in found.features.tolist()
+    ]
     return scores

@@ -1,17 +1,24 @@
 """Fill in a template, and save the page."""
 
 import os
+from base64 import b64encode
+from functools import cache
+from hashlib import sha256
+from importlib.metadata import distribution
 from math import isnan
 from pathlib import Path
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
 
 from bot.errors import InputError
 from bot.market.timeframes import iso
 from bot.ops.readable import reason_text
 
 _SIGNATURE = b" tradesieve</title>"  # in base.html
+# Each may use those before it.
+_SCRIPTS = "data format gestures pane plot lines signals marks candles details table explorer"
 _TEMPLATES = Environment(
     loader=PackageLoader("bot.report"),
     autoescape=True,
@@ -25,8 +32,18 @@ _TEMPLATES.filters["minute"] = lambda server_time: iso(server_time)[:16].replace
 
 
 def render(template: str, **values: Any) -> str:
-    """Fill in a template that extends `base.html`. Every value but a chart stays text."""
-    return _TEMPLATES.get_template(template).render(values)
+    """Fill in a template that extends `base.html`. Every value stays text."""
+    return _TEMPLATES.get_template(template).render(values, scripts=_scripts())
+
+
+@cache
+def _scripts() -> dict[str, Markup]:
+    """Return Bokeh's script and then the page's own, by the digests that allow them to run."""
+    installed = distribution("bokeh").locate_file("bokeh/server/static/js")  # importing it is slow
+    bokeh = [Path(str(installed)) / f"{name}.min.js" for name in ("bokeh", "bokeh-api")]
+    own = [Path(__file__).with_name("scripts") / f"{name}.js" for name in _SCRIPTS.split()]
+    texts = ["\n".join(file.read_text("utf-8") for file in group) for group in (bokeh, own)]
+    return {b64encode(sha256(text.encode()).digest()).decode(): Markup(text) for text in texts}
 
 
 def check_destination(path: Path) -> None:

@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from dataclasses import dataclass, replace
-from enum import StrEnum
 from functools import cache
 from math import nan
 from typing import NamedTuple
@@ -26,22 +25,14 @@ from bot.journal.records import (
     StopMove,
     as_plans,
 )
+from bot.market.bars import Floats
 from bot.market.columns import Bools
 from bot.market.symbols import SymbolSpec
 from bot.ops.readable import reason_text
+from bot.report.explorer import NO_MOVES, ShownMoves, moves_on_bars
+from bot.report.fates import Fate, fate_of_untraded
 from bot.report.snapshot import ModelJournal
 from bot.strategy.columns import Table
-
-
-class Fate(StrEnum):
-    HISTORY = "pre-training"
-    COLD = "cold start"
-    REFUSED = "refused"
-    SKIPPED = "passed, not traded"
-    TAKEN = "taken"
-
-
-_BY_REASON = {HISTORY: Fate.HISTORY, "warming_up": Fate.COLD, "below_threshold": Fate.REFUSED}
 
 
 @dataclass(frozen=True)
@@ -58,7 +49,7 @@ class SignalRow:
     def fate(self) -> Fate:
         if self.order and self.order.position_id is not None:
             return Fate.TAKEN
-        return _BY_REASON.get(self.signal.reason, Fate.SKIPPED)
+        return fate_of_untraded(self.signal.reason)
 
     @property
     def ending(self) -> str:
@@ -80,6 +71,9 @@ class SignalResults(NamedTuple):
     shadow: Outcomes
     is_forbidden: Bools  # by a guard of the market, so that the gate had no say
     is_lopsided: Bools  # a trade at a level that would count as forbidden, had the gate refused it
+    stop: Floats  # these three are the shadow trade's
+    target: Floats
+    moves: ShownMoves = NO_MOVES
 
     @property
     def comparable(self) -> Outcomes:
@@ -98,10 +92,11 @@ def signal_results(model: ModelJournal) -> SignalResults:
         r=np.array([row.order and row.order.r for row in rows], float),
         entry_price=np.array([row.order and row.order.filled_price for row in rows], float),
     )
-    shadow = Outcomes.of(**times, r=nan)
+    shadow = Outcomes.of(**times, r=nan, exit_reason=np.full(len(rows), "", object))
     is_forbidden = np.array([signal.reason in REPEATABLE_GUARDS for signal in model.signals], bool)
-    results = SignalResults(rows, real, shadow, is_forbidden, np.zeros_like(is_forbidden))
-    _follow_on_bars(model, results)
+    is_lopsided, (stop, target) = np.zeros_like(is_forbidden), np.full((2, len(rows)), nan)
+    results = SignalResults(rows, real, shadow, is_forbidden, is_lopsided, stop, target)
+    results = results._replace(moves=_follow_on_bars(model, results))
     for row in rows:
         if row.label and row.label.source == "shadow":
             shadow.r[row.index] = row.label.r
@@ -127,10 +122,10 @@ def _rows(model: ModelJournal) -> list[SignalRow]:
     ]
 
 
-def _follow_on_bars(model: ModelJournal, results: SignalResults) -> None:
-    """Fill in the shadow trades whose bars are still kept, and ask the guards about each.
+def _follow_on_bars(model: ModelJournal, results: SignalResults) -> ShownMoves:
+    """Fill in the shadow trades whose bars are still kept, and return the moves of their stops.
 
-    The service asks the guards only about a signal that passes the gate.
+    It asks the guards about each, as the service asks only about a signal that passes the gate.
     """
     is_raw = any(is_raw_spread(*s.plan.seen) for s in model.signals if s.plan.seen)
 
@@ -141,10 +136,12 @@ def _follow_on_bars(model: ModelJournal, results: SignalResults) -> None:
 
     by_terms, has_next_bar = defaultdict(list), set(model.bars["time"][:-1].tolist())
     for row in results.rows:
-        if row.signal.reason != HISTORY and row.signal.bar_time in has_next_bar:
+        # What a function said during pre-training is not stored.
+        is_known = row.signal.reason != HISTORY or not model.market.strategy.functions
+        if is_known and row.signal.bar_time in has_next_bar:
             start = row.label.start if row.label else model.starts[-1].number
             by_terms[start, row.signal.plan.digits, row.signal.plan.tick_size].append(row)
-    markets = {start.number: start.market for start in model.starts}
+    markets, moves = {start.number: start.market for start in model.starts}, [NO_MOVES]
     for (start, digits, tick_size), rows in by_terms.items():
         market, at = markets[start], [row.index for row in rows]
         prices = prices_at(digits, market.costs.spread_points)
@@ -152,7 +149,14 @@ def _follow_on_bars(model: ModelJournal, results: SignalResults) -> None:
         entry_bar = prices.time.searchsorted([row.signal.bar_time for row in rows], "right")
         rules = exit_rules(market, _strategy_table(model), prices)
         trades, shadow = enter(prices, plans, entry_bar), results.shadow
-        found = outcomes_of(prices, plans, trades, find_exits(prices, plans, trades, rules), rules)
+        exits = find_exits(prices, plans, trades, rules)
+        found = outcomes_of(prices, plans, trades, exits, rules)
+        moved = moves_on_bars(prices, plans, trades, rules, exits)
+        moves.append(replace(moved, row=np.array(at)[moved.row]))
+        results.stop[at] = np.where(trades.is_void, nan, trades.stop)
+        results.target[at], shadow.exit_price[at] = trades.target, found.exit_price
+        shadow.exit_time[at] = np.where(found.is_closed, found.exit_time, shadow.exit_time[at])
+        shadow.exit_reason[at] = np.where(found.is_closed, found.exit_reason, "")
         shadow.entry_time[at], shadow.entry_delay[at] = found.entry_time, found.entry_delay
         shadow.held_until[at] = np.where(found.is_closed, found.held_until, shadow.held_until[at])
         shadow.r[at], shadow.r_if_lucky[at] = found.r, found.r_if_lucky
@@ -166,6 +170,7 @@ def _follow_on_bars(model: ModelJournal, results: SignalResults) -> None:
             row = rows[refused]
             results.is_forbidden[row.index] |= row.order is None
             results.is_lopsided[row.index] = bool(row.order) and row.signal.plan.level is not None
+    return ShownMoves.joined(moves)
 
 
 def _strategy_table(model: ModelJournal) -> Table:

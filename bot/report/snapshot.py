@@ -61,6 +61,7 @@ class Snapshot:
     simulated: bool
     synthetic: bool
     models: list[ModelJournal]  # the current ones first
+    dry_run: bool = False
 
     @property
     def progress(self) -> list[object]:
@@ -84,7 +85,8 @@ def read_snapshot(home: Home, configured: Collection[str] = ()) -> Snapshot:
     try:
         with closing(_ReadOnlyJournal(home.journal)) as journal, journal.transaction(writes=False):
             simulated, synthetic = (bool(journal.note(key)) for key in ("simulated", "synthetic"))
-            return Snapshot(simulated, synthetic, _models(journal, configured))
+            models = _models(journal, configured)
+            return Snapshot(simulated, synthetic, models, bool(journal.note("dry_run")))
     except StorageError as error:
         if home.kind is HomeKind.DEMO and "is locked" in str(error):
             message = f"A demo is running in {home.path}. It writes report.html when it ends."

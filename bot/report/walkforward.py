@@ -5,60 +5,79 @@ from typing import Any
 
 import numpy as np
 
+from bot.files.bars import BarFile
 from bot.fills.outcomes import Outcomes
-from bot.report.charts import BLUE, GREY, WIDE, Chart, Line, line_chart, running_total
+from bot.report.charts import BLUE, GREY, Chart, Line, equity_in_r, running_total
+from bot.report.explorer import ShownMarket, explorer
 from bot.report.page import render
+from bot.report.shown_research import shown_audit, shown_study
+from bot.research.audit import notes
+from bot.research.audit.run import Audit
 from bot.research.walkforward import answers, text
 from bot.research.walkforward.fold_checks import CHECKS
-from bot.research.walkforward.run import Study
+from bot.research.walkforward.run import Job, Study
+
+_RUNS = {"unfiltered": GREY, "filtered": BLUE}
 
 
-def study_page(
-    title: str,
-    method: str,
-    summary: dict[str, Any],
-    studies: Sequence[Study],
-    unit: str = "a result over the amount risked",
+def walkforward_page(summary: dict[str, Any], studies: Sequence[Study], jobs: Sequence[Job]) -> str:
+    """`summary` is what `--json` gives. Only the settings that it leads with can be explored."""
+    names = _leading_names(summary)
+    shown = [
+        shown_study(study.result["name"], job)
+        for study, job in zip(studies, jobs, strict=True)
+        if study.result["name"] in names
+    ]
+    method, unit = jobs[0].protocol.description, "a result over the amount risked"
+    return _page(summary, studies, shown, is_audit=False, method=method, unit=unit)
+
+
+def audit_page(summary: dict[str, Any], audit: Audit, file: BarFile, unit: str) -> str:
+    """`unit` says what R is."""
+    shown = shown_audit(f"{file.symbol} {file.timeframe}", audit, file)
+    return _page(summary, [audit.study], [shown], is_audit=True, method=notes.METHOD, unit=unit)
+
+
+def _leading_names(summary: dict[str, Any]) -> list[str]:
+    leading = answers.leading(summary)
+    return [*leading.get("markets", [leading["name"]])]
+
+
+def _page(
+    summary: dict[str, Any], studies: Sequence[Study], shown: Sequence[ShownMarket], **words: Any
 ) -> str:
-    """`summary` is what `--json` gives for these studies. `unit` says what R is."""
+    leading = [study for study in studies if study.result["name"] in _leading_names(summary)]
     return render(
         "walkforward.html",
-        title=title,
-        method=method,
-        unit=unit,
         summary=summary,
-        basket_chart=_basket_chart(summary["basket"], studies) if "basket" in summary else None,
-        markets=[(study.result, _charts(study) if study.unfiltered else []) for study in studies],
+        equity=_equity(leading),
+        explorer=explorer(shown),
+        markets=[(study.result, _charts(study, len(studies) > 1)) for study in studies],
         checks=CHECKS.values(),
         text=text,
         answers=answers,
+        **words,
     )
 
 
-def _basket_chart(basket: dict[str, Any], studies: Sequence[Study]) -> Chart:
-    own = [study for study in studies if study.result["name"] in basket["markets"]]
-    runs = (
-        ("unfiltered", Outcomes.joined([study.unfiltered for study in own]), GREY),
-        ("filtered", Outcomes.joined([study.filtered for study in own]), BLUE),
-    )
+def _equity(studies: Sequence[Study]) -> Chart:
+    first, last = min(s.result["from"] for s in studies), max(s.result["to"] for s in studies)
     totals = [
-        running_total(n, trades, basket["from"], basket["to"], ink) for n, trades, ink in runs
+        running_total(run, Outcomes.joined([getattr(s, run) for s in studies]), first, last, ink)
+        for run, ink in _RUNS.items()
     ]
-    title = "Forward trades of all markets, added up"
-    return line_chart(title, totals, y_label="R after costs", levels=[0], size=WIDE)
+    of = " of all markets" if len(studies) > 1 else ""
+    return equity_in_r(f"Forward trades{of}, added up", totals)
 
 
-def _charts(study: Study) -> list[Chart]:
-    runs = (("unfiltered", study.unfiltered, GREY), ("filtered", study.filtered, BLUE))
-    first, last = study.result["from"], study.result["to"]
-    totals = [running_total(name, trades, first, last, ink) for name, trades, ink in runs]
+def _charts(study: Study, with_equity: bool) -> list[Chart]:
+    if not study.unfiltered:
+        return []
     folds = study.result["folds"]
     starts = np.array([fold["forward"] for fold in folds], "M8[D]")
-    by_fold = [
-        Line(name, starts, [fold[name]["total_r"] for fold in folds], ink, "points")
-        for name, _, ink in runs
+    lines = [
+        Line(run, starts, [fold[run]["total_r"] for fold in folds], ink, "points")
+        for run, ink in _RUNS.items()
     ]
-    return [
-        line_chart("Forward trades, added up", totals, y_label="R after costs", levels=[0]),
-        line_chart("Each fold's result", by_fold, y_label="R after costs", levels=[0]),
-    ]
+    by_fold = Chart("Each fold's result", lines, y_label="R after costs", levels=[0])
+    return [_equity([study]), by_fold] if with_equity else [by_fold]

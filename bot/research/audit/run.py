@@ -36,6 +36,11 @@ _VALUE_TRADES = 20
 class Audit(NamedTuple):
     study: Study
     signals: SignalsTable
+    # The rest is for a page to show each trade.
+    market: Market  # as its filter was set up
+    cases: Cases
+    trades: tuple[Signals, Floats, Floats]  # what described each, its net profit and its lots
+    in_r: tuple[float, float]  # multiply an expected result by the first, and add the second
 
 
 def audit(
@@ -95,7 +100,9 @@ def audit(
     expected_r = opinions.expected_r * unit + required_r
     if market.label_kind != "r_multiple":
         expected_r = plans.expected_gain(opinions.probability)
-    return Audit(found, signals_table(market, signals, cases.outcomes, opinions, expected_r, taken))
+    table = signals_table(market, signals, cases.outcomes, opinions, expected_r, taken)
+    lots = np.array([trade.lots for trade in closed])
+    return Audit(found, table, market, cases, (signals, money, lots), (unit, required_r))
 
 
 def _whole_history(

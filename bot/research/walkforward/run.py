@@ -42,16 +42,16 @@ class Study(NamedTuple):
 
 def shadow_cases(data: MarketData) -> Cases:
     """Follow every signal as a shadow trade, and put it to the guards."""
-    return _cases(PastSignals(data))
+    return cases_of(PastSignals(data))
 
 
-def _cases(past: PastSignals) -> Cases:
+def cases_of(past: PastSignals) -> Cases:
     return Cases(past.examples, past.outcomes, past.allowed)[past.outcomes.is_labelled]
 
 
 def walk_forward(job: Job) -> Study:
     past, market, folds = PastSignals(job.data), job.data.market, job.folds
-    cases, trades = _cases(past), unfiltered_trades(past)
+    cases, trades = cases_of(past), unfiltered_trades(past)
     forwards = walk(market, cases, folds, job.protocol.fresh)
     return study(market, cases, folds, forwards, trades, job.tried, job.data.most_open)
 
