@@ -29,7 +29,7 @@ from bot.research.walkforward.protocol import walk
 from bot.research.walkforward.run import Job, cases_of
 
 _AT_THE_LIMIT = Skip("max_positions", "the limit on open positions was reached")
-_NO_RESULT = Skip("no_result", "the bars give it no result to be judged by")
+_NO_RESULT = ("the bars give it no result", "")
 
 
 def shown_study(name: str, job: Job) -> ShownMarket:
@@ -96,7 +96,7 @@ def _on_bars(
     name: str,
     past: PastSignals,
     outcomes: Outcomes,
-    skips: Mapping[int, Skip],
+    skips: Mapping[int, tuple[str, str]],
     effects: Floats,
     columns: dict[str, Any],
 ) -> ShownMarket:
@@ -107,7 +107,7 @@ def _on_bars(
         moves = moves[
             ~outcomes.is_closed[moves.row] | (moves.time <= outcomes.exit_time[moves.row])
         ]
-    no_skip = Skip("", "")
+    no_skip = ("", "")
     why, detail = (
         np.array([skips.get(row, no_skip) for row in range(len(outcomes))], str).reshape(-1, 2).T
     )

@@ -15,6 +15,7 @@ from bot.report.activity import Report
 from bot.report.snapshot import read_snapshot
 from bot.sim.generated import MONDAY_2010
 from bot.strategy import lookahead
+from tests.report.pages import markup
 from tests.strategy.users import CROSS, written
 from tests.world import EURUSD, feed, generated
 
@@ -128,7 +129,7 @@ def test_a_position_is_labelled_after_its_code_is_changed_broken_or_deleted(
     assert world.journal.signals(old)[-1].id == signal
     assert bool(own_model(world)) != bool(world.logged("function_refused"))
     assert bool(own_model(world)) == ("30" in (now or ""))
-    assert "level" in Report(read_snapshot_of(world)).html()
+    assert "level" in markup(Report(read_snapshot_of(world)).html())
 
 
 def read_snapshot_of(world):

@@ -3,16 +3,24 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from bot.cli.report import write_report
 from bot.config.market import Market
 from bot.learning.online_filter import Candidate
+from bot.market.account import DealKind
 from bot.report.activity import MarketSection, Report
+from bot.report.fates import Fate
 from bot.report.model_history import ModelHistory, hindsight
-from bot.report.signals import Fate
-from bot.report.snapshot import read_snapshot
-from bot.report.timeline import stretches
+from bot.report.snapshot import Snapshot, read_snapshot
 from bot.sim import constants as mt5
+from tests.files.reports import terminal_deals
 from tests.report.homes import GATED, lived, report_on, section_of
-from tests.world import QUICK_CROSS, feed, generated
+from tests.report.pages import charts, drivers, markets, markup
+from tests.world import EURUSD, QUICK_CROSS, feed, generated
+
+
+def shown(section):
+    """The model's market as its page has it."""
+    return markets(Report(Snapshot(True, True, [section.model])).html())[0]
 
 
 @pytest.mark.parametrize("learner", ["bayes", "sgd"])
@@ -62,11 +70,11 @@ def test_pre_training_is_marked_and_never_counted_as_trading(make_world):
     (section,) = report.sections
     assert section.counts[Fate.HISTORY] == len(section.rows) > 100
     assert section.verdict.grounds.startswith("0 passed and 0 refused")
-    assert (section.traded.trades, section.every_signal.trades, section.untraded) == (0, 0, [])
+    assert (section.traded.trades, section.every_signal.trades) == (0, 0)
     page = report.html()
-    assert ">pre-training</text>" in page
-    assert page.count("<svg") == 5  # two timelines, and three charts of learning
-    assert "Equity" not in page
+    assert [shade[0] for shade in markets(page)[0]["shades"]] == ["pre-training"]
+    assert len(charts(page)) == 3  # of learning
+    assert "Equity" not in markup(page)
 
 
 def test_the_figures_agree_with_the_trade_log_and_the_account(make_world):
@@ -87,8 +95,8 @@ def test_each_cold_start_is_marked(make_world):
     world.ask("reset", world.model.market.model_id)
     world.next_bar(15)
     section = section_of(world)
-    first, second = stretches(section.rows, 0, section.model.last_bar)
-    assert first.fate is second.fate is Fate.COLD
+    first, second = section.shown.shades
+    assert first.label is second.label is Fate.COLD
     assert first.last < section.judged[0].signal.bar_time <= second.first
     assert second.last == section.model.last_bar
 
@@ -97,15 +105,16 @@ def test_a_decision_is_explained_by_the_weights_of_its_own_time(make_world):
     world = lived(make_world, 80)
     early = section_of(world)
     world.start().next_bar(60)
-    late, row = section_of(world), early.rows[-1]
+    late, row = section_of(world), early.rows[-1].index
     assert early.history.filter.learner.weights != late.history.filter.learner.weights
-    assert early.drivers(row) == late.drivers(row) != []
+    assert drivers(shown(early), row) == drivers(shown(late), row) != []
 
 
 def test_drivers_and_ablation_find_the_planted_features(make_world):
     world = lived(make_world, 400, before=12_000, model={"pretrain_bars": 12_000}, signal={})
     section, planted = section_of(world), {"body", "volume_ratio"}
-    leaders = [section.drivers(row)[0][0] for row in section.judged]
+    market = shown(section)
+    leaders = [drivers(market, row.index)[0][0] for row in section.judged]
     assert sum(name in planted for name in leaders) > 0.7 * len(leaders) > 0
     _, *rows = section.ablation()
     assert {row.hidden for row in sorted(rows, key=lambda row: row.cost.value)[-2:]} == planted
@@ -139,9 +148,8 @@ def test_a_probability_that_cannot_be_reproduced_gets_no_explanation(make_world)
     model = section_of(lived(make_world, 80)).model
     signals = list(model.signals)
     signals[5] = replace(signals[5], probability=0.123)
-    section = MarketSection(replace(model, signals=signals))
-    unknown = [row.signal for row in section.rows if section.drivers(row) is None]
-    assert unknown == [signals[5]]
+    market = shown(MarketSection(replace(model, signals=signals)))
+    assert [row for row in range(len(signals)) if drivers(market, row) is None] == [5]
 
 
 @pytest.mark.parametrize("aligned", [True, False])
@@ -188,18 +196,18 @@ def test_the_alarm_is_the_bots_own_and_outlasts_a_change_of_settings(make_world)
 def test_a_failed_order_is_no_trade(world):
     world.next_order(mt5.TRADE_RETCODE_NO_MONEY, fills=0)
     world.next_signal()
-    section = section_of(world)
-    assert section.trades == []
-    assert [row.ending for row in section.untraded] == ["order failed"]
+    signals = shown(section_of(world))["signals"]
+    assert (*signals["fate"], *signals["why"]) == ("passed, not traded", "order failed")
 
 
 def test_an_open_position_is_listed_with_no_result(world):
     world.next_signal()
     report = report_on(world)
-    assert [row.ending for row in report.sections[0].trades] == ["open"]
+    signals = markets(report.html())[0]["signals"]
+    assert (*signals["fate"], *signals["exit_reason"]) == ("taken", "open")
+    assert np.isnan([signals["r"], signals["exit_price"], signals["threshold"]]).all()
     assert report.sections[0].traded.trades == 0
     assert report.sections[0].verdict.answer == "filter off"
-    assert "<td>open</td>" in report.html()
 
 
 def test_a_replaced_models_trades_stay_on_the_page(make_world):
@@ -210,7 +218,10 @@ def test_a_replaced_models_trades_stay_on_the_page(make_world):
     new, old = report.sections
     assert (new.market.model.kind, new.model.is_current) == ("sgd", True)
     assert old.traded.trades > 0
-    assert "EURUSD H1 (replaced)" in report.html()
+    assert [market["name"] for market in markets(report.html())] == [
+        "EURUSD H1",
+        "EURUSD H1 (replaced)",
+    ]
 
 
 def test_a_journal_with_no_model_yet_gives_a_page(make_world):
@@ -223,4 +234,29 @@ def test_only_a_live_run_goes_without_a_notice(world):
     world.stop()
     snapshot = replace(read_snapshot(world.home), synthetic=False)
     assert "A simulated run" in Report(snapshot).html()
-    assert 'class="notice"' not in Report(replace(snapshot, simulated=False)).html()
+    assert (
+        'class="notice"'
+        not in Report(replace(snapshot, simulated=False)).html().split("</noscript>")[1]
+    )
+
+
+@pytest.mark.parametrize("is_dry", [True, False])
+def test_a_dry_runs_page_and_sentence_say_so_and_no_others_do(make_world, tmp_path, is_dry):
+    world = lived(make_world, 20, is_dry=is_dry, gate={"threshold": 0})
+    world.stop()
+    sentence = write_report(read_snapshot(world.home), tmp_path / "page.html")
+    page = markup((tmp_path / "page.html").read_text(encoding="utf-8"))
+    marks = ("<title>Dry run: EURUSD H1", "no order was sent", "Paper profit", "Paper fills")
+    assert [sentence.startswith("[dry run]"), *(mark in page for mark in marks)] == [is_dry] * 5
+
+
+def test_a_positions_exit_price_is_worked_back_from_its_profit_to_the_deals_own(make_world):
+    spec = replace(EURUSD, swap_long=-9.0, swap_short=4.0)
+    terms = {"slippage_points": 7, "commission_per_lot": 6.0}
+    world = make_world(feed(generated(), spec, **terms), signal=QUICK_CROSS).start()
+    world.next_bar(150)
+    deals = [deal for deal in terminal_deals(world.books) if deal.kind is DealKind.EXIT]
+    prices = shown(section_of(world))["signals"]
+    prices = prices["exit_price"][~np.isnan(prices["profit"])]
+    assert any(abs(deal.net + deal.commission - deal.price_gain) > 0.1 for deal in deals)  # swap
+    assert prices == pytest.approx([deal.price for deal in deals], abs=1e-9)

@@ -7,6 +7,7 @@ from bot.journal.journal import Journal
 from bot.ops.home import Home
 from tests.processes import tradesieve
 from tests.report.homes import lived
+from tests.report.pages import markets
 
 
 def contents(home):
@@ -97,11 +98,9 @@ def test_a_page_that_tradesieve_did_not_write_is_never_replaced(world, tmp_path,
 
 @pytest.mark.slow
 def test_ten_years_of_h1_stay_under_5_mb(make_world):
-    # Pre-training fills the journal quickly; then each signal is made a row of the table.
     world = lived(make_world, 0, before=62_400, model={"pretrain_bars": 62_400}, signal={})
-    world.journal.query("UPDATE signals SET reason = 'below_threshold'")
     world.stop()
     tradesieve("report", world.home.path)
-    page = (world.home.path / "report.html").read_bytes()
-    assert page.count(b"below threshold") > 1500
+    page = (world.home.path / "report.html").read_text(encoding="utf-8")
+    assert len(markets(page)[0]["signals"]["r"]) > 1500
     assert len(page) < 5_000_000

@@ -11,11 +11,13 @@ from bot.cli.simulated_levels import poll_at_levels
 from bot.config.market import Market
 from bot.decision.planning import Terms
 from bot.report.activity import MarketSection
-from bot.report.signals import Fate, signal_results
+from bot.report.fates import Fate
+from bot.report.signals import signal_results
 from bot.research.backtest.run import Backtest
 from bot.research.market_data import MarketData, PastSignals
 from tests.live.trades import until_answered
 from tests.report.homes import GATED, report_on
+from tests.report.pages import markets, markup
 from tests.strategy.seven import rules
 from tests.world import EURUSD, World, feed, generated
 
@@ -50,12 +52,15 @@ def test_it_counts_the_exits_and_lists_the_moves_of_the_trade_log(trailed):
     world, section, page = trailed
     closes = [event for event in world.events("labelled") if event["taken"]]
     reasons = Counter(event["exit_reason"].replace("_", " ") for event in closes)
-    moves = [(row.signal.id, move.stop) for row in section.trades for move in row.moves]
+    moves = [(row.signal.id, move.stop) for row in section.rows for move in row.moves]
 
     assert {line[0]: int(line[1]) for line in section.exits[1:]} == reasons
     assert {"trailing stop", "max bars"} <= set(reasons)
     assert moves == [(event["signal_id"], event["stop"]) for event in world.events("stop_moved")]
-    assert all(f"{stop:.5f} trailing stop</div>" in page for _, stop in moves)
+    signals, drawn = (markets(page)[0][name] for name in ("signals", "moves"))
+    is_real = signals["fate"][drawn["row"].astype(int)] == "taken"
+    assert drawn["stop"][is_real].tolist() == [stop for _, stop in moves]
+    assert set(drawn["reason"][is_real]) == set(drawn["reason"][~is_real]) == {"trailing stop"}
 
 
 def test_a_planned_exit_of_any_kind_is_set_against_its_shadow(trailed):
@@ -76,7 +81,7 @@ def test_a_model_of_r_is_shown_in_r_and_never_as_a_probability(trailed):
     assert [row.score for row in section.rows] == [e["expected_r"] for e in world.events("signal")]
     assert {row.threshold for row in section.rows} == {0}
     assert "What signals made, by the R expected" in page
-    assert not [word for word in ("robabilit", "og-loss", "AUC") if word in page]
+    assert not [word for word in ("robabilit", "og-loss", "AUC") if word in markup(page)]
 
 
 def test_the_backtest_counts_its_exits_and_judges_a_model_of_r_in_r(trailed):

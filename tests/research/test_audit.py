@@ -241,7 +241,7 @@ def test_the_terminal_and_its_saved_report_give_one_verdict(tmp_path, monkeypatc
     assert one["p_value"] == pytest.approx(two["p_value"])
     assert two["history"]["all_deals_profit"] == round(terminal.books.balance - 1e6, 2)
     page = (tmp_path / "audit.html").read_text(encoding="utf-8")
-    assert all(part in page for part in ("a&amp;b", "READY", "1.5 ATR was worth", "<svg"))
+    assert all(part in page for part in ("a&amp;b", "READY", "1.5 ATR was worth", " data-chart="))
     refused = tradesieve(tmp_path, "audit", report, bars, "--out", report)
     assert (refused.returncode, "is the report to be read" in refused.stderr) == (2, True)
 

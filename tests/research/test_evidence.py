@@ -80,7 +80,7 @@ def test_every_experiment_runs_on_one_seed_and_reaches_the_page(tmp_path):
         assert f"{experiment.title} (1 seed)" in page
     assert "nan" not in done.stdout
     assert study.CAVEAT in page
-    assert page.count("<svg") == 9
+    assert page.count(" data-chart=") == 9
 
 
 @pytest.mark.parametrize(

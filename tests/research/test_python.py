@@ -27,7 +27,7 @@ SCRIPT = """
 import sys, tradesieve
 assert not {"numpy", "pydantic", "typer"} & sys.modules.keys()
 tradesieve.backtest(sys.argv[1])
-assert not {"pandas", "matplotlib", "jinja2", "typer"} & sys.modules.keys()
+assert not {"pandas", "bokeh", "jinja2", "typer"} & sys.modules.keys()
 
 from bot.strategy import lookahead
 lookahead.CUTS = 20

@@ -127,7 +127,7 @@ def test_the_command_prints_the_verdict_and_writes_a_page_on_which_names_stay_te
     page = (tmp_path / "r.html").read_text(encoding="utf-8")
     assert "&lt;b&gt;X" in page
     assert "<b>X" not in page
-    assert page.count("<svg") == 2
+    assert page.count(" data-chart=") == 2
     for text in (done.stdout, page):
         assert text.index("The strategy on") < text.index("The filter on")
     assert done.stdout.splitlines()[-1].startswith("Recommendation: The filter's choices beat luck")

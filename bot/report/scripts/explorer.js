@@ -83,7 +83,7 @@ class Explorer {
     return {
       market: chart.market.name,
       view: chart.plot.isZoomed && {
-        first: chart.times[0], span: chart.plot.span, isLatest: chart.plot.view[1] >= chart.bars.time.length - 1,
+        first: chart.times[0], span: chart.plot.span, isLatest: chart.plot.view[1] > chart.plot.whole[1] - 0.5,
       },
       chosen: chosen && { market: chosen.market.name, time: chosen.bar_time },
       filters: table.selects.map(({ value }) => value),
