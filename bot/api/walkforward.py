@@ -99,7 +99,8 @@ def walkforward(
     if not all(function.code.can_be_sent for each in files for function in each.functions):
         workers, scheduler = 1, None
     run = partial(_run, progress=progress, workers=workers, scheduler=scheduler)
-    if checks := [partial(_check, f, each.file.bars) for each in files for f in each.functions]:
+    checks = [partial(_check, f, x.file.bars, len(files)) for x in files for f in x.functions]
+    if checks:
         run(operator.call, checks, "Checking for look-ahead")
     names = [variant.name for variant in files[0].variants]
     counts = count_tried(len(files), len(names), tried)
@@ -153,9 +154,9 @@ def _run(
     return parallel_map(function, items, title, workers)
 
 
-def _check(function: Function, bars: Bars) -> None:
+def _check(function: Function, bars: Bars, files: int) -> None:
     """Leave the values behind, as those of every file and function would fill the memory."""
-    check(function, bars)
+    check(function, bars, files)
 
 
 def _prepared(files: Sequence[_Input]) -> Iterator[tuple[MarketData, dict[str, Any]]]:

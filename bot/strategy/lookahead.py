@@ -3,6 +3,7 @@
 from collections.abc import Callable, Generator, Iterator
 from dataclasses import replace
 from functools import partial
+from math import ceil
 from typing import TypeVar
 
 import numpy as np
@@ -15,6 +16,7 @@ from bot.strategy.entries import enters, values_read
 from bot.strategy.functions import Function, FunctionError, StillRunningError, check_same_columns
 
 CUTS = 500
+_MOST_SHARES = 5  # files that are checked together share the cuts, but each keeps a fifth
 TOLERANCE = 1e-6
 _LONGEST_RUN = 100  # bars compared in one trial
 
@@ -25,17 +27,19 @@ def bars_needed(function: Function) -> int:
     return function.warm_up + CUTS + 1
 
 
-def check(function: Function, bars: Bars) -> Table:
+def check(function: Function, bars: Bars, files: int = 1) -> Table:
     """Return its values, unless it fails, looks ahead or depends on where its window starts.
 
-    Then it raises `FunctionError`.
+    Then it raises `FunctionError`. `files` counts the histories on which it is being checked.
     """
-    for _ in trials(function, bars):
+    for _ in trials(function, bars, files):
         pass
     return function(bars)
 
 
-def trials(function: Function, bars: Bars) -> Generator[bool, None, tuple[str, ...]]:
+def trials(
+    function: Function, bars: Bars, files: int = 1
+) -> Generator[bool, None, tuple[str, ...]]:
     """Make the check, yielding False after each call of the function and True while one runs on.
 
     A trial hides the bars after a cut, and those before the warm-up of a short run up to the cut.
@@ -59,7 +63,7 @@ def trials(function: Function, bars: Bars) -> Generator[bool, None, tuple[str, .
     slack = {n: min(TOLERANCE, float(v.std()) / 1000) if len(v) else 0.0 for n, v in known.items()}
     whole = values_read(whole)
     random, apart = np.random.RandomState(0), replace(function, apart=True)
-    for last in _cuts(whole, warm_up, random):
+    for last in _cuts(whole, warm_up, ceil(CUTS / min(files, _MOST_SHARES)), random):
         first = max(last - random.randint(_LONGEST_RUN), warm_up)
         trial = slice(first - warm_up, last + 1)
         part = yield from _once_answered(partial(_on_part, apart), bars[trial])
@@ -81,16 +85,16 @@ def _once_answered(call: Callable[[Bars], _T], bars: Bars) -> Generator[bool, No
             yield True
 
 
-def _cuts(whole: Table, warm_up: int, random: np.random.RandomState) -> list[int]:
-    """Pick last bars anywhere, and as many again where a rare peek shows: on unusual values.
+def _cuts(whole: Table, warm_up: int, count: int, random: np.random.RandomState) -> list[int]:
+    """Pick `count` last bars anywhere, and as many where a rare peek shows: on unusual values.
 
     Those are shared among the groups that `_unusual` finds. What a small group leaves of its share
     goes to the larger ones.
     """
     anywhere = np.arange(warm_up, len(next(iter(whole.values()))) - 1)
-    picked = set(random.permutation(anywhere)[:CUTS].tolist())
+    picked = set(random.permutation(anywhere)[:count].tolist())
     groups = [anywhere[marks] for marks in _unusual({n: v[anywhere] for n, v in whole.items()})]
-    left = CUTS
+    left = count
     for done, group in enumerate(sorted(groups, key=len)):
         new = [at for at in random.permutation(group).tolist() if at not in picked]
         picked.update(share := new[: left // (len(groups) - done)])

@@ -141,3 +141,18 @@ def test_a_worker_still_finds_a_look_ahead_that_a_function_remembers(files):
 def test_the_study_has_a_row_for_each_of_the_seven_strategies(files):
     rows = [line.split(" | ")[0] for line in real_markets.study(files, workers=1).splitlines()]
     assert [rows.count(f"| {name}") for name in real_markets.STRATEGIES] == [2] * 7
+
+
+def test_a_model_of_r_is_shown_by_its_forecasts_and_not_by_a_chance_of_winning(files):
+    settings = {"risk": {"trail_atr": 2, "target_atr": None}, "gate": {"min_labels": 0}}
+    found = tradesieve.walkforward(files[1], settings=settings, workers=1)
+    (market,), table = found.summary["markets"], tradesieve.backtest(files[1], settings=settings)
+    judged = table.signals[(table.signals.entry_time >= market["from"]) & table.signals.kept]
+    bands = [band for band in market["forecasts"] if band["expected_r"] >= 0]
+
+    assert sum(band["count"] for band in bands) == len(judged) > 0
+    assert sum(band["count"] * band["mean_r"] for band in bands) == pytest.approx(
+        judged.r.sum(), abs=0.05
+    )
+    assert "mean expected" in str(found)
+    assert not any(word in str(found) for word in ("Reliability", "log-loss"))

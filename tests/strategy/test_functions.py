@@ -80,6 +80,11 @@ def test_a_function_that_outlasts_its_warm_up_is_refused(function, expression, e
         check(function(expression, warm_up=enough), BARS)
 
 
+@pytest.mark.parametrize(("files", "pieces"), [(2, 250), (50, 100)])
+def test_files_checked_together_share_the_pieces_but_each_keeps_a_hundred(function, files, pieces):
+    assert sum(1 for _ in trials(function("bars.low*0"), BARS, files)) == 1 + pieces
+
+
 @pytest.mark.parametrize("expression", ["(bars.tick_volume * 1e6).rolling(20).var()", "bars.low*0"])
 def test_an_honest_function_passes_500_cuts_or_more_in_any_units(function, expression):
     assert sum(1 for _ in trials(function(expression), BARS)) > 500

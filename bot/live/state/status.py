@@ -185,6 +185,6 @@ def _gate(signals: list[SignalRecord]) -> dict[str, Any]:
     rate, note = fmean(signal.probability >= signal.threshold for signal in judged), None
     if rate < 0.02:
         note = "The gate passes almost nothing: the model sees no edge above the threshold."
-    elif rate > 0.9:
+    elif rate > 0.9 and judged[-1].threshold:  # at 0, that is what was asked for
         note = "The gate passes almost everything: it is hardly filtering."
     return {"gate_pass_rate": rate, "gate_note": note}

@@ -27,6 +27,7 @@ from bot.research.signals_table import SignalsTable, signals_table
 from bot.research.strategy_trades import with_extremes
 from bot.research.walkforward.protocol import Cases, Protocol, walk
 from bot.research.walkforward.run import Study, study
+from bot.research.walkforward.sensitivity import forecasts
 from bot.strategy.signals import Signals
 
 FEWEST_LESSONS = 30  # closed trades, before their win rate and sizes mean anything
@@ -98,6 +99,7 @@ def audit(
         "scored_earlier": int((signals.bar < entry_bar - 1).sum()),
     }
     expected_r = opinions.expected_r * unit + required_r
+    found.result["forecasts"] = forecasts(found.gated.outcomes, expected_r[forward.is_judged])
     if market.label_kind != "r_multiple":
         expected_r = plans.expected_gain(opinions.probability)
     table = signals_table(market, signals, cases.outcomes, opinions, expected_r, taken)
@@ -209,9 +211,7 @@ def _cases(
         cost_r=(usual_spread_r + required_r) / unit,
         side=signals.side,
     )
-    if (
-        market.model.kind == "bayes"
-    ):  # its results are not those of a fixed bracket, whatever the label
+    if market.model.kind == "bayes":  # these trades are no fixed bracket, whatever the label
         market = market.changed(label=LabelSettings(kind="r_multiple"))
     return market, Cases(examples, outcomes, allowed=before >= lessons), plans, unit
 

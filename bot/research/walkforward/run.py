@@ -90,5 +90,6 @@ def study(
         "cost_stress": sensitivity.cost_stress(filtered),
         "ablation": ablation,
         "reliability": sensitivity.reliability(judged, opinions),
+        "forecasts": sensitivity.forecasts(judged, opinions.expected_r),
     }
     return Study(result, filtered, unfiltered, Gated(judged, opinions.kept, most_open), trades)

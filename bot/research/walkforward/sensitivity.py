@@ -3,9 +3,11 @@
 from dataclasses import asdict, replace
 from typing import Any
 
+from bot.evaluation.forecasts import forecast_bands
 from bot.evaluation.statistics import trade_statistics, within_limit
 from bot.fills.outcomes import Outcomes
 from bot.learning import metrics
+from bot.market.bars import Floats
 from bot.research.replay import Opinions
 from bot.research.walkforward.protocol import raised
 
@@ -48,3 +50,8 @@ def scores(judged: Outcomes, opinions: Opinions, most_open: int | None) -> dict[
 
 def reliability(judged: Outcomes, opinions: Opinions) -> list[dict[str, Any]]:
     return [*map(asdict, metrics.reliability(opinions.probability, judged.label > 0, _EDGES))]
+
+
+def forecasts(judged: Outcomes, expected_r: Floats) -> list[dict[str, Any]]:
+    """Set what a model of R expected beside what came. Any other model gives no rows."""
+    return [*map(asdict, forecast_bands(expected_r, judged.r))]

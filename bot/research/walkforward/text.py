@@ -80,6 +80,38 @@ def tables(result: Result) -> dict[str, Grid]:
             [(_offset(row["offset"]), row) for row in result["threshold_sweep"]],
         ),
         "Cost stress": _trades("costs", [(_stress(row), row) for row in result["cost_stress"]]),
+        **(_forecast_tables if result["forecasts"] else _probability_tables)(result),
+    }
+
+
+def _forecast_tables(result: Result) -> dict[str, Grid]:
+    """For a model of R, whose probability is no chance of a win."""
+    return {
+        "Feature ablation": _trades(
+            "without", [(row["without"] or "nothing", row) for row in result["ablation"]]
+        ),
+        "Forecasts": [["expected R", "signals", "mean expected", "mean made"]]
+        + [
+            [
+                _band(row),
+                f"{row['count']:,}",
+                f"{row['expected_r']:+z.3f}",
+                f"{row['mean_r']:+z.3f}",
+            ]
+            for row in result["forecasts"]
+        ],
+    }
+
+
+def _band(row: Result) -> str:
+    low, high = (shown(row[end], "+.2f") for end in ("low", "high"))
+    if row["low"] is None:
+        return f"under {high}"
+    return f"{low} or more" if row["high"] is None else f"{low} to {high}"
+
+
+def _probability_tables(result: Result) -> dict[str, Grid]:
+    return {
         "Feature ablation": [["without", "AUC", "log-loss", "trades", "mean R", "total R"]]
         + [
             [row["without"] or "nothing", shown(row["auc"], ".3f"), shown(row["log_loss"], ".4f")]
