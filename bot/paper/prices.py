@@ -107,8 +107,9 @@ class PriceReader:
         bars: Bars,
         quote: Quote | None,
     ) -> dict[int, Exit]:
-        last_second = int(bars["time"][-1]) + timeframe.seconds - 1
-        until = quote.time if quote else last_second
+        newest = int(bars["time"][-1])
+        last_second = newest + timeframe.seconds - 1
+        until = quote.time if quote else min(max(self.clock.now, newest), last_second)
         exits: dict[int, Exit | None] = dict.fromkeys(held.id for held in positions)
         for stretch in self._stretches(symbol, timeframe, bars, int(max(until, last_second)) + 1):
             path = price_path(stretch, mark, until)
