@@ -47,9 +47,14 @@ class Session:
         self._settings, self._journal = settings, journal
         self._pinned: str | None = journal.note("account")
         self._next_try = -float("inf")
-        self._failure = ""
+        self._failure, self._newest_quote = "", -float("inf")
         self.breaks = 0  # how often touch was lost; what was read before may have been stale
         self.bars_confirmed_at_break: dict[str, int] = {}  # by market
+
+    @property
+    def latest_time(self) -> float:
+        """The server's time or, until a quote has been seen to move, that of the newest one."""
+        return self.clock.now if self.clock.now > -float("inf") else self._newest_quote
 
     def account(self) -> Account:
         """Return the account, connecting if need be. Raises unless the bot may use it."""
@@ -84,6 +89,7 @@ class Session:
             raise NoPriceError(
                 f"The last quote for {symbol} is stamped ahead of the server's time."
             )
+        self._newest_quote = max(self._newest_quote, quote.time)
         return quote
 
     def _connect(self) -> None:

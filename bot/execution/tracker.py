@@ -197,7 +197,7 @@ class Tracker:
                 target=order.target or None,
             )
         if order.stop_now and order.stop_reason and order.stop_now != before.stop_now:
-            now = int(max(self._session.clock.now, order.time))
+            now = int(max(self._session.latest_time, order.time))
             journal.add_stop_move(StopMove(order.signal, now, order.stop_now, order.stop_reason))
             moved = {"position_id": order.position_id, "stop": order.stop_now}
             add_trade_event(journal, logs, "stop_moved", order, **moved, reason=order.stop_reason)

@@ -44,9 +44,10 @@ def test_the_two_run_side_by_side_and_a_command_reaches_only_one(tmp_path):
     states = [status(config), status(config, "--dry-run")]
     facts = [(state["dry_run"], state["paused"], len(state["positions"])) for state in states]
     assert facts == [(False, False, 2), (True, True, 0)]
-    for command in ("status", "logs", "doctor"):
+    for command in ("status", "logs", "report", "doctor"):
         assert "[dry run]" in tradesieve(command, "-c", config, "--dry-run").stdout
         assert "[dry run]" not in tradesieve(command, "-c", config).stdout
+    assert "<title>Dry run" in (dry.path / "report.html").read_text(encoding="utf-8")
 
 
 def test_a_user_who_forgets_the_option_or_misplaces_it_is_told(tmp_path):

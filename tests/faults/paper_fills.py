@@ -95,7 +95,9 @@ class FillsAuditor:
             (self._bar(deal), deal.reason) == (self._bar(theirs[-1]), theirs[-1].reason),
             what,
         )
-        made = pytest.approx(sum(map(net, theirs)), abs=0.05 + 0.02 * abs(deal.swap))
+        # Its commission is read from deals in whole cents, and its swap goes by an earlier price.
+        slack = 0.05 + 0.01 * abs(deal.commission) + 0.02 * abs(deal.swap)
+        made = pytest.approx(sum(map(net, theirs)), abs=slack)
         check("paper", sum(map(net, deals)) == made, what)
         self.counts["paper exits as the broker's"] += 1
 

@@ -33,7 +33,7 @@ class PositionExits:
     def watched(self) -> list[tuple[ExitWatcher, list[OrderRecord]]]:
         """Return each watcher that has open positions, with their orders."""
         found = []
-        for model in {order.model for order in self._executor.held} - self._watchers.keys():
+        for model in sorted({order.model for order in self._executor.held} - self._watchers.keys()):
             with suppress(DamagedJournalError):  # the service reports it, and the others go on
                 market = stored_market(self._journal, model)
                 self._watchers[model] = self._new_watcher(market) if market.manages_trades else None
