@@ -25,9 +25,9 @@ from bot.files.export import export
 from bot.files.spec import SpecFile
 from bot.market.timeframes import Timeframe
 from bot.research.backtest.run import Backtest, trade_unfiltered
+from bot.research.backtest.summary import account_figures, backtest_summary
 from bot.research.inputs import check_functions
 from bot.research.market_data import MarketData, PastSignals
-from bot.research.summary import account_summary
 from bot.sim.generated import Edge, generate, generated_spec, weekday_times
 
 BARS, REPEATS, TURNS = 100_000, 5, 11
@@ -104,12 +104,15 @@ def in_turn(script, *ours):
 
 def unfiltered(past):
     """Go from bars to statistics. The features are worked out too, though nothing reads them."""
-    account = trade_unfiltered(PastSignals(past))
-    return account_summary(account.outcomes(), account.equity())
+    return account_figures(trade_unfiltered(PastSignals(past)))
+
+
+def both(past):
+    return backtest_summary(Backtest(past))
 
 
 def trades(past):
-    found = trade_unfiltered(PastSignals(past)).outcomes()
+    found = trade_unfiltered(PastSignals(past)).trades
     bars = past.bars["time"].searchsorted([found.entry_time, found.exit_time])
     rows = zip(*bars.tolist(), found.exit_price.round(5).tolist(), strict=True)
     return [row for row, is_closed in zip(rows, found.is_closed, strict=True) if is_closed]
@@ -152,7 +155,7 @@ def main(python, folder, files):
     scripts = {n: [python, Path(__file__).parent / "peers" / s, file] for n, s in PEERS.items()}
     print(f"In process, {BARS:,} bars (CPU time)")
     for name, script in scripts.items():
-        runs = {"unfiltered": lambda: unfiltered(past), "whole": lambda: Backtest(past).summary()}
+        runs = {"unfiltered": lambda: unfiltered(past), "whole": lambda: both(past)}
         its_trades, (theirs, *ours) = in_turn(script, *runs.values())
         print(f"  {name}: {theirs:.3f} s; {alike(trades(past), its_trades)}")
         for run, took in zip(runs, ours, strict=True):
@@ -174,7 +177,7 @@ def main(python, folder, files):
         {len(size.bars): command(folder, "backtest", size)[1] for size in sizes}
     ).values()
     print(f"  command: {small:.2f} s and {large:.2f} s, {large / small:.1f} times; {memory:.0f} MB")
-    small, large = (seconds(lambda size=size: Backtest(size).summary()) for size in sizes)
+    small, large = (seconds(lambda size=size: both(size)) for size in sizes)
     print(f"  in process: {small:.2f} s and {large:.2f} s, {large / small:.1f} times")
 
     walk = command(folder, "walkforward", history(62_640))[1]

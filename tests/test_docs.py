@@ -9,7 +9,7 @@ from pydantic import BaseModel
 from typer.main import get_command
 
 from bot.cli import app
-from bot.config.settings import Settings
+from bot.config.settings import ChallengeSettings, Settings
 from bot.decision.guards import MARKET_GUARDS
 from bot.fills.exit_rules import REASONS
 from tests.processes import ROOT, WINDOWS, tradesieve
@@ -30,8 +30,9 @@ def as_yaml(default):
 def test_the_settings_page_lists_every_key_with_its_default():
     expected = {"home": ".", "markets": ""}
     for section, field in Settings.model_fields.items():
-        if isinstance(field.default, BaseModel):
-            expected |= {f"{section}.{key}": as_yaml(value) for key, value in field.default}
+        default = ChallengeSettings() if section == "challenge" else field.default
+        if isinstance(default, BaseModel):
+            expected |= {f"{section}.{key}": as_yaml(value) for key, value in default}
 
     rows = re.findall(
         r"^\| `([\w.]+)`[ †]*\| `?(.*?)`? ?\|", read("docs/settings.md"), re.MULTILINE

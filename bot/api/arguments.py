@@ -1,7 +1,7 @@
 """The arguments that the research functions share."""
 
 from collections.abc import Callable, Mapping
-from numbers import Integral
+from numbers import Integral, Real
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias, Union
@@ -41,6 +41,43 @@ def source_of(given: FileOrFrame) -> Source:
     if not isinstance(given, DataFrame):
         raise InputError(f"Give bars as a path or a pandas DataFrame, not {type(given).__name__}.")
     return given
+
+
+def as_list(given: Any) -> list[Any]:
+    return list(given) if isinstance(given, list | tuple) else [given]
+
+
+def markets_of(bars: Any, symbol: str | None) -> list[tuple[str | None, Any]]:
+    """Pair each market's bars with the symbol that was given for them."""
+    markets = [*bars.items()] if isinstance(bars, Mapping) else [(symbol, b) for b in as_list(bars)]
+    if not markets:
+        raise InputError("Give the bars of at least one market.")
+    if symbol and len({getattr(b, "attrs", {}).get("symbol") for _, b in markets} - {None}) > 1:
+        raise InputError("The DataFrames are of different symbols. Leave symbol= out.")
+    return markets
+
+
+def ticks_for(markets: int, ticks: Any) -> list[Any]:
+    finer = [None] * markets if ticks is None else as_list(ticks)
+    if len(finer) != markets:
+        raise InputError(f"Give --ticks once for each of the {markets} bar files, in order.")
+    return finer
+
+
+def checked_balance(balance: float) -> float:
+    if (
+        isinstance(balance, bool)
+        or not isinstance(balance, Real)
+        or not 1 <= float(balance) <= 1e12
+    ):
+        raise InputError(f"--balance {balance!r}: give an amount from 1 to 1,000,000,000,000.")
+    return round(float(balance), 2)
+
+
+def yes_or_no(name: str, value: bool) -> bool:
+    if value not in (True, False):
+        raise InputError(f"{name}={value!r}: give True or False. Its values belong in settings=.")
+    return bool(value)
 
 
 def steps_of(

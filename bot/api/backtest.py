@@ -1,47 +1,90 @@
 """`tradesieve.backtest`."""
 
+from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from bot.api import arguments
+from bot.api.arguments import FileOrFrame
+from bot.api.backtest_text import backtest_text
 from bot.api.results import BacktestResult
 from bot.api.signals_file import check_signals_file, write_signals_file
-from bot.api.text import backtest_text
 from bot.config.loading import load_settings
+from bot.config.settings import Settings
+from bot.evaluation.equity import daily_equity
+from bot.files.bars import BarFile
+from bot.research.backtest.clocks import clock_notes
+from bot.research.backtest.joining import acting_order, on_one_account, zone_of
 from bot.research.backtest.run import Backtest
+from bot.research.backtest.summary import backtest_summary
+from bot.research.backtest.timeline import BALANCE, AccountRules
 from bot.research.backtest.trade_log import check_destination, write_events
-from bot.research.inputs import check_length, load_market
+from bot.research.inputs import check_length, load_market, name_of
+from bot.research.market_data import MarketData
 
 
 def backtest(
-    bars: arguments.FileOrFrame,
+    bars: FileOrFrame | Sequence[FileOrFrame] | Mapping[str, FileOrFrame],
     *,
     symbol: str | None = None,
     settings: arguments.FileOrMapping | None = None,
     strategy: arguments.StrategyFunction | None = None,
-    ticks: arguments.FileOrFrame | None = None,
+    balance: float = BALANCE,
+    limits: bool = False,
+    ticks: FileOrFrame | Sequence[FileOrFrame] | None = None,
     trades: arguments.FileName | None = None,
     signals: arguments.FileName | None = None,
     date_order: arguments.DayOrMonthFirst | None = None,
 ) -> BacktestResult:
-    """Trade the bars with the filter and without it, from an empty model.
+    """Trade the bars on one account, with the filter and without it, from empty models.
 
-    `strategy` gives +1, -1 or 0 for each bar of a DataFrame, or columns with its own stops and
-    exits. `ticks` decide the fills.
+    Several markets are a list, or a mapping from symbol to bars. `strategy` gives +1, -1 or 0 for
+    each bar of a DataFrame, or columns with its own stops and exits. `limits` enforces those of
+    the settings. `ticks` decide the fills, and are given once for each market.
     `trades` names a file for the trade events, and `signals` one for the signals table.
     """
-    rules, source = load_settings(settings, strategy), arguments.source_of(bars)
+    config, balance = load_settings(settings, strategy), arguments.checked_balance(balance)
+    enforces_limits = arguments.yes_or_no("limits", limits)
+    given = arguments.markets_of(bars, symbol)
+    finer = arguments.ticks_for(len(given), ticks)
     if trades:
         check_destination(Path(trades))
     if signals:
         check_signals_file(signals, trades)
-    file, data, notes = load_market(rules, source, symbol, date_order)
-    check_length(source, file, data.market)
-    steps, tick_notes = arguments.steps_of(ticks, file, date_order)
-    run = Backtest(data._replace(steps=steps), with_events=bool(trades))
-    summary, table = run.summary() | {"notes": notes + tick_notes}, run.signals()
+    read = [_read(config, *each, own, date_order) for each, own in zip(given, finer, strict=True)]
+    order = acting_order(config, [each.data for each in read], [each.name for each in read])
+    _, files, datas, market_notes = zip(*(read[number] for number in order), strict=True)
+    joined, terms_notes = on_one_account(files, datas)
+    zone, zone_notes = zone_of(config, files, datas)
+    rules = AccountRules(balance, config.limits, enforces_limits, config.challenge, zone)
+
+    run = Backtest(*joined, rules=rules, with_events=bool(trades))
+    summary = backtest_summary(run, clock_notes(files) + terms_notes + zone_notes, market_notes)
+    table = run.signals()
     if trades:
         write_events(Path(trades), run)
     if signals:
         write_signals_file(signals, table)
-    text = backtest_text(summary)
-    return BacktestResult(summary, text, table, data.bars["time"].copy(), run.account.equity())
+    return BacktestResult(summary, backtest_text(summary), table, daily_equity(run.filtered.curve))
+
+
+class _Input(NamedTuple):
+    name: str
+    file: BarFile
+    data: MarketData
+    notes: list[str]
+
+
+def _read(
+    settings: Settings,
+    symbol: str | None,
+    bars: FileOrFrame,
+    ticks: FileOrFrame | None,
+    date_order: str | None,
+) -> _Input:
+    file, data, notes = load_market(
+        settings, source := arguments.source_of(bars), symbol, date_order
+    )
+    check_length(source, file, data.market)
+    steps, tick_notes = arguments.steps_of(ticks, file, date_order)
+    return _Input(name_of(source), file, data._replace(steps=steps), notes + tick_notes)

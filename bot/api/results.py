@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from bot.market.bars import Floats, Times
+from bot.evaluation.equity import DailyEquity
 from bot.research.signals_table import SignalsTable
 
 if TYPE_CHECKING:
@@ -40,14 +40,12 @@ class SignalsResult(Result):
 
 @dataclass(repr=False, eq=False)
 class BacktestResult(SignalsResult):
-    _times: Times
-    _equity: Floats
+    _daily: DailyEquity
 
     @cached_property
     def equity(self) -> "Series[float]":
         """The filtered account's equity on each day that has bars, as its last bar opens."""
         import pandas as pd
 
-        by_bar = pd.Series(self._equity, pd.to_datetime(self._times, unit="s"), name="equity")
-        # QuantStats would take a series that has a value below 0 for returns.
-        return by_bar.resample("D").last().dropna().clip(lower=0.0)
+        dates, equity = self._daily
+        return pd.Series(equity, pd.to_datetime(dates, unit="s"), name="equity")

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from bot.api import arguments
-from bot.api.arguments import FileOrFrame, FileOrMapping, source_of, whole_number
+from bot.api.arguments import FileOrFrame, FileOrMapping, as_list, source_of, whole_number
 from bot.api.results import Result
 from bot.api.study_text import study_text
 from bot.config.loading import load_settings
@@ -68,16 +68,14 @@ def walkforward(
     )
     tried = whole_number("tried", tried, 0, 10**9)
     workers = None if workers is None else whole_number("workers", workers, 1, 10**9)
-    markets = _markets(bars, symbol)
-    finer = [None] * len(markets) if ticks is None else _list(ticks)
+    markets = arguments.markets_of(bars, symbol)
+    finer = arguments.ticks_for(len(markets), ticks)
     if fresh and not validate:
         raise InputError("--fresh chooses its threshold on the validation block: set --validate.")
-    if len(finer) != len(markets):
-        raise InputError(f"Give --ticks once for each of the {len(markets)} bar files, in order.")
     if out:
         check_destination(Path(out))
     choices = {
-        _name(each, n): load_settings(each, strategy) for n, each in enumerate(_list(settings), 1)
+        _name(each, n): load_settings(each, strategy) for n, each in enumerate(as_list(settings), 1)
     } or {"": load_settings(None, strategy)}
 
     # Read everything here, so that bad input stops the run early and workers need no files.
@@ -177,19 +175,6 @@ def _prepared(files: Sequence[_Input]) -> Iterator[tuple[MarketData, dict[str, A
                 "settings": as_yaml(market),
             }
             yield inputs.market_data(file, market, steps), about
-
-
-def _markets(bars: Any, symbol: str | None) -> list[tuple[str | None, Any]]:
-    markets = [*bars.items()] if isinstance(bars, Mapping) else [(symbol, b) for b in _list(bars)]
-    if not markets:
-        raise InputError("Give the bars of at least one market.")
-    if symbol and len({getattr(b, "attrs", {}).get("symbol") for _, b in markets} - {None}) > 1:
-        raise InputError("The DataFrames are of different symbols. Leave symbol= out.")
-    return markets
-
-
-def _list(given: Any) -> list[Any]:
-    return list(given) if isinstance(given, list | tuple) else [given]
 
 
 def _name(settings: Any, number: int) -> str:

@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from bot.api.text import exit_counts, figure, heading, model_scores
-from bot.cli.options import DateOrder, Json, OptionalConfig, Symbol, config_file
+from bot.api.text import figure, model_scores
+from bot.cli.options import Balance, DateOrder, Json, Limits, OptionalConfig, Symbol, config_file
 from bot.cli.output import show
 from bot.cli.report import PAGE, write_report
 from bot.errors import InputError
@@ -32,6 +32,8 @@ def demo(
     edge: Annotated[
         float | None, typer.Option(min=0, max=10, help="Strength of its edge; 0 for none.")
     ] = None,
+    balance: Balance = 10_000,
+    limits: Limits = False,
     symbol: Symbol = None,
     date_order: DateOrder = None,
     config: OptionalConfig = None,
@@ -42,25 +44,32 @@ def demo(
     from rich.markup import escape
     from rich.progress import Progress
 
+    from bot.api.arguments import checked_balance
     from bot.cli.demo_run import run_demo
     from bot.config.loading import load_settings
     from bot.ops.home import Home
     from bot.report.page import check_replaceable
     from bot.report.snapshot import read_snapshot
+    from bot.research.backtest.joining import zone_of
+    from bot.research.backtest.timeline import AccountRules
     from bot.research.inputs import load_market
 
     check_replaceable(page := out / PAGE)
-    settings = load_settings(config_file(config))
+    settings, balance = load_settings(config_file(config)), checked_balance(balance)
     if bars is None:
         file, data, notes = _generated(settings, seed, edge)
     elif seed is not None or edge is not None:
         raise InputError("--seed and --edge are for the generated market, not for a bar file.")
     else:
         file, data, notes = load_market(settings, bars, symbol, date_order)
+    zone, zone_notes = zone_of(settings, [file], [data])
+    rules = AccountRules(balance, settings.limits, limits, zone=zone)
     with Progress(console=Console(stderr=True), refresh_per_second=4) as bar:
         task = bar.add_task(escape(f"Trading {data.market.name}"), total=len(data.bars))
-        result = run_demo(settings, data, file.synthetic, out.resolve(), lambda: bar.advance(task))
-    result |= {"notes": notes, "report": str(page)}
+        result = run_demo(
+            settings, data, file.synthetic, out.resolve(), lambda: bar.advance(task), rules
+        )
+    result |= {"notes": notes + zone_notes, "report": str(page)}
     verdict = write_report(read_snapshot(Home(out)), page)
     ending = f"{verdict}\nWrote {page}; logs, weights and journal are beside it."
     show(result, f"{_summary(result)}\n\n{ending}", as_json)
@@ -93,6 +102,9 @@ def _generated(
 
 
 def _summary(result: dict[str, Any]) -> str:
+    from bot.api.backtest_text import exit_counts, heading, wrapped
+    from bot.research.backtest.text import limit_remarks
+
     traded, refused, model = result["filtered"], result["refused"], result["model"]
     others = [f"{n:,} {why}" for why, n in result["skipped"].items() if why != "below_threshold"]
     weights = sorted(model["weights"].items(), key=lambda item: -abs(item[1]))
@@ -104,6 +116,7 @@ def _summary(result: dict[str, Any]) -> str:
         f"Exits     {exit_counts(traded)}",
         f"Refused   {_trades(refused)}, had they been traded",
         f"Skipped   {', '.join(others) or 'none'}",
+        *wrapped(limit_remarks(result)),
         "",
         f"Learned   {model['labels']:,} labels ({model['kind']}), each scored before it was known",
         f"          {model_scores(model)}",

@@ -19,6 +19,8 @@ DryRun = Annotated[
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object and nothing else.")]
 Symbol = Annotated[str | None, typer.Option(help="The file's symbol. Default: from its name.")]
+Balance = Annotated[float, typer.Option(metavar="N", help="The account's starting balance.")]
+Limits = Annotated[bool, typer.Option("--limits", help="Enforce the settings' loss limits.")]
 DateOrder = Annotated[
     Literal["dmy", "mdy"] | None, typer.Option(help="For dates such as 01/02/2024.")
 ]

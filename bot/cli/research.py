@@ -6,7 +6,16 @@ from typing import Annotated, Any
 
 import typer
 
-from bot.cli.options import DEFAULT_CONFIG, DateOrder, Json, OptionalConfig, Symbol, config_file
+from bot.cli.options import (
+    DEFAULT_CONFIG,
+    Balance,
+    DateOrder,
+    Json,
+    Limits,
+    OptionalConfig,
+    Symbol,
+    config_file,
+)
 from bot.cli.output import show
 
 
@@ -20,6 +29,9 @@ def _months(text: str, least: int = 1) -> Any:
 
 Page = Annotated[Path | None, _file("Also write an HTML report.")]
 SignalsFile = Annotated[Path | None, _file("Write a CSV with a row for every signal.")]
+Ticks = Annotated[
+    list[Path] | None, _file("Ticks or finer bars; once for each bar file, in order.")
+]
 Tried = Annotated[
     int, typer.Option(min=0, max=10**9, metavar="N", help="Runs you have already tried.")
 ]
@@ -27,8 +39,10 @@ _CONFIGS = f"A settings file; may be repeated. Default: {DEFAULT_CONFIG}, if the
 
 
 def backtest(
-    bars: Annotated[Path, typer.Argument(help="A bar file.")],
-    ticks: Annotated[Path | None, _file("Ticks or finer bars, to decide fills.")] = None,
+    bars: Annotated[list[Path], typer.Argument(help="Bar files. Several trade one account.")],
+    balance: Balance = 10_000,
+    limits: Limits = False,
+    ticks: Ticks = None,
     trades: Annotated[
         Path | None, _file("Write the filtered run's trade events, as JSON lines.")
     ] = None,
@@ -38,7 +52,7 @@ def backtest(
     config: OptionalConfig = None,
     as_json: Json = False,
 ) -> None:
-    """Trade a bar file with the filter and without it, from an empty model."""
+    """Trade bar files on one account, with the filter and without it."""
     _call("backtest", **locals())
 
 
@@ -50,9 +64,7 @@ def walkforward(
     fresh: Annotated[
         bool, typer.Option("--fresh", help="A new model and threshold in each fold.")
     ] = False,
-    ticks: Annotated[
-        list[Path] | None, _file("Ticks or finer bars; once for each bar file, in order.")
-    ] = None,
+    ticks: Ticks = None,
     vary: Annotated[
         list[str] | None,
         typer.Option(metavar="KEY=A,B", help="Try each value, as in gate.margin=0,0.02."),

@@ -46,6 +46,15 @@ class LimitSettings(Section):
 NO_LIMITS = LimitSettings(open_risk_percent=None, daily_loss_percent=None, drawdown_percent=None)
 
 
+class ChallengeSettings(Section):
+    """A prop firm's rules. Percentages are of the starting balance, and `days` of the calendar."""
+
+    target_percent: float = Field(10.0, gt=0, le=1000)
+    daily_loss_percent: Percent | None = 5.0
+    total_loss_percent: Percent = 10.0
+    days: int | None = Field(None, ge=1, le=3650)
+
+
 class ServiceSettings(Section):
     poll_seconds: float = Field(1.0, ge=0.001, le=3600)
     magic: int = Field(26012, gt=0, lt=2**63)
@@ -80,6 +89,7 @@ class Settings(Rules):
     home: Text = "."
     terminal: TerminalSettings = TerminalSettings()
     limits: LimitSettings = LimitSettings()
+    challenge: ChallengeSettings | None = None
     service: ServiceSettings = ServiceSettings()
     alerts: AlertSettings = AlertSettings()
     simulation: SimulationSettings = SimulationSettings()

@@ -79,6 +79,20 @@ class LossMarks:
         return None
 
 
+def enforce_room(
+    ledger: LossMarks, equity: float, at_stake: float, is_flat: bool, limits: LimitSettings
+) -> tuple[LossMarks, Skip | None]:
+    """Refuse an entry if a loss of `at_stake` would reach a limit.
+
+    With nothing open, room under the drawdown limit can never come back, so that is a halt.
+    """
+    skip = ledger.lack_of_room(equity, at_stake, limits)
+    if skip and skip.reason == "drawdown_limit" and is_flat:
+        detail = f"{skip.detail}. No entries until you run 'tradesieve resume'"
+        return replace(ledger, drawdown_halt=True), Skip(skip.reason, detail)
+    return ledger, skip
+
+
 def _no_room(what: str, fall: float, limit: float | None) -> str:
     return f"if every stop were hit, the {what} would be {fall:.2f}%; the limit is {limit:g}%"
 

@@ -49,14 +49,14 @@ def trade_statistics(outcomes: Outcomes) -> TradeStatistics:
     )
 
 
-def max_drawdown_percent(equity: ArrayLike) -> float:
-    """Return the deepest fall from an earlier peak.
+def max_drawdown_percent(equity: ArrayLike, worst: ArrayLike | None = None) -> float:
+    """Return the deepest fall from an earlier peak. `worst` is the lowest that follows each value.
 
-    >>> max_drawdown_percent([100, 120, 90, 130])
-    25.0
+    >>> max_drawdown_percent([100, 120, 90, 130]), max_drawdown_percent([100, 120], worst=[50, 90])
+    (25.0, 50.0)
     """
-    values = np.asarray(equity, dtype=np.float64)
-    return float(100 * (1 - np.min(values / np.maximum.accumulate(values))))
+    peaks = np.maximum.accumulate(np.asarray(equity, dtype=np.float64))
+    return float(100 * (1 - np.divide(equity if worst is None else worst, peaks, out=peaks).min()))
 
 
 def within_limit(outcomes: Outcomes, wanted: Bools, most_open: int | None) -> Bools:

@@ -40,16 +40,15 @@ class Halts:
         return self.limit_reached(account)
 
     def enforce_room(self, account: Account, at_stake: float, is_flat: bool) -> Skip | None:
-        """Refuse an entry if a loss of `at_stake` would reach a limit.
-
-        With nothing open, room under the drawdown limit can never come back, so that is a halt.
-        """
-        ledger = self._ledger(account)
-        skip = ledger.lack_of_room(account.equity, at_stake, self.limits) if ledger else None
-        if ledger and skip and skip.reason == "drawdown_limit" and is_flat:
-            self._store(account, replace(ledger, drawdown_halt=True))
+        """Refuse an entry if a loss of `at_stake` would reach a limit, which may start a halt."""
+        if not (ledger := self._ledger(account)):
+            return None
+        after, skip = loss_limits.enforce_room(
+            ledger, account.equity, at_stake, is_flat, self.limits
+        )
+        if after != ledger:
+            self._store(account, after)
             self._announce(account)
-            return Skip(skip.reason, f"{skip.detail}. No entries until you run 'tradesieve resume'")
         return skip
 
     def close_because(self, account: Account) -> str | None:

@@ -36,6 +36,7 @@ class Prices:
         bids = [bars[name] for name in ("open", "high", "low", "close")]
         asked = bids if terms.usual_points == 0 else asks(bars, self._spreads)
         self.bars = Steps._make([self.time, *bids, *asked[:3]])
+        self.closes = Quotes(self.bars.time, bids[3], asked[3])  # each at the time of its bar
         self.steps, self.first_step = self.bars, np.arange(len(bars) + 1)
         self.is_refined = np.zeros(len(bars), np.bool_)
         if finer is not None:

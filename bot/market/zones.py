@@ -43,6 +43,7 @@ class Zone(NamedTuple):
 
 
 NEW_YORK = Zone("America/New_York")
+USUAL_SERVER = Zone(NEW_YORK.place, 7 * HOUR)  # its midnight is the daily rollover
 
 
 def parse_zone(text: str) -> Zone:

@@ -55,6 +55,12 @@ def news_notes(file: BarFile, market: Market) -> list[str]:
     return notes
 
 
+def shown_zone(file: BarFile) -> Zone | None:
+    """Tell a file's time zone from its weeks, which only those of a currency pair can show."""
+    is_pair = is_currency_pair(file.symbol) or file.synthetic
+    return zone_of_bars(file.bars["time"], file.timeframe.seconds) if is_pair else None
+
+
 def _calendar(news: NewsSettings) -> Calendar:
     """Read it once for all the variants of a study, but again once it is edited."""
     return _read(news.reading, version_of(news.file.path))
@@ -68,8 +74,7 @@ def _read(reading: tuple[Any, ...], _version: tuple[int, int]) -> Calendar:
 def _bars_zone(file: BarFile, news: NewsSettings, calendar: Calendar) -> Zone:
     if news.bars_zone or not calendar.is_utc.any():
         return parse_zone(news.bars_zone or "UTC")
-    is_pair = is_currency_pair(file.symbol) or file.synthetic
-    if is_pair and (zone := zone_of_bars(file.bars["time"], file.timeframe.seconds)):
+    if zone := shown_zone(file):
         return zone
     raise InputError(
         f"The times in {news.file.path.name} are not server time, and the bars of {file.symbol} do "

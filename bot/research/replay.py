@@ -1,6 +1,6 @@
 """The one loop over history: each signal is scored knowing only the labels decided before it."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Generator, Iterable
 from dataclasses import dataclass
 from heapq import heappop, heappush
 from math import inf, isnan
@@ -63,17 +63,36 @@ class TradingAccount(Protocol):
     def trade(self, row: int) -> bool:
         """Open this signal's position, if the account can."""
 
-    def lessons_before(self, row: int) -> Iterable[Lesson]:
-        """Move on to this signal's entry, or past the last signal, and label what has closed."""
+    def new_lessons(self) -> Iterable[Lesson]:
+        """Label the positions that have closed since the last call."""
+
+
+Replay = Generator[None, None, tuple[Opinions, Lessons]]
 
 
 def replay(
-    sieve: OnlineFilter,
-    examples: Examples,
-    account: TradingAccount | None = None,
-    on_label: Callable[[int], None] | None = None,
+    sieve: OnlineFilter, examples: Examples, on_label: Callable[[int], None] | None = None
 ) -> tuple[Opinions, Lessons]:
     """Take `sieve` through history. `on_label` is told each row once it has been learned."""
+    return finish(replaying(sieve, examples, None, on_label))
+
+
+def finish(steps: Replay) -> tuple[Opinions, Lessons]:
+    try:
+        while True:
+            next(steps)
+    except StopIteration as end:
+        found: tuple[Opinions, Lessons] = end.value
+        return found
+
+
+def replaying(
+    sieve: OnlineFilter,
+    examples: Examples,
+    account: TradingAccount | None,
+    on_label: Callable[[int], None] | None,
+) -> Replay:
+    """Replay one signal at each step, so that the markets of one account can take turns."""
     features, break_even, entry_time, label, known_time, r, cost_r, side, overlap = (
         column.tolist() for column in vars(examples).values()
     )
@@ -83,7 +102,7 @@ def replay(
     learned: list[Lesson] = []
     unlabelled = [0, 0, 0]  # by side
     for row, now in enumerate([*entry_time, inf]):
-        for lesson in account.lessons_before(row) if account else ():
+        for lesson in account.new_lessons() if account else ():
             heappush(waiting, lesson)
         while waiting and waiting[0][0] < now:
             _, _, past, value, result = lesson = heappop(waiting)
@@ -104,6 +123,7 @@ def replay(
         is_traded = account and not refusal and account.trade(row)
         if not is_traded and not isnan(label[row]):
             heappush(waiting, (known_time[row], AT_CLOSE, row, label[row], r[row]))
+        yield
     scores, lessons = (np.array(rows, np.float64).reshape(-1, 5).T for rows in (given, learned))
     (labels, counts), places = scores[3:].astype(np.int64), lessons[:3].astype(np.int64)
     return (

@@ -1,5 +1,6 @@
 """The signals table: a row for each signal that has a result, taken or not."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -44,6 +45,17 @@ def signals_table(
         "threshold": opinions.threshold,
         **{f"feature_{name}": values for name, values in features},
     }
+
+
+def joined_tables(tables: Sequence[SignalsTable]) -> SignalsTable:
+    """Merge several markets' rows in order of entry. A feature that a market lacks is NaN."""
+    names = dict.fromkeys(name for table in tables for name in table)
+    joined = {
+        name: np.concatenate([own.get(name, np.full(len(own["r"]), np.nan)) for own in tables])
+        for name in names
+    }
+    order = joined["entry_time"].argsort(kind="stable")
+    return {name: column[order] for name, column in joined.items()}
 
 
 def _iso(times: Times) -> NDArray[np.str_]:

@@ -16,6 +16,7 @@ from bot.learning.metrics import score_model
 from bot.learning.online_filter import OnlineFilter
 from bot.market.bars import Bars, Floats
 from bot.market.timeframes import iso
+from bot.research.backtest.timeline import AccountRules
 
 
 def market_summary(market: Market, bars: Bars) -> dict[str, Any]:
@@ -32,14 +33,30 @@ def count_reasons(reasons: Iterable[str]) -> dict[str, int]:
     return dict(Counter(reasons).most_common())
 
 
-def account_summary(trades: Outcomes, equity: Sequence[float] | Floats) -> dict[str, Any]:
+def account_summary(trades: Outcomes, equity: Floats, worst: Floats) -> dict[str, Any]:
+    """`equity` is at each bar's open, and `worst` at its worst price."""
+    exits = count_reasons(trades.exit_reason[trades.is_closed].tolist())
     return asdict(trade_statistics(trades)) | {
-        "stop_outs": int((trades.exit_reason == "stop_out").sum()),
-        "exits": count_reasons(trades.exit_reason[trades.is_closed].tolist()),
-        "max_drawdown_percent": max_drawdown_percent(equity),
+        "stop_outs": exits.get("stop_out", 0),
+        "exits": exits,
+        "max_drawdown_percent": max_drawdown_percent(equity, worst),
         "return_percent": float(100 * (equity[-1] / equity[0] - 1)),
         "final_equity": float(equity[-1]),
     }
+
+
+def rules_summary(rules: AccountRules) -> dict[str, Any]:
+    return {
+        "balance": rules.balance,
+        "limits": {"enforced": rules.enforces_limits, **rules.limits.model_dump()},
+    }
+
+
+def halts_summary(halts: Sequence[tuple[int, str]]) -> dict[str, Any]:
+    """`halts` are the time and the reason of each. One for drawdown is the last."""
+    listed = [{"time": iso(time), "reason": reason} for time, reason in halts]
+    final = (halt["time"] for halt in listed if halt["reason"] == "drawdown_limit")
+    return {"halts": listed, "stopped_at": next(final, None)}
 
 
 def model_summary(

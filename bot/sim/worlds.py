@@ -44,10 +44,11 @@ def replaying(
     bars: Bars,
     asks: Sequence[Floats] | None = None,
     jumps: Floats | None = None,
+    balance: float = 10_000.0,
 ) -> SimulatedTerminal:
-    """Return a terminal at the first of `bars`, with a new account of 10,000."""
+    """Return a terminal at the first of `bars`, with a new account."""
     exchange = Exchange([Feed(listing, timeframe, bars, asks, jumps)], now=int(bars["time"][0]))
-    return SimulatedTerminal(exchange.open_account())
+    return SimulatedTerminal(exchange.open_account(balance))
 
 
 class GeneratedWorld:

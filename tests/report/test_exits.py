@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from bot.api.text import backtest_text
+from bot.api.backtest_text import backtest_text
 from bot.cli.simulated_levels import poll_at_levels
 from bot.config.market import Market
 from bot.decision.planning import Terms
@@ -14,6 +14,7 @@ from bot.report.activity import MarketSection
 from bot.report.fates import Fate
 from bot.report.signals import signal_results
 from bot.research.backtest.run import Backtest
+from bot.research.backtest.summary import backtest_summary
 from bot.research.market_data import MarketData, PastSignals
 from tests.live.trades import until_answered
 from tests.report.homes import GATED, report_on
@@ -86,8 +87,8 @@ def test_a_model_of_r_is_shown_in_r_and_never_as_a_probability(trailed):
 
 def test_the_backtest_counts_its_exits_and_judges_a_model_of_r_in_r(trailed):
     backtest = Backtest(market_data(trailed[1]))
-    summary, table = backtest.summary(), backtest.signals()
-    text = backtest_text(summary | {"notes": []})
+    summary, table = backtest_summary(backtest), backtest.signals()
+    text = backtest_text(summary)
     exits = Counter(np.asarray(table["exit_reason"])[np.asarray(table["taken"])].tolist())
 
     assert summary["filtered"]["exits"] == exits

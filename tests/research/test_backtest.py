@@ -4,22 +4,23 @@ import numpy as np
 import pytest
 
 from bot.market.timeframes import DAY
-from bot.research.backtest.account import cents
+from bot.research.backtest.market_account import cents
 from bot.research.backtest.run import Backtest, trade_unfiltered
+from bot.research.backtest.summary import backtest_summary
 from tests.research.markets import history, saved, synthetic, tradesieve, with_gaps
 from tests.world import scripted
 
 
 def test_unfiltered_is_the_filtered_run_with_a_threshold_of_zero():
-    run = Backtest(history(with_gaps(synthetic(3000)), gate={"threshold": 0}))
-    unfiltered = trade_unfiltered(run.past)
+    run = Backtest(history(with_gaps(synthetic(3000)), gate={"threshold": 0})).markets[0]
+    unfiltered = trade_unfiltered(run.past).markets[0]
     assert (unfiltered.lots, unfiltered.profit) == (run.account.lots, run.account.profit)
 
 
 @pytest.mark.parametrize("cost", ["commission_per_lot", "swap_points", "slippage_points"])
 def test_each_cost_lowers_the_result_of_the_same_trades(cost):
     free, charged = (
-        Backtest(history(synthetic(3000), costs={cost: amount})).summary()["unfiltered"]
+        backtest_summary(Backtest(history(synthetic(3000), costs={cost: amount})))["unfiltered"]
         for amount in (0, 5)
     )
     assert free["trades"] == charged["trades"]
@@ -28,7 +29,7 @@ def test_each_cost_lowers_the_result_of_the_same_trades(cost):
 
 def test_later_bars_change_no_earlier_decision():
     def decided(count):
-        run = Backtest(history(synthetic(3000)[:count], gate={"min_labels": 10}))
+        run = Backtest(history(synthetic(3000)[:count], gate={"min_labels": 10})).markets[0]
         columns = run.past.signals.bar, run.opinions.probability, run.opinions.threshold
         rows = enumerate(zip(*columns, run.account.lots, strict=True))
         skips = run.skips()

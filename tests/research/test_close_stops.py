@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from benchmarks.bars_against_ticks import bars_of
-from bot.api.text import backtest_text
+from bot.api.backtest_text import backtest_text
 from bot.config.market import Market
 from bot.errors import InputError
 from bot.evaluation.verdict import judge
@@ -12,6 +12,7 @@ from bot.files.ticks import read_ticks
 from bot.fills.outcomes import Outcomes
 from bot.fills.ticks import Steps
 from bot.research.backtest.run import Backtest
+from bot.research.backtest.summary import backtest_summary
 from bot.research.inputs import check_functions
 from bot.research.market_data import PastSignals
 from tests.research.markets import history, shared, synthetic
@@ -46,7 +47,7 @@ def test_a_backtest_says_when_close_stops_flatter_it(stop_atr, slippage, warns):
     costs = {"spread_points": 0, "slippage_points": slippage}
     past = history(synthetic(1500), risk={"stop_atr": stop_atr, "percent": 0.02}, costs=costs)
 
-    assert backtest_text(Backtest(past).summary() | {"notes": []}).count("too good") == warns
+    assert backtest_text(backtest_summary(Backtest(past))).count("too good") == warns
 
 
 def test_a_filter_that_only_picks_close_stops_is_not_ready():
@@ -81,7 +82,7 @@ def test_swapped_trailing_stops_are_refused():
 
 def test_a_backtest_counts_the_trade_that_is_still_open():
     past = history(synthetic(400), risk={"stop_atr": 50, "target_atr": 50, "percent": 2})
-    result = Backtest(past).summary()
+    result = backtest_summary(Backtest(past))
 
     assert (result["unfiltered"]["trades"], result["unfiltered"]["still_open"]) == (0, 1)
-    assert "still open at the end (0 and 1)" in backtest_text(result | {"notes": []})
+    assert "still open at the end (0 and 1)" in backtest_text(result)

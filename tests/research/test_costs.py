@@ -136,7 +136,7 @@ def test_f19_a_raw_spread_feed_is_charged_its_own_spread():
     past = history(feed.rates(Timeframe.M5, 10**6, feed.index))
     past = past._replace(market=Market(symbol="EURUSD", timeframe="M5"))
 
-    results = trade_unfiltered(PastSignals(past)).outcomes().r
+    results = trade_unfiltered(PastSignals(past)).trades.r
     assert np.mean(np.greater(results, 0)) == pytest.approx(0.353, abs=0.025)  # not 0.275
 
 
@@ -164,8 +164,8 @@ def test_bars_agree_with_their_ticks_at_rollover_and_away_from_it(timeframe):
 
 def test_a_netting_account_holds_one_position_whatever_max_positions_says():
     past = history(synthetic(1500), signal={"fast": 2, "slow": 5}, risk={"max_positions": 3})
-    account = trade_unfiltered(PastSignals(past._replace(account=AccountTerms(netting=True))))
-    trades = account.outcomes()
+    account = trade_unfiltered(PastSignals(past._replace(account=AccountTerms(netting=True)))).markets[0]
+    trades = account.trades()
 
     assert [skip.reason for skip in account.skips.values()].count("symbol_in_use") > 10
     assert (trades.held_until[:-1] <= trades.entry_time[1:]).all()
@@ -179,8 +179,8 @@ def test_the_broker_closes_a_position_when_equity_falls_to_the_stop_out_level():
     risk = {"percent": 50, "stop_atr": 20, "target_atr": 20, "max_positions": 2}
     past = history(bars, spec, risk=risk)._replace(account=AccountTerms(stop_out_percent=100))
 
-    account = trade_unfiltered(PastSignals(past))
-    trades = account.outcomes()
+    account = trade_unfiltered(PastSignals(past)).markets[0]
+    trades = account.trades()
     assert (account.lots, trades.exit_reason.tolist()) == ([2, 0, 2], ["stop_out", "stop"])
     assert trades.exit_price[0] == pytest.approx(1.1001 - 0.013999)
     assert account.profit[0] == pytest.approx(-2799.80)

@@ -10,6 +10,7 @@ from bot.cli.demo_run import run_demo
 from bot.config.settings import DEFAULTS
 from bot.market.symbols import SwapUnit
 from bot.research.backtest.run import Backtest
+from bot.research.backtest.summary import backtest_summary
 from bot.research.backtest.trade_log import trade_events
 from tests.research.markets import SPEC, history, real_file, synthetic, with_gaps
 from tests.strategy.seven import SEVEN
@@ -28,12 +29,12 @@ def compare(past, folder):
         unlike = {"timestamp", "position_id", "backtest"}
         for key in ours.keys() - unlike:
             assert ours[key] == pytest.approx(theirs[key], abs=1e-6), (key, theirs)
-    result = run.summary()
+    result = backtest_summary(run)
     for key in ("trades", "total_r", "final_equity", "max_drawdown_percent"):
         assert result["filtered"][key] == pytest.approx(served["filtered"][key], abs=1e-3), key
     assert result["model"]["auc"] == pytest.approx(served["model"]["auc"], abs=1e-3)
     assert result["filtered"]["trades"] > 10
-    return run
+    return run.markets[0]
 
 
 @pytest.mark.parametrize("learner", ["bayes", "sgd"])
@@ -60,7 +61,7 @@ def test_the_same_events_with_every_exit_that_the_settings_give(tmp_path, positi
     rules = {"signal": {"fast": 3, "slow": 9}, "gate": {"min_labels": 5, "margin": -0.04}}
     past = history(with_gaps(synthetic(1300)), risk=risk, costs=COSTS, **rules)
 
-    assert set(compare(past, tmp_path).account.outcomes().exit_reason) >= {
+    assert set(compare(past, tmp_path).account.trades().exit_reason) >= {
         *("stop", "target", "trailing_stop", "break_even"),
         *("max_bars", "opposite_signal", "flat_hours"),
     }
@@ -84,7 +85,7 @@ def test_the_same_labels_in_the_same_order_when_gaps_close_positions(
         rules["label"] |= {"max_bars": 6, "stop_atr": 2}
     gate = {"min_labels": 5, "margin": -0.25 if label == "triple_barrier" else -0.1}
     past = history(with_gaps(synthetic(800)), signal={"fast": 3, "slow": 7}, gate=gate, **rules)
-    trades = compare(past, tmp_path).account.outcomes()
+    trades = compare(past, tmp_path).account.trades()
     assert (trades.held_until == trades.exit_time)[trades.is_closed].any()
 
 
@@ -101,7 +102,7 @@ def test_the_same_sizes_and_refusals_with_several_positions_and_the_symbols_swap
         risk=risk | {"max_spread_atr": 0.065},
         costs={"commission_per_lot": 7},
     )
-    assert compare(past, tmp_path).summary()["skipped"].keys() >= {
+    assert {skip.reason for skip in compare(past, tmp_path).skips().values()} >= {
         "max_positions",
         "not_enough_margin",
         "outside_trading_hours",
@@ -114,7 +115,7 @@ def test_the_same_sizes_and_refusals_with_several_positions_and_the_symbols_swap
 def test_the_same_reset_when_the_alarm_sounds(tmp_path):
     model = {"kind": "sgd", "learning_rate": 0.002, "reset_on_alarm": True}
     past = history(synthetic(1900).copy(), signal={"fast": 1, "slow": 2}, model=model, gate=EAGER)
-    run = Backtest(past)
+    run = Backtest(past).markets[0]
     bar, won = run.past.signals.bar, run.outcomes().r > 0
     # Volume gives the winners away, and later the losers.
     past.bars["tick_volume"][bar] = np.where(won == (bar < 1100), 9000, 1)

@@ -78,7 +78,7 @@ def compare(folder, bars, ticks, timeframe, signal, risk):
             assert our.get(key) == pytest.approx(their.get(key), abs=1e-6), (key, their)
         times = [np.datetime64(each.get("exit_time", "2000"), "s") for each in (our, their)]
         assert np.ptp(np.array(times).astype(int) // timeframe.seconds) == 0, their
-    return run
+    return run.markets[0]
 
 
 @pytest.mark.parametrize("positions", [1, pytest.param(4, marks=pytest.mark.slow)])
@@ -97,7 +97,7 @@ def test_the_same_trades_at_breakouts_and_pullbacks(tmp_path, positions):
         risk,
     )
 
-    plans, trades = run.past.plans[run.account.taken], run.account.outcomes()
+    plans, trades = run.past.plans[run.account.taken], run.account.trades()
     assert len(set(zip(plans.side, plans.is_breakout, strict=True))) == 4
     assert set(trades.exit_reason) >= {"stop", "trailing_stop", "target", "rule", "max_bars"}
 

@@ -93,9 +93,9 @@ class Table:
 
     def account(self, side):
         """Return the trades that an account takes, and its reasons for skipping the others."""
-        account = trade_unfiltered(past := self.past(side))
+        account = trade_unfiltered(past := self.past(side)).markets[0]
         skips = [skip.reason for skip in account.skips.values()]
-        return _trades(past, account.outcomes(), account.taken, side), skips
+        return _trades(past, account.trades(), account.taken, side), skips
 
 
 def assert_trades(table, side, *expected):

@@ -1,45 +1,90 @@
 """The service's decisions over a whole history, with the filter and without it."""
 
-from dataclasses import asdict
-from typing import Any
+from collections.abc import Iterable
+from functools import cached_property
 
 import numpy as np
 
-from bot.evaluation.statistics import trade_statistics
 from bot.fills.outcomes import Outcomes
 from bot.learning.gate import Skip
-from bot.research.backtest.account import BacktestAccount
+from bot.market.bars import Floats
+from bot.research.backtest.account import BacktestAccount, trade_signals
+from bot.research.backtest.market_account import MarketAccount
+from bot.research.backtest.timeline import DEFAULT_RULES, AccountRules, Timeline
 from bot.research.market_data import MarketData, PastSignals
-from bot.research.replay import replay
-from bot.research.signals_table import SignalsTable, signals_table
-from bot.research.summary import account_summary, count_reasons, market_summary, model_summary
+from bot.research.replay import Lesson, Lessons, Opinions, finish, replaying
+from bot.research.signals_table import SignalsTable, joined_tables, signals_table
 
 
-def trade_unfiltered(past: PastSignals) -> BacktestAccount:
+def trade_unfiltered(*pasts: PastSignals, rules: AccountRules = DEFAULT_RULES) -> BacktestAccount:
     """Trade every signal that the guards allow, as `gate.threshold: 0` does."""
-    account = BacktestAccount(past)
-    for row in range(len(past.signals)):
-        account.advance(row)
-        account.trade(row)
-    account.advance(len(past.signals))
-    return account
+    return trade_signals(_new_account(Timeline(pasts, rules)))
+
+
+def _new_account(timeline: Timeline) -> BacktestAccount:
+    rules = timeline.rules
+    return BacktestAccount(timeline, rules.limits if rules.enforces_limits else None)
 
 
 class Backtest:
-    """Trades the signals that a new filter keeps. It learns from those and from all the rest.
+    """Trades the markets on one account. Each has a new filter, which learns from all its signals.
 
     Only a run `with_events` can give its trade events: the learning rate is slow to work out.
     """
 
-    def __init__(self, data: MarketData, with_events: bool = False) -> None:
-        self.market, self.past = data.market, PastSignals(data)
-        self.sieve, self.account = data.market.new_filter(), BacktestAccount(self.past)
-        self.states: list[tuple[int, float]] = []  # labels and learning rate, before each label
-        self._note_state()
-        on_label = self._note_state if with_events else None
-        self.opinions, self.lessons = replay(self.sieve, self.past.examples, self.account, on_label)
+    def __init__(
+        self, *datas: MarketData, rules: AccountRules = DEFAULT_RULES, with_events: bool = False
+    ) -> None:
+        self.rules, self.timeline = rules, Timeline([*map(PastSignals, datas)], rules)
+        self.filtered = _new_account(self.timeline)
+        self.markets = [MarketRun(self.filtered, own) for own in self.filtered.markets]
+        replays = [
+            replaying(run.sieve, run.past.examples, run, run.note_state if with_events else None)
+            for run in self.markets
+        ]
+        for now, market, _ in self.timeline.signals:
+            self.filtered.advance(now)
+            next(replays[market])
+        self.filtered.finish()
+        for run, rest in zip(self.markets, replays, strict=True):
+            run.opinions, run.lessons = finish(rest)
 
-    def _note_state(self, *_: int) -> None:
+    @cached_property
+    def unfiltered(self) -> BacktestAccount:
+        return trade_signals(_new_account(self.timeline))
+
+    def signals(self) -> SignalsTable:
+        tables = [run.signals() for run in self.markets]
+        if len(tables) == 1:
+            return tables[0]
+        for run, table in zip(self.markets, tables, strict=True):
+            table["timeframe"] = np.full(len(table["r"]), str(run.market.timeframe))
+        return joined_tables(tables)
+
+
+class MarketRun:
+    """One market of the filtered run: its filter, and what became of each of its signals."""
+
+    opinions: Opinions  # these exist once the run is over
+    lessons: Lessons
+
+    def __init__(self, whole: BacktestAccount, account: MarketAccount) -> None:
+        self._whole, self.account = whole, account
+        self.market, self.past, self.sieve = (
+            account.market,
+            account.past,
+            account.market.new_filter(),
+        )
+        self.states: list[tuple[int, float]] = []  # labels and learning rate, before each label
+        self.note_state()
+
+    def trade(self, row: int) -> bool:
+        return self._whole.trade(self.account, row)
+
+    def new_lessons(self) -> Iterable[Lesson]:
+        return self.account.new_lessons()
+
+    def note_state(self, *_: int) -> None:
         self.states.append((self.sieve.labels, self.sieve.learner.learning_rate))
 
     def skips(self) -> dict[int, Skip]:
@@ -56,39 +101,21 @@ class Backtest:
         count, taken = len(self.past.signals), self.account.taken
         rows = np.arange(count)
         rows[taken] = count + np.arange(len(taken))
-        return Outcomes.joined([self.past.outcomes, self.account.outcomes()])[rows]
+        trades = self.account.trades()
+        own = Outcomes(*(getattr(trades, name) for name in vars(self.past.outcomes)))
+        return Outcomes.joined([self.past.outcomes, own])[rows]
 
-    def summary(self) -> dict[str, Any]:
-        shadows, opinions = self.past.outcomes, self.opinions
-        unfiltered = trade_unfiltered(self.past)
-        refused = shadows[shadows.is_labelled & ~opinions.kept & ~opinions.warming_up]
-        given = opinions.probability[self.lessons.row]
-        return market_summary(self.market, self.past.data.bars) | {
-            "signals": len(shadows),
-            "skipped": count_reasons(skip.reason for skip in self.skips().values()),
-            "filtered": self._summary_of(self.account),
-            "unfiltered": self._summary_of(unfiltered)
-            | {"skipped": count_reasons(skip.reason for skip in unfiltered.skips.values())},
-            "refused": asdict(trade_statistics(refused)),
-            "model": model_summary(self.market, self.sieve, given, self.lessons.label),
-        }
-
-    def _summary_of(self, account: BacktestAccount) -> dict[str, Any]:
-        trades = account.outcomes()
-        overshoot = self.past.outcomes.overshoot_r[account.taken[trades.is_closed]]
-        return account_summary(trades, account.equity()) | {
-            "still_open": int((~trades.is_closed).sum()),
-            "overshoot_r": float(overshoot.mean()) if len(overshoot) else None,
-        }
+    @property
+    def expected_r(self) -> Floats:
+        if self.market.label_kind == "r_multiple":
+            return self.opinions.expected_r
+        plans = self.past.plans
+        if self.market.label_kind == "triple_barrier":
+            plans = plans.barrier_trades()
+        return plans.expected_gain(self.opinions.probability) / plans.to_stop
 
     def signals(self) -> SignalsTable:
-        past, opinions, expected_r = self.past, self.opinions, self.opinions.expected_r
-        if self.market.label_kind != "r_multiple":
-            plans = past.plans
-            if self.market.label_kind == "triple_barrier":
-                plans = plans.barrier_trades()
-            expected_r = plans.expected_gain(opinions.probability) / plans.to_stop
-        taken = np.array(self.account.lots) > 0
+        taken, signals = np.array(self.account.lots) > 0, self.past.signals
         return signals_table(
-            self.market, past.signals, self.outcomes(), opinions, expected_r, taken
+            self.market, signals, self.outcomes(), self.opinions, self.expected_r, taken
         )

@@ -2,6 +2,8 @@
 
 import json
 from collections.abc import Iterator
+from heapq import merge
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
@@ -11,10 +13,10 @@ from bot.decision.labels import logged_label
 from bot.errors import InputError
 from bot.files.storage import write_lines
 from bot.fills.exit_rules import REASONS
-from bot.fills.stops import stop_endings, stop_moves
+from bot.fills.stops import stop_endings
 from bot.market.symbols import Side
 from bot.market.timeframes import iso
-from bot.research.backtest.run import Backtest
+from bot.research.backtest.run import Backtest, MarketRun
 from bot.research.replay import AT_CLOSE
 
 _TAG = "backtest"
@@ -40,12 +42,17 @@ def write_events(path: Path, run: Backtest) -> None:
 
 def trade_events(run: Backtest) -> list[dict[str, Any]]:
     """A file does not say its time zone, so each `timestamp` is on the file's own clock."""
-    events = sorted([*_entries(run), *_moves(run), *_labels(run)], key=lambda event: event[0])
-    return [event for _, event in events]
+    trades, streams = run.filtered.trades, []
+    for number, market in enumerate(run.markets):
+        own = np.flatnonzero(trades.market == number)
+        ids = dict(zip(trades.row[own].tolist(), (own + 1).tolist(), strict=True))
+        events = [*_entries(market, ids), *_moves(market, ids), *_labels(market, ids)]
+        streams.append([event for _, event in sorted(events, key=itemgetter(0))])
+    return [*merge(*streams, key=itemgetter("timestamp"))]
 
 
-def _entries(run: Backtest) -> Iterator[_Timed]:
-    past, account, skips, positions = run.past, run.account, run.skips(), 0
+def _entries(run: MarketRun, ids: dict[int, int]) -> Iterator[_Timed]:
+    past, account, skips = run.past, run.account, run.skips()
     for row, time in enumerate(past.outcomes.entry_time.tolist()):
         reason, detail = skips.get(row, ("accepted", ""))
         said = {"threshold": run.opinions.threshold[row], "reason": reason, "detail": detail}
@@ -53,27 +60,22 @@ def _entries(run: Backtest) -> Iterator[_Timed]:
         yield place, _event(run, "signal", time + delay, row, _opinion(run, row) | said)
         if account.lots[row]:
             _, _, stop, target = past.trades.row(row)
-            positions, price = positions + 1, round(float(account.positions.price[row]), 10)
             fill = {
+                "position_id": ids[row],
                 "lots": account.lots[row],
-                "price": price,
+                "price": round(float(account.positions.price[row]), 10),
                 "stop": stop,
                 "target": target or None,
             }
-            yield place, _event(run, "opened", time + delay, row, {"position_id": positions} | fill)
+            yield place, _event(run, "opened", time + delay, row, fill)
 
 
-def _moves(run: Backtest) -> Iterator[_Timed]:
-    if not run.market.manages_trades:
-        return
-    past, rows, times = run.past, run.account.taken, run.past.prices.time
-    plans, trades, exits = past.plans[rows], past.trades[rows], run.account.positions.exits[rows]
-    last = np.where(exits.is_closed, exits.bar - exits.at_open, len(times) - 1)
-    for place, bars, stops in stop_moves(past.prices, plans, trades, past.rules, last):
-        position, row = place + 1, rows[place]
-        reasons = REASONS[stop_endings(plans[[place]], trades[[place]], stops)]
+def _moves(run: MarketRun, ids: dict[int, int]) -> Iterator[_Timed]:
+    past, times = run.past, run.past.prices.time
+    for row, bars, stops in run.account.stop_moves(run.account.taken):
+        reasons = REASONS[stop_endings(past.plans[[row]], past.trades[[row]], stops)]
         for bar, stop, reason in zip(bars.tolist(), stops.tolist(), reasons.tolist(), strict=True):
-            fields = {"position_id": position, "stop": stop, "reason": reason}
+            fields = {"position_id": ids[row], "stop": stop, "reason": reason}
             # The service moves its stops before it learns what the bar that has closed decided.
             yield (
                 (times[bar - 1], AT_CLOSE, _MOVE),
@@ -81,14 +83,13 @@ def _moves(run: Backtest) -> Iterator[_Timed]:
             )
 
 
-def _labels(run: Backtest) -> Iterator[_Timed]:
+def _labels(run: MarketRun, ids: dict[int, int]) -> Iterator[_Timed]:
     outcomes, times = run.outcomes(), run.past.prices.time
-    positions = {row: number for number, row in enumerate(run.account.taken.tolist(), 1)}
     lessons = zip(*(column.tolist() for column in vars(run.lessons).values()), strict=True)
     for (known, after_open, row, label, _), (labels, rate) in zip(
         lessons, run.states, strict=False
     ):
-        position = positions.get(row)
+        position = ids.get(row)
         fields = _opinion(run, row) | {
             "source": "deals" if position else "shadow",
             "position_id": position,
@@ -106,7 +107,7 @@ def _labels(run: Backtest) -> Iterator[_Timed]:
         yield (known, after_open, _LABEL), _event(run, "labelled", seen_at, row, fields)
 
 
-def _opinion(run: Backtest, row: int) -> dict[str, Any]:
+def _opinion(run: MarketRun, row: int) -> dict[str, Any]:
     features, learns_r = run.past.signals.features[row], run.market.label_kind == "r_multiple"
     return {
         "features": dict(zip(run.market.feature_names, features.tolist(), strict=True)),
@@ -118,7 +119,9 @@ def _opinion(run: Backtest, row: int) -> dict[str, Any]:
     }
 
 
-def _event(run: Backtest, name: str, time: int, row: int, fields: dict[str, Any]) -> dict[str, Any]:
+def _event(
+    run: MarketRun, name: str, time: int, row: int, fields: dict[str, Any]
+) -> dict[str, Any]:
     market, bar_time = run.market, iso(run.past.signals.bar_time[row])
     return {
         "event": name,

@@ -1,0 +1,107 @@
+"""What a backtest came to, as `--json` gives it."""
+
+from collections.abc import Sequence
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+
+from bot.evaluation.equity import daily_equity, equity_figures, monthly_returns
+from bot.evaluation.statistics import trade_statistics
+from bot.evaluation.trades import money_figures, splits
+from bot.fills.outcomes import Outcomes
+from bot.research.backtest.account import BacktestAccount
+from bot.research.backtest.challenge import challenge_summary
+from bot.research.backtest.halts import halts_if_enforced
+from bot.research.backtest.run import Backtest, MarketRun
+from bot.research.summary import (
+    account_summary,
+    count_reasons,
+    halts_summary,
+    market_summary,
+    model_summary,
+    rules_summary,
+)
+
+
+def backtest_summary(
+    run: Backtest, notes: Sequence[str] = (), market_notes: Sequence[list[str]] = ()
+) -> dict[str, Any]:
+    """`notes` are about the whole account. A single market's own are added to them."""
+    reasons = [[skip.reason for skip in own.skips().values()] for own in run.markets]
+    refused = [_refused(own) for own in run.markets]
+    said = market_notes or [[] for _ in run.markets]
+    markets = [*map(_market, run.markets, reasons, refused, said)]
+    single = markets[0] if len(markets) == 1 else {}
+    kept = [own.opinions.kept.tolist() for own in run.markets]
+    skips = (skip.reason for own in run.unfiltered.markets for skip in own.skips.values())
+    summary: dict[str, Any] = single | {
+        "from": min(market["from"] for market in markets),
+        "to": max(market["to"] for market in markets),
+        "bars": sum(market["bars"] for market in markets),
+        "signals": sum(market["signals"] for market in markets),
+        "skipped": count_reasons(reason for own in reasons for reason in own),
+        "refused": asdict(trade_statistics(Outcomes.joined(refused))),
+        "notes": [*single.get("notes", ()), *notes],
+        **rules_summary(run.rules),
+        "filtered": _account(run.filtered, kept),
+        "unfiltered": _account(run.unfiltered, None) | {"skipped": count_reasons(skips)},
+        "markets": markets,
+    }
+    if rules := run.rules.challenge:
+        summary["challenge"] = rules.model_dump()
+        for name, wanted in (("filtered", kept), ("unfiltered", None)):
+            ready_at = max(_ready_at(own, is_filtered=bool(wanted)) for own in run.markets)
+            summary[name]["challenge"] = challenge_summary(run.timeline, rules, wanted, ready_at)
+    return summary
+
+
+def account_figures(account: BacktestAccount) -> dict[str, Any]:
+    trades, curve = account.trades, account.curve
+    figures = account_summary(trades, curve.equity, curve.worst)
+    return figures | vars(equity_figures(curve, account.days)) | vars(money_figures(trades))
+
+
+def _ready_at(run: MarketRun, is_filtered: bool) -> int:
+    """Return when a market's indicators had warmed up, and its filter too if it ever did."""
+    times, is_ready = run.past.prices.time, ~run.opinions.warming_up
+    if is_filtered and is_ready.any():
+        return times.item(run.past.signals.bar[is_ready.argmax()])
+    return int(times.take(run.market.strategy.warm_up, mode="clip"))
+
+
+def _refused(run: MarketRun) -> Outcomes:
+    shadows, opinions = run.past.outcomes, run.opinions
+    return shadows[shadows.is_labelled & ~opinions.kept & ~opinions.warming_up]
+
+
+def _market(
+    run: MarketRun, reasons: list[str], refused: Outcomes, notes: list[str]
+) -> dict[str, Any]:
+    given = run.opinions.probability[run.lessons.row]
+    return market_summary(run.market, run.past.data.bars) | {
+        "signals": len(run.past.signals),
+        "skipped": count_reasons(reasons),
+        "refused": asdict(trade_statistics(refused)),
+        "model": model_summary(run.market, run.sieve, given, run.lessons.label),
+        "notes": notes,
+    }
+
+
+def _account(account: BacktestAccount, wanted: list[list[bool]] | None) -> dict[str, Any]:
+    trades, markets = account.trades, account.markets
+    closed = (own.taken[own.positions.exits.is_closed[own.taken]] for own in markets)
+    overshoot = np.concatenate(
+        [own.past.outcomes.overshoot_r[rows] for own, rows in zip(markets, closed, strict=True)]
+    )
+    months = monthly_returns(daily_equity(account.curve))
+    groups = splits(trades, [own.market.name for own in markets], [*months])
+    for month, gained in months.items():
+        groups["month"][month]["return_percent"] = gained
+    halts = account.halts if account.ledger else halts_if_enforced(account, wanted)
+    return account_figures(account) | {
+        "still_open": int((~trades.is_closed).sum()),
+        "overshoot_r": float(overshoot.mean()) if len(overshoot) else None,
+        **halts_summary(halts),
+        "splits": groups,
+    }
