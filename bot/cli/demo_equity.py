@@ -3,13 +3,14 @@
 from bot.market.symbols import Side
 from bot.sim import constants as mt5
 from bot.sim.books import Books, Holding
+from bot.sim.feed import Feed
 
 
 class WorstEquity:
     """Call `begin` once a bar's first orders are filled, and `end` when the next bar has opened."""
 
-    def __init__(self, books: Books) -> None:
-        self._books = books
+    def __init__(self, books: Books, feed: Feed) -> None:
+        self._books, self._feed = books, feed
         self.at_open: list[float] = []
         self.worst: list[float] = []
 
@@ -44,7 +45,7 @@ class WorstEquity:
         self.worst[-1] = min(self.worst[-1], self._balance + paid + sum(lows.values()))
 
     def _price(self, held: Holding) -> float:
-        feed, is_buy = self._books.exchange.feeds[held.symbol], held.side is Side.BUY
+        feed, is_buy = self._feed, held.side is Side.BUY
         is_at_level = feed.glide and held.time >= int(feed.glide[0])
         if is_at_level and not feed.was_entered_against(held.side, held.time):
             # The worst price of a breakout's bar may have come before it.

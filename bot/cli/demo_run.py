@@ -70,7 +70,7 @@ def run_demo(
     )
     books, exchange = terminal.books, terminal.exchange
     books.netting, books.leverage, books.stop_out_percent = series.account
-    equity, halts = WorstEquity(books), list[tuple[int, str]]()
+    equity, halts = WorstEquity(books, exchange.feeds[terms.spec.name]), list[tuple[int, str]]()
     utc = rules.zone.to_utc(bars["time"]) if rules.limits.reset_zone != "server" else None
 
     def note_halt(event: Mapping[str, Any]) -> None:

@@ -164,7 +164,9 @@ def test_bars_agree_with_their_ticks_at_rollover_and_away_from_it(timeframe):
 
 def test_a_netting_account_holds_one_position_whatever_max_positions_says():
     past = history(synthetic(1500), signal={"fast": 2, "slow": 5}, risk={"max_positions": 3})
-    account = trade_unfiltered(PastSignals(past._replace(account=AccountTerms(netting=True)))).markets[0]
+    account = trade_unfiltered(
+        PastSignals(past._replace(account=AccountTerms(netting=True)))
+    ).markets[0]
     trades = account.trades()
 
     assert [skip.reason for skip in account.skips.values()].count("symbol_in_use") > 10

@@ -1,15 +1,17 @@
 """When the limits would have halted a run that ignored them."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
+from bot.evaluation.statistics import max_drawdown_percent
 from bot.market.columns import Indices
 from bot.research.backtest.account import BacktestAccount
 from bot.research.backtest.ledger import Halt
 
 _SLACK = 1.1  # on a planned loss, for slippage and swap
 _NEAR = 0.99  # of a limit
+_FEW_DAYS = 10
 
 
 def halts_if_enforced(free: BacktestAccount, wanted: Sequence[Sequence[bool]] | None) -> list[Halt]:
@@ -28,17 +30,31 @@ def halts_if_enforced(free: BacktestAccount, wanted: Sequence[Sequence[bool]] | 
         np.maximum.accumulate([0.0, *free.entry_equity])[entered],
     )
     ends = np.append(curve.time[days.row[1:] - 1], curve.time[-1])
+    is_isolated = _are_isolated(free, len(in_doubt))
     for first, last in _spells(free, entered, in_doubt):
         since, until = days.time.item(first), ends.item(last)
         account.start_over(since, days.start_balance.item(first), peaks.item(first))
         has_refused = _trade(account, timeline.offers(wanted, since, until))
         account.advance(until)
-        if has_refused or account.halts:
+        if (has_refused or account.halts) and not is_isolated:
             _trade(account, timeline.offers(wanted, since=until + 1))
             if not _has_stopped(account):
                 account.finish()
             break
     return account.halts
+
+
+def _are_isolated(free: BacktestAccount, days: int) -> bool:
+    """Say whether the days in doubt are too few to change what follows them.
+
+    Even if the limits cost two trades on each, the drawdown must stay clear of its limit.
+    """
+    if days > _FEW_DAYS:
+        return False
+    limit, curve = free.timeline.rules.limits.drawdown_percent, free.curve
+    largest = 100 * _SLACK * float((free.trades.planned_loss / free.entry_equity).max())
+    deepest = max_drawdown_percent(curve.equity, curve.worst)
+    return limit is None or deepest + (1 + 2 * days) * largest < limit
 
 
 def _trade(account: BacktestAccount, offers: Iterable[tuple[int, int, int]]) -> bool:
@@ -57,9 +73,7 @@ def _has_stopped(account: BacktestAccount) -> bool:
     return bool(account.halts) and account.halts[-1].reason == "drawdown_limit"
 
 
-def _spells(
-    free: BacktestAccount, entered: Indices, in_doubt: Indices
-) -> Iterator[tuple[int, int]]:
+def _spells(free: BacktestAccount, entered: Indices, in_doubt: Indices) -> list[tuple[int, int]]:
     """Give the first and last day of each spell to repeat. It begins with nothing open."""
     held_until = np.where(free.trades.is_closed, free.trades.held_until, np.inf)
     last_exit = np.maximum.accumulate(np.append(-np.inf, held_until))[entered]
@@ -67,7 +81,10 @@ def _spells(
     # The day after is included, as a poll sees the loss of a day's last bar only then.
     firsts = flat[flat.searchsorted(in_doubt, "right") - 1]
     lasts = (in_doubt + 1).clip(max=len(free.days) - 1)
-    yield from dict(zip(firsts.tolist(), lasts.tolist(), strict=True)).items()
+    spells: list[tuple[int, int]] = []
+    for first, last in zip(firsts.tolist(), lasts.tolist(), strict=True):
+        spells.append((spells.pop()[0] if spells and first <= spells[-1][1] else first, last))
+    return spells
 
 
 def _days_in_doubt(free: BacktestAccount) -> Indices:

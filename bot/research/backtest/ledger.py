@@ -1,7 +1,6 @@
 """The loss limits of a backtest. It puts deals and equity to the service's own rules."""
 
 from bisect import bisect_right
-from dataclasses import replace
 from typing import NamedTuple
 
 from bot.config.settings import LimitSettings
@@ -22,7 +21,6 @@ class Ledger:
     def __init__(self, limits: LimitSettings, resets: list[int], balance: float) -> None:
         self.limits, self._resets = limits, resets
         self.start_from(balance, peak=0.0)
-        self.halt: Skip | None = None
         self.halts: list[Halt] = []
 
     @property
@@ -34,6 +32,7 @@ class Ledger:
         self._deals: list[Deal] = []
         self._day, self._day_ends = Day("", 0), self._resets[0]
         self._lowest = balance  # of the equity measured since the marks last moved
+        self.halt: Skip | None = None
 
     def add_deal(self, time: int, net: float, kind: DealKind) -> None:
         self._deals.append(Deal(0, 0, 0, "", kind, Side.BUY, 0, time, 0.0, 0.0, net, 0.0, 0.0, ""))

@@ -67,7 +67,11 @@ class MarketAccount:
     def put_gaps_before_polls(self) -> None:
         """The broker fires a stop that had moved earlier, and the bot one that has yet to."""
         if self.market.manages_trades:
-            exits, moves, standing = self.positions.exits, self._stop_moves, self.past.trades.stop.copy()
+            exits, moves, standing = (
+                self.positions.exits,
+                self._stop_moves,
+                self.past.trades.stop.copy(),
+            )
             standing[moves.row] = moves.stop
             has_moved = np.isin(exits.ending, (Ending.TRAILING_STOP, Ending.BREAK_EVEN))
             is_gap = exits.is_closed & exits.at_open & has_moved & (standing == exits.stop)
