@@ -11,8 +11,10 @@ from bot.api.results import BacktestResult
 from bot.api.signals_file import check_signals_file, write_signals_file
 from bot.config.loading import load_settings
 from bot.config.settings import Settings
+from bot.errors import InputError
 from bot.evaluation.equity import daily_equity
 from bot.files.bars import BarFile
+from bot.report import page
 from bot.research.backtest.clocks import clock_notes
 from bot.research.backtest.joining import acting_order, on_one_account, zone_of
 from bot.research.backtest.run import Backtest
@@ -34,6 +36,7 @@ def backtest(
     ticks: FileOrFrame | Sequence[FileOrFrame] | None = None,
     trades: arguments.FileName | None = None,
     signals: arguments.FileName | None = None,
+    out: arguments.FileName | None = None,
     date_order: arguments.DayOrMonthFirst | None = None,
 ) -> BacktestResult:
     """Trade the bars on one account, with the filter and without it, from empty models.
@@ -41,7 +44,7 @@ def backtest(
     Several markets are a list, or a mapping from symbol to bars. `strategy` gives +1, -1 or 0 for
     each bar of a DataFrame, or columns with its own stops and exits. `limits` enforces those of
     the settings. `ticks` decide the fills, and are given once for each market.
-    `trades` names a file for the trade events, and `signals` one for the signals table.
+    `trades`, `signals` and `out` name files for the trade events, the signals table and a report.
     """
     config, balance = load_settings(settings, strategy), arguments.checked_balance(balance)
     enforces_limits = arguments.yes_or_no("limits", limits)
@@ -51,6 +54,10 @@ def backtest(
         check_destination(Path(trades))
     if signals:
         check_signals_file(signals, trades)
+    if out:
+        if Path(out).resolve() in [Path(other).resolve() for other in (trades, signals) if other]:
+            raise InputError(f"{out} is named for two outputs. Give --out another name.")
+        page.check_destination(Path(out))
     read = [_read(config, *each, own, date_order) for each, own in zip(given, finer, strict=True)]
     order = acting_order(config, [each.data for each in read], [each.name for each in read])
     _, files, datas, market_notes = zip(*(read[number] for number in order), strict=True)
@@ -58,13 +65,17 @@ def backtest(
     zone, zone_notes = zone_of(config, files, datas)
     rules = AccountRules(balance, config.limits, enforces_limits, config.challenge, zone)
 
-    run = Backtest(*joined, rules=rules, with_events=bool(trades))
+    run = Backtest(*joined, rules=rules, with_events=bool(trades), explained=bool(out))
     summary = backtest_summary(run, clock_notes(files) + terms_notes + zone_notes, market_notes)
     table = run.signals()
     if trades:
         write_events(Path(trades), run)
     if signals:
         write_signals_file(signals, table)
+    if out:
+        from bot.report.backtest import backtest_page
+
+        page.write_page(Path(out), backtest_page(run, summary))
     return BacktestResult(summary, backtest_text(summary), table, daily_equity(run.filtered.curve))
 
 

@@ -46,6 +46,7 @@ def backtest(
     trades: Annotated[
         Path | None, _file("Write the filtered run's trade events, as JSON lines.")
     ] = None,
+    out: Page = None,
     signals: SignalsFile = None,
     symbol: Symbol = None,
     date_order: DateOrder = None,

@@ -51,10 +51,6 @@ class Exits(Columns):
         slips: Bools = self.ending != Ending.TARGET
         return slips
 
-    def last_open(self, bars: int) -> Indices:
-        """Return the last of this many bars whose open each trade lived through."""
-        return np.where(self.is_closed, self.bar - self.at_open, bars - 1)
-
 
 def find_exits(
     prices: Prices,

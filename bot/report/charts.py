@@ -35,6 +35,14 @@ class Line:
     style: Literal["solid", "dashed", "steps", "marked", "points"] = "solid"
 
 
+class Moment(NamedTuple):
+    """A rule down a chart. A time is given in seconds."""
+
+    label: str
+    x: float
+    colour: str = GREY
+
+
 class Shade(NamedTuple):
     """A stretch of time, in seconds, behind a chart."""
 
@@ -46,7 +54,7 @@ class Shade(NamedTuple):
 
 @dataclass(frozen=True)
 class Chart:
-    """Lines, with a rule across at each of `levels` and down at each of `moments`.
+    """Lines, with a rule across at each of `levels`.
 
     `falls` go in a second pane, which hangs from zero. A chart over time can be zoomed.
     """
@@ -56,7 +64,7 @@ class Chart:
     x_label: str = ""
     y_label: str = ""
     levels: Sequence[float] = ()
-    moments: Sequence[float] = ()
+    moments: Sequence[Moment] = ()
     y_range: tuple[float, float] | None = None
     shades: Sequence[Shade] = ()
     falls: Sequence[Line] = ()

@@ -4,7 +4,7 @@ import numpy as np
 
 from bot.learning.metrics import reliability
 from bot.market.bars import Floats
-from bot.report.charts import COLOURS, GREEN, RED, Chart, Line, reliability_chart
+from bot.report.charts import COLOURS, GREEN, RED, Chart, Line, Moment, reliability_chart
 from bot.report.page import render
 from bot.research.evidence.figures import Runs, scored, separations
 from bot.research.evidence.published import ARTICLE, CURVES
@@ -65,7 +65,7 @@ def _regime(runs: Runs) -> list[Chart]:
             "trade",
             "separation",
             levels=[0],
-            moments=[SHIFT],
+            moments=[Moment("the shift", SHIFT)],
             y_range=(-0.15, 0.3),
         )
         for learner in LEARNERS
@@ -83,7 +83,7 @@ def _beliefs(runs: Runs) -> list[Chart]:
             ],
             "trade",
             "probability",
-            moments=[SHIFT],
+            moments=[Moment("the shift", SHIFT)],
         )
         for title, field in (
             ("Belief in an edge", "edge_probability"),

@@ -102,7 +102,8 @@ def trade_columns(outcomes: Outcomes, is_void: Bools | bool = False) -> dict[str
 def moves_on_bars(
     prices: Prices, plans: Plans, trades: Trades, rules: ExitRules, exits: Exits
 ) -> ShownMoves:
-    last_open = np.where(trades.is_void, 0, exits.last_open(len(prices.time)))
+    last_open = np.where(exits.is_closed, exits.bar - exits.at_open, len(prices.time) - 1)
+    last_open[trades.is_void] = 0
     moves = all_stop_moves(prices, plans, trades, rules, last_open)
     reasons = REASONS[stop_endings(plans[moves.row], trades[moves.row], moves.stop)]
     return ShownMoves(moves.row, prices.time[moves.bar], moves.stop, reasons)

@@ -20,16 +20,35 @@ from bot.report.explorer import (
     moves_on_bars,
     trade_columns,
 )
-from bot.report.fates import Fate
+from bot.report.fates import Fate, fate_of_untraded
 from bot.research.audit.run import Audit
-from bot.research.drivers import Explained, explained
+from bot.research.backtest.run import MarketRun
+from bot.research.drivers import Explained, ExplainingFilter, explained
 from bot.research.market_data import PastSignals
 from bot.research.replay import Opinions
 from bot.research.walkforward.protocol import walk
 from bot.research.walkforward.run import Job, cases_of
 
+_BARS_AROUND = 200  # an audited history, as the file may reach years beyond it
 _AT_THE_LIMIT = Skip("max_positions", "the limit on open positions was reached")
 _NO_RESULT = ("the bars give it no result", "")
+
+
+def shown_run(run: MarketRun) -> ShownMarket:
+    """Show one market of a backtest that was made to be `explained`."""
+    assert isinstance(run.sieve, ExplainingFilter)
+    past, skips, trades = run.past, run.skips(), run.account.trades()
+    rows = range(count := len(past.signals))
+    fates = [fate_of_untraded(skips[row].reason) if row in skips else Fate.TAKEN for row in rows]
+    score, threshold = _scores(run.market, run.opinions, past.examples.break_even)
+    columns = {
+        "fate": np.array(fates, str),
+        "score": score,
+        "threshold": threshold,
+        "lots": _spread(trades.lots, trades.row, count),
+        "profit": _spread(trades.profit, trades.row, count),
+    }
+    return _on_bars(run.market.name, past, run.outcomes(), skips, run.sieve.effects, columns)
 
 
 def shown_study(name: str, job: Job) -> ShownMarket:
@@ -73,7 +92,10 @@ def shown_audit(name: str, audit: Audit, file: BarFile) -> ShownMarket:
         profit=profit,
         **trade_columns(cases.outcomes),
     )
-    return ShownMarket(name, market, file.bars, file.spec.digits, shown, opinions.effects * unit)
+    span = [signals.bar_time.min(), cases.outcomes.exit_time.max()]
+    first, last = file.bars["time"].searchsorted(span)
+    bars = file.bars[max(first - _BARS_AROUND, 0) : last + _BARS_AROUND]
+    return ShownMarket(name, market, bars, file.spec.digits, shown, opinions.effects * unit)
 
 
 def _scores(market: Market, opinions: Opinions, break_even: Floats) -> tuple[Floats, Floats]:

@@ -154,7 +154,8 @@ def _follow_on_bars(model: ModelJournal, results: SignalResults) -> ShownMoves:
         moved = moves_on_bars(prices, plans, trades, rules, exits)
         moves.append(replace(moved, row=np.array(at)[moved.row]))
         results.stop[at] = np.where(trades.is_void, nan, trades.stop)
-        results.target[at], shadow.exit_price[at] = trades.target, found.exit_price
+        results.target[at] = trades.target
+        shadow.exit_price[at] = np.where(found.is_closed, found.exit_price, nan)
         shadow.exit_time[at] = np.where(found.is_closed, found.exit_time, shadow.exit_time[at])
         shadow.exit_reason[at] = np.where(found.is_closed, found.exit_reason, "")
         shadow.entry_time[at], shadow.entry_delay[at] = found.entry_time, found.entry_delay

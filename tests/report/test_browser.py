@@ -86,6 +86,12 @@ def test_candles_merge_and_marks_thin_until_the_mouse_zooms_in_on_single_bars(bo
     assert dragged == pytest.approx(whole * 40 / (box["width"] - 66), rel=0.03)
     assert candles["top"] == bars["close"][candles["x"]].tolist()
     assert "zoom in for all" not in tab.text("#in-view")
+    mouse.move(box["x"] + 60 + (box["width"] - 66) / 2, box["y"] + 2)
+    bar = bars[round(sum(candles["view"]) / 2)]
+    assert tab.text("#candles .tooltip").splitlines()[:2] == [
+        minute(iso(bar["time"])),
+        f"open {bar['open']:.5f}",
+    ]
 
     tab.page.keyboard.down("Control")
     mouse.wheel(0, -100)
@@ -153,7 +159,6 @@ def test_hovering_says_why_a_signal_was_refused_and_markup_stays_text(bot, visit
     assert f"{refused['side']} {minute(refused['bar_time'])}: refused" in tip
     assert f"Expected R {refused['expected_r']:+.3f} R, threshold +0.000 R" in tip
     assert any(name in tip for name in refused["features"])
-    assert "open 1." in tab.text("#candle")
     mouse.click(*place)
     assert "The filter refused it." in tab.text("#trade")
 
@@ -168,6 +173,7 @@ def test_on_a_phone_fingers_pinch_swipe_tap_and_still_scroll_the_page(bot, visit
     tab = visit(bot.page, width=360)
     y, whole = tab.look_at("#candles")["y"] + 120, tab.span()
     assert tab.page.evaluate("document.documentElement.scrollWidth") == 360
+    assert "Pinch" in tab.text("#explorer p")
     tab.touch(((180, y), (90, y)), ((220, y), (310, y)))
     assert tab.span() < whole / 3
     first, _ = tab.layer("candles")["view"]
@@ -195,6 +201,11 @@ def test_a_watched_page_keeps_its_zoom_its_trade_and_its_filters_over_a_reload(
     assert (tab.text("#trade"), tab.text("#signals tbody")) == (trade, rows)
 
 
+def backtest(folder, out):
+    rules = {"challenge": {"target_percent": 10}, "limits": {"drawdown_percent": 2}}
+    tradesieve.backtest(saved(folder, synthetic(8000)), settings=rules, out=out)
+
+
 def walkforward(folder, out):
     files = [saved(folder, synthetic(8000, seed), f"a&b'{seed}_H1.csv") for seed in (1, 2)]
     tradesieve.walkforward(files, workers=1, out=out)
@@ -213,7 +224,7 @@ def evidence(folder, out):
     processes.tradesieve("evidence", "--seeds", 1, "--only", "reliability", "--out", out)
 
 
-@pytest.mark.parametrize("write", [walkforward, audit, new_bot, evidence])
+@pytest.mark.parametrize("write", [backtest, walkforward, audit, new_bot, evidence])
 def test_each_kind_of_page_draws_all_its_charts_and_fits_a_phone(write, visit, tmp_path):
     write(tmp_path, tmp_path / "page.html")
     tab = visit(tmp_path / "page.html", width=360)

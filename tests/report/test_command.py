@@ -83,6 +83,7 @@ def test_a_wrong_argument_gets_a_short_error_and_harms_nothing(world, tmp_path, 
     "arguments",
     [
         ["report", "home0", "--out", "report.html"],
+        ["backtest", "EURUSD_H1.csv", "--out", "report.html"],
         ["walkforward", "EURUSD_H1.csv", "--out", "report.html"],
         ["audit", "deals.csv", "EURUSD_H1.csv", "--out", "report.html"],
         ["demo", "--out", "."],

@@ -6,6 +6,7 @@ import pytest
 import tradesieve
 from bot.config.market import Market
 from bot.learning.online_filter import Candidate
+from bot.market.timeframes import iso
 from bot.research.drivers import ExplainingFilter
 from tests.files.reports import report_rows, save
 from tests.report.pages import charts, markets, markup
@@ -98,3 +99,34 @@ def test_a_features_effect_is_its_weight_times_its_distance_from_its_earlier_mea
         weights, signal = np.array(sieve.learner.weights), Candidate(row, break_even=0.375)
         sieve.learn(signal, row[0], row[0], sieve.score(signal).probability)
     assert sieve.effects[-1] == pytest.approx(weights * (features[-1] - features[:-1].mean(axis=0)))
+
+
+def test_a_backtests_page_has_its_accounts_figures_and_changes_none_of_them(tmp_path):
+    files = [saved(tmp_path, synthetic(3000, seed), f"{seed}.csv") for seed in (1, 2)]
+    bars = dict(zip(("EURUSD", "GBPUSD"), map(tradesieve.read_bars, files), strict=True))
+    rules = TRAILING | {"limits": {"drawdown_percent": 3}, "challenge": {"target_percent": 10}}
+    result, page = page_of(tradesieve.backtest, tmp_path, bars, settings=rules, limits=True)
+    summary, (equity,) = result.summary, charts(page)
+
+    assert summary == tradesieve.backtest(bars, settings=rules, limits=True).summary
+    for line, fall in zip(equity["lines"], equity["falls"], strict=True):
+        run = summary[line["label"]]
+        assert line["y"][-1] == pytest.approx(run["final_equity"], abs=0.01)
+        assert -fall["y"].min() == pytest.approx(run["max_drawdown_percent"], abs=0.001)
+        assert f"{run['sharpe']:.2f}" in markup(page)
+    assert iso(equity["moments"][0][1]) == summary["unfiltered"]["stopped_at"]
+    assert markup(page).index("10,000 became") < markup(page).index("Would it pass?")
+
+    for market in markets(page):
+        own = result.signals[result.signals["symbol"] == market["name"].split()[0]]
+        shown = {
+            name: c[~np.isnan(market["signals"]["r"])] for name, c in market["signals"].items()
+        }
+        assert (shown["fate"] == "taken").tolist() == own["taken"].tolist()
+        assert (
+            np.isin(shown["fate"], ["taken", "passed, not traded"]).tolist() == own["kept"].tolist()
+        )
+        for name, column in {"score": "expected_r", "r": "r", "exit_price": "exit_price"}.items():
+            assert shown[name] == pytest.approx(own[column].to_numpy(), abs=1e-5)
+    profit = sum(np.nansum(market["signals"]["profit"]) for market in markets(page))
+    assert profit == pytest.approx(summary["filtered"]["net_profit"])

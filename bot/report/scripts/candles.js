@@ -66,10 +66,7 @@ class CandleChart {
       onDrawn();
       return this.content();
     });
-    const describe = (x, item) => {
-      this.readOut(Math.round(x));
-      return item?.signal ? signalLines(item.signal) : (item?.lines ?? []);
-    };
+    const describe = (x, item) => (item?.signal ? signalLines(item.signal) : (item?.lines ?? this.candleLines(x)));
     addTooltip(this.plot, describe, ({ signal }) => signal && onPick(signal));
   }
 
@@ -154,12 +151,12 @@ class CandleChart {
       marked < inView && `${counted(marked)} of ${counted(inView)} signals are marked; zoom in for all.`,
     ];
     byId("in-view").textContent = sentences.filter(Boolean).join(" ");
-    byId("candle").textContent = "";
   }
 
-  readOut(bar) {
-    const candle = this.candles?.find(({ start, end }) => start <= bar && bar < end);
-    const prices = ["open", "high", "low", "close"].map((name) => candle && `${name} ${fixed(candle[name], this.market.digits)}`);
-    byId("candle").textContent = candle ? `${minute(candle.time)}: ${prices.join(", ")}` : "";
+  candleLines(x) {
+    const candle = this.candles?.find(({ start, end }) => start <= x + 0.5 && x + 0.5 < end);
+    if (!candle) return [];
+    const prices = ["open", "high", "low", "close"].map((name) => `${name} ${fixed(candle[name], this.market.digits)}`);
+    return [minute(candle.time), ...prices];
   }
 }

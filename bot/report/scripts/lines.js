@@ -30,13 +30,13 @@ function lineLayers(line, places, isFilled) {
 
 function linePanes(chart, plot) {
   const placesOf = (line) => (chart.is_over_time ? placesInView(line, plot) : [...line.x.keys()]);
-  const rule = { line_color: GREY, line_dash: "dotted" };
+  const moments = { x: chart.moments.map(([, x]) => x), line_color: chart.moments.map(([, , colour]) => colour) };
   const pane = (label, share, lines, isFilled, levels) => ({
     label, share, format: "0,0.[0000]",
     layers: [
       shadeLayer(chart.shades, Number),
-      { glyph: Bokeh.HSpan, y: levels, ...rule },
-      { glyph: Bokeh.VSpan, x: chart.moments, ...rule },
+      { glyph: Bokeh.HSpan, y: levels, line_color: GREY, line_dash: "dotted" },
+      { glyph: Bokeh.VSpan, ...moments, line_dash: "dashed", line_width: 1.5 },
       ...lines.flatMap((line) => lineLayers(line, placesOf(line), isFilled)),
     ],
   });

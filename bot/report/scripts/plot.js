@@ -82,7 +82,7 @@ class Plot {
       ticks = places
         .map(({ x }, at) => [x, stamps[at].slice(from, to)])
         .filter(([x], at) => at && x < edge && stamps[at].slice(0, unit) !== stamps[at - 1].slice(0, unit));
-      if (ticks.length >= Math.min(3, most)) break;
+      if (ticks.length >= (most > 3 ? 3 : 2)) break;
     }
     return new Map(ticks.filter((_, at) => at % Math.ceil(ticks.length / most) === 0));
   }

@@ -9,9 +9,9 @@ const resultColumn = (name, field, digits) => ({
 
 const COLUMNS = [
   { name: "Signal bar", value: (s) => s.bar_time, text: (s) => minute(s.bar_time) },
-  wordColumn("Market", (s) => s.market.name),
   wordColumn("Side", (s) => s.sideWord),
   resultColumn("R", "r", 2),
+  wordColumn("Market", (s) => s.market.name),
   { ...wordColumn("Decision", (s) => s.fate), text: (s) => (s.fate === "passed, not traded" ? `not traded: ${s.why}` : s.fate) },
   { name: "Score", value: (s) => s.score, text: (s) => s.scoreText(s.score) },
   { name: "Threshold", value: (s) => s.threshold, text: (s) => s.scoreText(s.threshold) },

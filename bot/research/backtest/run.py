@@ -11,6 +11,7 @@ from bot.market.bars import Floats
 from bot.research.backtest.account import BacktestAccount, trade_signals
 from bot.research.backtest.market_account import MarketAccount
 from bot.research.backtest.timeline import DEFAULT_RULES, AccountRules, Timeline
+from bot.research.drivers import ExplainingFilter
 from bot.research.market_data import MarketData, PastSignals
 from bot.research.replay import Lesson, Lessons, Opinions, finish, replaying
 from bot.research.signals_table import SignalsTable, joined_tables, signals_table
@@ -30,14 +31,19 @@ class Backtest:
     """Trades the markets on one account. Each has a new filter, which learns from all its signals.
 
     Only a run `with_events` can give its trade events: the learning rate is slow to work out.
+    Likewise, only one that is `explained` notes what drove each score.
     """
 
     def __init__(
-        self, *datas: MarketData, rules: AccountRules = DEFAULT_RULES, with_events: bool = False
+        self,
+        *datas: MarketData,
+        rules: AccountRules = DEFAULT_RULES,
+        with_events: bool = False,
+        explained: bool = False,
     ) -> None:
         self.rules, self.timeline = rules, Timeline([*map(PastSignals, datas)], rules)
         self.filtered = _new_account(self.timeline)
-        self.markets = [MarketRun(self.filtered, own) for own in self.filtered.markets]
+        self.markets = [MarketRun(self.filtered, own, explained) for own in self.filtered.markets]
         replays = [
             replaying(run.sieve, run.past.examples, run, run.note_state if with_events else None)
             for run in self.markets
@@ -68,13 +74,10 @@ class MarketRun:
     opinions: Opinions  # these exist once the run is over
     lessons: Lessons
 
-    def __init__(self, whole: BacktestAccount, account: MarketAccount) -> None:
+    def __init__(self, whole: BacktestAccount, account: MarketAccount, explained: bool) -> None:
         self._whole, self.account = whole, account
-        self.market, self.past, self.sieve = (
-            account.market,
-            account.past,
-            account.market.new_filter(),
-        )
+        self.market, self.past = account.market, account.past
+        self.sieve = ExplainingFilter(self.market) if explained else self.market.new_filter()
         self.states: list[tuple[int, float]] = []  # labels and learning rate, before each label
         self.note_state()
 
