@@ -15,6 +15,7 @@ from bot.market.timeframes import DAY
 ATTEMPTS = 4000
 LONGEST_DAYS = 3650  # that an attempt is given, if the challenge has no time limit
 _RUN_DAYS = 20  # drawn at a time
+_LEAST_RUNS = 20  # that a history must hold, or they are made shorter
 _SEED = 1
 
 
@@ -68,7 +69,7 @@ def chances(
     The days' mean is only an estimate, so each attempt gets a true mean of its own. None is above
     0 unless it `may_have_edge`. An attempt is halted at a drawdown of `halt_percent`.
     """
-    random, run = np.random.default_rng(_SEED), int(np.clip(len(days) // 10, 1, _RUN_DAYS))
+    random, run = np.random.default_rng(_SEED), int(np.clip(len(days) // _LEAST_RUNS, 1, _RUN_DAYS))
     luck = np.sort(random.standard_t(max(len(days) // run - 1, 3), ATTEMPTS))
     shifts, no_edge = luck * _error_of_mean(days.close, run), -float(days.close.mean())
     if not may_have_edge:

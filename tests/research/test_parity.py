@@ -7,10 +7,11 @@ import numpy as np
 import pytest
 
 from bot.cli.demo_run import run_demo
-from bot.config.settings import DEFAULTS
+from bot.config.settings import DEFAULTS, LimitSettings
 from bot.market.symbols import SwapUnit
 from bot.research.backtest.run import Backtest
 from bot.research.backtest.summary import backtest_summary
+from bot.research.backtest.timeline import DEFAULT_RULES, AccountRules
 from bot.research.backtest.trade_log import trade_events
 from tests.research.markets import SPEC, history, real_file, synthetic, with_gaps
 from tests.strategy.seven import SEVEN
@@ -20,10 +21,10 @@ LABELS = ["profit", "cost_adjusted", "triple_barrier", "r_multiple"]
 EAGER = {"min_labels": 10, "margin": -0.02}
 
 
-def compare(past, folder):
-    served = run_demo(DEFAULTS, past, True, folder, lambda: None)
+def compare(past, folder, rules=DEFAULT_RULES):
+    served = run_demo(DEFAULTS, past, True, folder, lambda: None, rules)
     log = (folder / "logs" / "trades.jsonl").read_text(encoding="utf-8").splitlines()
-    run = Backtest(past, with_events=True)
+    run = Backtest(past, rules=rules, with_events=True)
     for ours, theirs in zip(trade_events(run), map(json.loads, log), strict=True):
         assert ours.keys() - {"backtest"} == theirs.keys() - {"synthetic"}
         unlike = {"timestamp", "position_id", "backtest"}
@@ -32,6 +33,7 @@ def compare(past, folder):
     result = backtest_summary(run)
     for key in ("trades", "total_r", "final_equity", "max_drawdown_percent"):
         assert result["filtered"][key] == pytest.approx(served["filtered"][key], abs=1e-3), key
+    assert result["filtered"]["halts"] == served["filtered"]["halts"]
     assert result["model"]["auc"] == pytest.approx(served["model"]["auc"], abs=1e-3)
     assert result["filtered"]["trades"] > 10
     return run.markets[0]
@@ -65,6 +67,15 @@ def test_the_same_events_with_every_exit_that_the_settings_give(tmp_path, positi
         *("stop", "target", "trailing_stop", "break_even"),
         *("max_bars", "opposite_signal", "flat_hours"),
     }
+
+
+def test_the_demo_halts_as_the_backtest_does_by_another_zones_days(tmp_path):
+    limits = LimitSettings(daily_loss_percent=1.1, reset_zone="Asia/Tokyo", reset_time="20:00")
+    bars = synthetic(1700)[-900:]  # across New York's change of clocks
+    past = history(with_gaps(bars), signal={"fast": 3, "slow": 7}, gate={"threshold": 0})
+    skips = compare(past, tmp_path, AccountRules(30_000, limits, enforces_limits=True)).skips()
+
+    assert any("until the day's reset" in skip.detail for skip in skips.values())
 
 
 @pytest.mark.slow

@@ -13,7 +13,8 @@ from bot.market.timeframes import DAY, HOUR
 _FURTHEST = 14  # hours
 _FULL_WEEK = 120 * HOUR
 _LEAST_WEEKS = 3
-_LEAST_SCORE = 6.0  # standard errors; 29 shifts of unrelated prices stay below this
+_LEAST_SCORE = 5.0  # standard errors; 29 shifts of unrelated prices stay below this
+_LEAST_LEAD = 3.0  # by which a shift must beat none
 
 
 class _Clock(NamedTuple):
@@ -29,20 +30,24 @@ def clock_notes(files: Sequence[BarFile]) -> list[str]:
     clocks, names = [*map(_clock_of, files)], [f"{f.symbol} {f.timeframe}" for f in files]
     apart: dict[tuple[int, float], list[str]] = defaultdict(list)
     for number, clock in enumerate(clocks):
-        found = ((other, hours_ahead(clock, clocks[other])) for other in range(number))
+        found = ((other, _hours_ahead(clock, clocks[other])) for other in range(number))
         other, hours = next((each for each in found if each[1] is not None), (0, None))
         if hours:
             apart[other, hours].append(names[number])
-    return [
-        f"The files are on different clocks: that of {', '.join(own)} is about {abs(hours):g} h "
-        f"{'ahead of' if hours > 0 else 'behind'} that of {names[other]}. So their trades meet at "
-        "the wrong times, and the drawdown, the worst day and the limits are not to be trusted. "
-        "Download all the files from one terminal."
+    gaps = "; ".join(
+        f"that of {', '.join(own)} is about {abs(hours):g} h "
+        f"{'ahead of' if hours > 0 else 'behind'} that of {names[other]}"
         for (other, hours), own in apart.items()
-    ]
+    )
+    note = (
+        f"The files are on different clocks: {gaps}. So their trades meet at the wrong times, and "
+        "the drawdown, the worst day and the limits are not to be trusted. Download all the files "
+        "from one terminal."
+    )
+    return [note] if apart else []
 
 
-def hours_ahead(clock: _Clock, other: _Clock) -> float | None:
+def _hours_ahead(clock: _Clock, other: _Clock) -> float | None:
     """Return None if their bars do not show it."""
     by_weeks = _by_weeks(clock.week_opens, other.week_opens)
     return _by_surprises(clock, other) if by_weeks is None else by_weeks
@@ -72,7 +77,7 @@ def _by_surprises(clock: _Clock, other: _Clock) -> float | None:
     best = int(scores.argmax())
     if scores[best] < _LEAST_SCORE:
         return None
-    return float(best - _FURTHEST) if scores[best] - scores[_FURTHEST] > _LEAST_SCORE / 2 else 0.0
+    return float(best - _FURTHEST) if scores[best] - scores[_FURTHEST] > _LEAST_LEAD else 0.0
 
 
 def _clock_of(file: BarFile) -> _Clock:
