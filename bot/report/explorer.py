@@ -1,7 +1,7 @@
 """The data behind a page's candles and its table of signals, whichever command made them."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass
 from math import nan
 from typing import Any, NamedTuple, TypeAlias
 
@@ -21,13 +21,15 @@ from bot.market.columns import Bools, Columns, Indices, Sides, default
 from bot.ops.readable import reason_text
 from bot.report.charts import Shade
 from bot.report.fates import LOOKS, Fate, stretches
-from bot.report.packing import pack, rounded
+from bot.report.packing import pack, rounded, worded
 
 Words: TypeAlias = NDArray[np.str_]
 DRIVERS = 3
 _LEAST_EFFECT = 0.0005  # shows as 0.1 points of probability, or 0.001 R
 _DIGITS = {"score": 5, "threshold": 5, "r": 5, "shadow_r": 5, "profit": 2, "lots": 4}
 _DIGITS |= {"entry_time": 0, "exit_time": 0}
+_PRICES = ("entry_price", "exit_price", "stop", "target")
+_REASONS = ("why", "exit_reason", "reason")
 
 
 @dataclass(frozen=True, eq=False)
@@ -135,32 +137,28 @@ def explorer(markets: Sequence[ShownMarket]) -> Explorer:
 
 
 def _market(shown: ShownMarket) -> dict[str, Any]:
-    signals, moves = shown.signals, shown.moves
-    signals = replace(
-        signals, why=_in_words(signals.why), exit_reason=_in_words(signals.exit_reason)
-    )
-    digits = _DIGITS | dict.fromkeys(("entry_price", "exit_price", "stop", "target"), shown.digits)
-    moves = replace(moves, reason=_in_words(moves.reason))[moves.row.argsort(kind="stable")]
+    moves = shown.moves[shown.moves.row.argsort(kind="stable")]
     return {
         "name": shown.name,
         "digits": shown.digits,
         "seconds": shown.market.timeframe.seconds,
         "learns_r": shown.market.label_kind == "r_multiple",
         "shades": shown.shades,
-        "signals": _rounded(vars(signals).items(), digits),
-        "moves": _rounded(vars(moves).items(), digits),
+        "signals": _packed(shown.signals, shown.digits),
+        "moves": _packed(moves, shown.digits),
         "drivers": _drivers(shown.market.feature_names, shown.effects),
     }
 
 
-def _rounded(columns: Iterable[tuple[str, Any]], digits: dict[str, int]) -> dict[str, Any]:
-    return {name: rounded(c, digits[name]) if name in digits else c for name, c in columns}
-
-
-def _in_words(reasons: Words) -> Words:
-    distinct, codes = np.unique(reasons.astype(str), return_inverse=True)
-    words: Words = np.array([*map(reason_text, distinct.tolist())], str)[codes]
-    return words
+def _packed(table: Columns, price_digits: int) -> dict[str, Any]:
+    columns, digits = {**vars(table)}, _DIGITS | dict.fromkeys(_PRICES, price_digits)
+    for name, column in vars(table).items():
+        if name in digits:
+            columns[name] = rounded(column, digits[name])
+        elif name in _REASONS:
+            reasons, codes = np.unique(column.astype(str), return_inverse=True)
+            columns[name] = worded(map(reason_text, reasons.tolist()), codes)
+    return columns
 
 
 def _drivers(names: Sequence[str], effects: Floats) -> list[dict[str, Any]]:
@@ -169,7 +167,7 @@ def _drivers(names: Sequence[str], effects: Floats) -> list[dict[str, Any]]:
     strongest = np.take_along_axis(effects, order, axis=1)
     strongest[np.abs(strongest) < _LEAST_EFFECT] = 0.0
     return [
-        {"name": np.array(names, str)[features], "effect": rounded(effect, 4)}
+        {"name": worded(names, features), "effect": rounded(effect, 4)}
         for features, effect in zip(order.T, strongest.T, strict=True)
     ]
 

@@ -37,8 +37,8 @@ def fate_of_untraded(reason: str) -> Fate:
 def stretches(fates: Sequence[str], times: Sequence[int], first: int, last: int) -> list[Shade]:
     """Find the times of training and of each cold start, as far as the signals show them."""
     found, since, count = [], min([first, *times[:1]]), 0
-    for fate, group in groupby(map(Fate, fates)):
-        count += len([*group])
+    for word, group in groupby(fates):
+        fate, count = Fate(word), count + len([*group])
         until = last if fate is Fate.COLD and count == len(fates) else times[count - 1]
         if fate in _SHADES:
             found.append(Shade(fate, since, until, _SHADES[fate]))

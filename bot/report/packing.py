@@ -3,10 +3,13 @@
 import json
 import zlib
 from base64 import b64encode
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
+
+from bot.market.columns import Indices
 
 _SIGNIFICANT = 7  # figures kept of the largest number in a column that names no digits
 
@@ -36,13 +39,17 @@ def rounded(values: ArrayLike, digits: int) -> dict[str, Any]:
     return {"digits": digits, "steps": with_gaps.tolist()}
 
 
+def worded(words: Iterable[str], codes: Indices) -> dict[str, Any]:
+    """Return a column of text, given as each row's place in `words`."""
+    return {"words": [*words], "codes": codes.tolist()}
+
+
 def _column(values: Any) -> Any:
     if values.ndim == 0:
         return values.item()
     if values.dtype.kind in "UO":
-        words: dict[str, int] = {}
-        codes = [words.setdefault(word, len(words)) for word in values.tolist()]
-        return {"words": [*words], "codes": codes}
+        words, codes = np.unique(values.astype(str), return_inverse=True)
+        return worded(words.tolist(), codes)
     if values.dtype.kind != "f":
         return rounded(values.astype(np.int64), 0)
     largest = np.abs(values[np.isfinite(values)]).max(initial=1e-9)

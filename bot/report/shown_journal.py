@@ -56,7 +56,8 @@ def shown_model(
     )
     if not model.is_current or len(model.bars) < 2:
         return shown
-    return shown._replace(hindsight=hindsight(market, history.filter, model.bars, model.signals))
+    scores = hindsight(market, history.filter, model.bars, model.signals)
+    return shown if np.isnan(scores).all() else shown._replace(hindsight=scores)
 
 
 def _position(row: SignalRow, order: OrderRecord) -> dict[str, Any]:

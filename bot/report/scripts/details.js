@@ -22,7 +22,7 @@ function decisionParts(signal) {
     ...parts,
     facts([
       [scoreName(signal.market), signal.scoreText(signal.score)],
-      ["Threshold", signal.scoreText(signal.threshold) || "none: the filter was off"],
+      ["Threshold", signal.scoreText(signal.threshold) || "filter off"],
     ]),
     element("h4", {}, `Driven by, in ${unit}`),
     drivers?.length

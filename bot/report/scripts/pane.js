@@ -56,6 +56,7 @@ class Pane {
     if (format !== this.format) yAxis.formatter = new Bokeh.NumeralTickFormatter({ format });
     this.format = format;
     if (ticks) this.setTicks(ticks);
+    else this.xAxis.ticker.desired_num_ticks = Math.round(width / 80);
     layers.forEach(({ items, ...properties }, at) => {
       this.sources[at].data = Object.fromEntries(Object.entries(properties).filter(isColumn));
     });
