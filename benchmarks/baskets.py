@@ -10,9 +10,9 @@ from statistics import NormalDist
 import numpy as np
 
 import tradesieve
-from bot.evaluation.strategy import StrategyTrades, judge_strategy
+from bot.evaluation.bounds import JudgedTrades
+from bot.evaluation.strategy import judge_strategy
 from bot.evaluation.verdict import Gated, count_tried, judge_basket
-from bot.fills.outcomes import Outcomes
 from bot.market.timeframes import DAY, HOUR
 from bot.research.parallel import parallel_map
 
@@ -26,11 +26,11 @@ def normals(random, correlation, *shape):
     return correlation**0.5 * shared + (1 - correlation) ** 0.5 * own
 
 
-def trades(r, market=0, hours=2, kind=StrategyTrades):
+def trades(r, market=0, hours=2, cost_r=0.0):
     """One trade a day. Each market's clock is an hour ahead of the one before."""
     entry = np.arange(len(r)) * DAY + market * HOUR
     end = entry + hours * HOUR
-    return kind.of(entry_time=entry, exit_time=end, held_until=end, r=r)
+    return JudgedTrades.of(entry_time=entry, exit_time=end, held_until=end, r=r, cost_r=cost_r)
 
 
 def bracket(expected_r, luck):
@@ -50,18 +50,20 @@ def filtered(features, costs, r):
     return np.array(kept)
 
 
-def ready(edge, correlation, signals, seed):
+def ready(edge, correlation, signals, seed, uneven=False):
     """Judge the filter on the small-edge test's signals. The first 100 only teach."""
     random = np.random.default_rng([1, seed])
     features = normals(random, correlation, signals, FEATURES)
     costs = 0.04 * np.exp(0.5 * normals(random, correlation, signals) - 0.125)
+    if uneven:
+        costs = random.choice([0.01, 0.19], costs.shape)
     markets = []
     for market, luck in enumerate(normals(random, correlation, signals)):
         direction = random.standard_normal(FEATURES)
         gain = features[market] @ direction * edge / np.linalg.norm(direction)
         r = bracket(gain - costs[market], luck)
         kept = filtered(features[market], costs[market], r)
-        markets.append(Gated(trades(r, market, kind=Outcomes)[100:], kept[100:]))
+        markets.append(Gated(trades(r, market, cost_r=costs[market])[100:], kept[100:]))
     return looks(lambda some, tried: judge_basket(some, tried).verdict == "ready", [markets])
 
 
@@ -107,6 +109,11 @@ def rare_wins(random, count):
 KINDS = {
     "filter": [
         ("No edge, correlated, 1,000 signals each", partial(ready, 0.0, CORRELATION, 1000), 200),
+        (
+            "The same, with costs of 0.01 or 0.19 R",
+            partial(ready, 0.0, CORRELATION, 1000, uneven=True),
+            100,
+        ),
         ("An edge of 0.1, independent", partial(ready, 0.1, 0.0, SIGNALS), 100),
     ],
     "strategy": [

@@ -23,6 +23,7 @@ def _paragraphs(method: str, summary: Result) -> Iterator[str]:
         yield f"The verdict applies to these settings:\n{results[0]['settings'].rstrip()}"
     else:
         yield from _tables(answers.overviews(summary))
+        yield answers.OVERVIEW_MEANING
         if choices := answers.choice_tables(summary):
             yield from _tables(choices)
             yield answers.CHOICE_MEANING

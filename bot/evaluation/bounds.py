@@ -1,17 +1,31 @@
-"""How low the true mean of lopsided results could be.
+"""How low or high the true mean of lopsided results could be.
 
 The normal curve is too sure of many small wins that have yet to meet their rare large loss. This
 is the empirical likelihood bound instead, with one more bad spell added to what was seen.
 """
 
 import math
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
+from bot.evaluation.statistics import variance_of_sum
+from bot.fills.outcomes import Outcomes
 from bot.market.bars import Floats
+from bot.market.columns import Bools, default
 
 _HALVINGS = 25
+
+
+@dataclass(frozen=True, eq=False)
+class JudgedTrades(Outcomes):
+    """Trades with what their results hide: how far each was behind and ahead on the way."""
+
+    lowest_r: Floats = default(0.0)
+    highest_r: Floats = default(0.0)
+    is_open: Bools = default(False)  # its `r` is what it stood at as the history ended
+    cost_r: Floats = default(0.0)  # the costs that were known before it was taken
 
 
 class Spell(NamedTuple):
@@ -19,6 +33,34 @@ class Spell(NamedTuple):
 
     trades: int
     r: float
+
+
+def low_end(trades: JudgedTrades, r: Floats, z: float, slack: int) -> float:
+    """Return the lowest true mean of `r`, the results of these trades in order of entry."""
+    return _end(trades, r, trades.lowest_r, z, slack)
+
+
+def high_end(trades: JudgedTrades, r: Floats, z: float, slack: int) -> float:
+    """Return the highest. No stop caps a win, so the next could be twice the best so far."""
+    return -_end(trades, -r, -2 * np.maximum(trades.highest_r, trades.r), z, slack)
+
+
+def _end(trades: Outcomes, r: Floats, on_the_way: Floats, z: float, slack: int) -> float:
+    # Trades that nearly all overlap cancel out about their own mean, but not about zero.
+    about_zero = variance_of_sum(r, trades, slack) - len(r) * r.mean() ** 2
+    variance = max(variance_of_sum(r - r.mean(), trades, slack), about_zero)
+    return lowest_mean(r, variance, worst_spell(trades, np.minimum(r, on_the_way)), z)
+
+
+def worst_spell(trades: Outcomes, lowest_r: Floats) -> Spell:
+    """Find the trades, open together, that lose most if each ends at its lowest, or at -1 R."""
+    entries = trades.entry_time + trades.entry_delay
+    times = np.append(np.maximum(trades.held_until, entries + 1), entries)
+    order, losses = times.argsort(kind="stable"), np.minimum(lowest_r, -1.0)
+    held = np.repeat([-1, 1], len(trades))[order].cumsum()
+    lost = np.append(-losses, losses)[order].cumsum()
+    at = lost.argmin()
+    return Spell(int(held[at]), float(lost[at] / held[at]))
 
 
 def lowest_mean(r: Floats, variance: float, bad: Spell, z: float) -> float:

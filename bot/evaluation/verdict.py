@@ -9,10 +9,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from bot.evaluation.bounds import JudgedTrades, high_end, low_end, worst_spell
 from bot.evaluation.statistics import (
     TradeStatistics,
     clock_slack,
-    mean_of,
     trade_statistics,
     variance_of_sum,
     within_limit,
@@ -22,7 +22,7 @@ from bot.market.bars import Floats
 from bot.market.columns import Bools
 
 LARGEST_P_VALUE = 0.01
-FEWEST_TRADES = 30  # both kept and vetoed; with fewer, the normal curve is no guide
+FEWEST_TRADES = 30  # both kept and refused; with fewer, the normal curve is no guide
 _Z_95 = NormalDist().inv_cdf(0.975)
 _ROUNDING = 1e-9
 
@@ -54,15 +54,15 @@ class Verdict:
     lift: float | None
     lift_error: float | None
     lift_interval: tuple[float, float] | None
-    mean_r_interval: tuple[float, float] | None
     filtered: TradeStatistics
     unfiltered: TradeStatistics
     undecided_share: float  # of signals: a bar hid the order of the prices that decided them
+    mean_r_interval: tuple[float, float] | None = None  # of the filtered trades
     doubt: str | None = None  # the key of `DOUBTS` on which the effect does not stand
 
 
 class Gated(NamedTuple):
-    """One market's closed trades, each kept or refused before its result was known."""
+    """One market's trades, each kept or refused before its result was known."""
 
     outcomes: Outcomes
     kept: Bools
@@ -144,31 +144,67 @@ def judge_basket(
             verdict = replace(verdict, verdict="not_ready", reasons=[explanation, *other.reasons])
         if other.effect is not verdict.effect:
             verdict = replace(verdict, effect=Effect.NO_EVIDENCE, doubt=doubt)
-    return verdict
+    traded, slack = _traded([_read(market) for market in markets]), clock_slack(len(markets))
+    if not verdict.reasons and (reason := _weak_profit(markets, traded, tried, largest_p)):
+        verdict = replace(verdict, verdict="not_ready", reasons=[reason])
+    if len(traded) < FEWEST_TRADES:
+        return verdict
+    low, high = (end(traded, traded.r, _Z_95, slack) for end in (low_end, high_end))
+    return replace(verdict, mean_r_interval=(low, high))
 
 
-def _read(market: Gated, results: Callable[[Outcomes], Floats] = lambda each: each.r) -> Gated:
+def _weak_profit(
+    markets: Sequence[Gated], traded: JudgedTrades, tried: int, largest_p: float
+) -> str | None:
+    """Say why a profit is not enough, even from choices that beat chance."""
+    spell, total = worst_spell(traded, np.minimum(traded.r, traded.lowest_r)), traded.r.sum()
+    if total <= (loss := -spell.trades * spell.r):
+        return (
+            f"Its profit of {total:,.1f} R is less than one bad spell would lose. Had the trades "
+            f"that were open together gone wrong just once, they could have lost {loss:,.1f} R."
+        )
+    # Any filter that is told the costs beats chance, just by refusing the costly signals.
+    before_costs = [_read(market, lambda each: each.r + each.cost_r) for market in markets]
+    if _judge(before_costs, tried, largest_p).effect is Effect.HELPING:
+        return None
+    z, r = -NormalDist().inv_cdf(largest_p / tried), on_wide_nights(traded) - traded.overshoot_r
+    if low_end(traded, r, z, clock_slack(len(markets))) > 0:
+        return None
+    return (
+        "It is shown only to avoid signals that cost a lot. Before costs its choices could be "
+        "luck, and so could its profit."
+    )
+
+
+def _read(market: Gated, results: Callable[[JudgedTrades], Floats] = lambda each: each.r) -> Gated:
     """Put the trades in order of entry, with these results."""
-    order = market.outcomes.entry_time.argsort(kind="stable")
-    outcomes = replace(market.outcomes, r=results(market.outcomes))
-    return Gated(outcomes[order], market.kept[order], market.most_open)
+    trades = JudgedTrades.of(**vars(market.outcomes))
+    order = trades.entry_time.argsort(kind="stable")
+    return Gated(replace(trades, r=results(trades))[order], market.kept[order], market.most_open)
+
+
+def _traded(markets: Sequence[Gated]) -> JudgedTrades:
+    """Return the kept trades that the limits on open positions let through, in order of entry."""
+    trades = [JudgedTrades.of(**vars(each.outcomes[within_limit(*each)])) for each in markets]
+    joined = JudgedTrades.joined(trades)
+    return joined[joined.entry_time.argsort(kind="stable")]
 
 
 def _judge(markets: Sequence[Gated], tried: int, largest_p: float) -> Verdict:
-    outcomes = Outcomes.joined([market.outcomes for market in markets])
-    order = outcomes.entry_time.argsort(kind="stable")
-    signals, count = len(outcomes), sum(int(market.kept.sum()) for market in markets)
-    is_traded = np.concatenate([within_limit(*market) for market in markets])
-    has_place = np.concatenate([within_limit(o, np.full(len(o), True), n) for o, _, n in markets])
-    traded, every = (outcomes[order[rows[order]]] for rows in (is_traded, has_place))
+    signals = sum(len(market.kept) for market in markets)
+    count = sum(int(market.kept.sum()) for market in markets)
+    undecided = sum(int(market.outcomes.is_undecided.sum()) for market in markets)
+    traded = _traded(markets)
+    every = _traded([Gated(each, np.full(len(each), True), most) for each, _, most in markets])
     lift = error = None
     effect, alone, filtered, reasons = Effect.TOO_FEW, 1.0, trade_statistics(traded), []
     if sum(min(kept.sum(), (~kept).sum()) for _, kept, _ in markets) < FEWEST_TRADES:
-        where = " in the same markets" if len(markets) > 1 else ""
         reasons.append(
             f"The gate kept {count:,} of {signals:,} signals; the test needs "
-            f"{FEWEST_TRADES} kept and {FEWEST_TRADES} vetoed{where}."
+            f"{FEWEST_TRADES} kept and {FEWEST_TRADES} refused."
         )
+        if min(count, signals - count) >= FEWEST_TRADES:
+            reasons[-1] += " They must be in the same markets, but each kept nearly all or none."
     else:
         effect, (lift, error) = Effect.NO_EVIDENCE, _lift(markets)
         if error > _ROUNDING:
@@ -177,13 +213,11 @@ def _judge(markets: Sequence[Gated], tried: int, largest_p: float) -> Verdict:
                 effect = Effect.HELPING if lift > 0 else Effect.HURTING
         if effect is not Effect.HELPING:
             reasons.append(
-                f"Its choices cannot be told from random vetoes: p is {min(alone * tried, 1):.3g}, "
+                f"Its choices could be luck: p is {min(alone * tried, 1):.3g}, "
                 f"and must be at most {largest_p}."
             )
     if filtered.trades and filtered.total_r <= 0:
         reasons.append(f"Its trades made no profit after costs: {filtered.total_r:+.1f} R.")
-    slack = clock_slack(len(markets))
-    mean = mean_of(traded.r, traded, slack) if filtered.trades >= FEWEST_TRADES else None
     return Verdict(
         verdict="not_ready" if reasons else "ready",
         reasons=reasons,
@@ -196,15 +230,14 @@ def _judge(markets: Sequence[Gated], tried: int, largest_p: float) -> Verdict:
         lift=lift,
         lift_error=error,
         lift_interval=_interval(lift, error),
-        mean_r_interval=_interval(*mean) if mean else None,
         filtered=filtered,
         unfiltered=trade_statistics(every),
-        undecided_share=int(outcomes.is_undecided.sum()) / max(signals, 1),
+        undecided_share=undecided / max(signals, 1),
     )
 
 
 def _lift(markets: Sequence[Gated]) -> tuple[float, float]:
-    """Return the lift and its standard error, which is never below that of a random veto.
+    """Return the lift and its standard error, which is never below that of a random choice.
 
     A signal is set against its own market, so keeping more in a cheaper market is no skill.
     """
@@ -212,7 +245,7 @@ def _lift(markets: Sequence[Gated]) -> tuple[float, float]:
     given = [(each, each.r, kept) for each, kept, _ in markets if len(each) > 1]
     terms = np.concatenate([(kept - kept.mean()) * (r - r.mean()) for _, r, kept in given])
     at_random = sum(len(r) * kept.var() * r.var(ddof=1) for _, r, kept in given)
-    outcomes = Outcomes.joined([each for each, _, _ in given])
+    outcomes = markets[0].outcomes.joined([each for each, _, _ in given])
     order = outcomes.entry_time.argsort(kind="stable")
     variance = max(variance_of_sum(terms[order], outcomes[order], slack), at_random)
     return float(terms.sum() / count), math.sqrt(variance) / count

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from bot.learning.learner import check_features, label_weight, saved_array, usable_r
-from bot.learning.scaling import RunningScale
+from bot.learning.scaling import RobustScale
 from bot.market.bars import Floats
 
 
@@ -36,7 +36,7 @@ CHANGE_PER_LABEL = 0.0006  # the chance that the effects have just changed, but 
 NEW_SIZE_PER_LABEL = 0.0001  # the chance that an edge has just come or gone
 _CHANGE_OF_MEAN = 0.35  # a changed mean's variance, as a share of the features' squared effects
 _LARGEST_FEATURE, _SETTLED_AFTER = 3.0, 4
-# In deviations of the results: how much of one is learned at once, and how much of it at all.
+# In deviations of the results: how much of one is learned at once, and how much of a win at all.
 _AT_ONCE, _WILD = 3.0, 10.0
 _FIRST_NOISE_LABELS = 5  # what the first guess at that deviation, 1 R, counts for
 _SURE = 1 - 1e-12  # a whole win, but for rounding
@@ -63,7 +63,7 @@ class BayesLearner:
     _instalment = 1 / 30  # the share of what is owed that each result takes
 
     def __init__(self, size: int) -> None:
-        self._size, self._scale = size, RunningScale(size, _LARGEST_FEATURE, _SETTLED_AFTER)
+        self._size, self._scale = size, RobustScale(size, _LARGEST_FEATURE, _SETTLED_AFTER)
         self._arguments: tuple[float, ...] = (size,)
         self._start(sees=np.ones((1, size + 1)))
 
@@ -159,15 +159,16 @@ class BayesLearner:
     def _tamed(self, r: float) -> float:
         """Return what to learn now of a result. The rest is added to the results that follow.
 
-        So a rare big win counts in the mean, but is not taken for a changed market.
+        So a rare big win counts in the mean, but is not taken for a changed market. A loss counts
+        in full however wild it is, as it may be what pays for all of a strategy's small wins.
         """
         wild = _WILD * math.sqrt(self._noise)
-        r = wild if r > wild else -wild if r < -wild else r
+        r = wild if r > wild else r
         self._noise += (r * r - self._noise) / (self._labels + 1 + _FIRST_NOISE_LABELS)
         (low, high), due = self._range(), r + self._owed * self._instalment
         now = high if due > high else low if due < low else due
         owed = self._owed + r - now
-        self._owed = wild if owed > wild else -wild if owed < -wild else owed
+        self._owed = wild if owed > wild else owed
         return now
 
     def _range(self) -> tuple[float, float]:

@@ -5,12 +5,16 @@ from collections.abc import Mapping, Sequence
 from math import sqrt
 from typing import Any, cast
 
+import numpy as np
+
 from bot.learning.learner import Learner, Regressor, check_features, saved_array
+from bot.market.bars import Floats
 
 SETTLED_AFTER = 10
 LARGEST_SCORE = 4.0
 _LARGEST_STEP = 20.0  # in deviations, so that one wild value cannot flatten all later ones
 _ROUNDING = 1e-9
+_FIRST_VALUES = 20
 
 
 class RunningScale:
@@ -79,6 +83,44 @@ class RunningScale:
             deviation = sqrt(variance)
             is_known = count >= self._settled_after and deviation > _ROUNDING * abs(mean)
             self._columns.append((mean, variance, deviation if is_known else math.inf))
+
+
+class RobustScale(RunningScale):
+    """Looks over its first values once, as they came before it could tell a wild one."""
+
+    def __init__(self, size: int, largest: float, settled_after: int) -> None:
+        super().__init__(size, largest, settled_after)
+        self._first: list[list[float]] | None = []
+
+    def add(self, values: Sequence[float]) -> list[float]:
+        if (first := self._first) is not None:
+            if len(first) < _FIRST_VALUES:
+                first.append([*map(float, values)])
+            else:
+                self._first = None
+                self._leave_out_wild(np.array(first))
+        return RunningScale.add(self, values)
+
+    def _leave_out_wild(self, first: Floats) -> None:
+        for column, values in enumerate(first.T):
+            low, middle, high = np.quantile(values, [0.25, 0.5, 0.75])
+            usual = values[np.abs(values - middle) <= _LARGEST_STEP * (high - low)]
+            if len(usual) < len(values) and (deviation := float(usual.std())) > _ROUNDING * abs(
+                middle
+            ):
+                self._columns[column] = float(usual.mean()), deviation**2, deviation
+
+    def state(self) -> dict[str, Any]:
+        return super().state() | ({"scale_first": [*self._first]} if self._first else {})
+
+    def restore(self, state: Mapping[str, Any]) -> None:
+        count = int(saved_array(state, "scale_count", (), largest=math.inf))
+        first: list[list[float]] | None = None if count else []
+        if "scale_first" in state:
+            shape = (count, len(self._columns))
+            first = saved_array(state, "scale_first", shape, largest=math.inf).tolist()
+        super().restore(state)
+        self._first = first
 
 
 class Scaled:

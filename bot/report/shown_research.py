@@ -24,6 +24,7 @@ from bot.report.fates import Fate, fate_of_untraded
 from bot.research.audit.run import Audit
 from bot.research.backtest.run import MarketRun
 from bot.research.drivers import Explained, ExplainingFilter, explained
+from bot.research.judged_trades import has_trade
 from bot.research.market_data import PastSignals
 from bot.research.replay import Opinions
 from bot.research.walkforward.protocol import walk
@@ -56,10 +57,10 @@ def shown_study(name: str, job: Job) -> ShownMarket:
     past, market, folds = PastSignals(job.data), job.data.market, job.folds
     cases, count = cases_of(past), len(past.signals)
     (forward,) = walk(market, cases, folds, job.protocol.fresh, explained)
-    opinions, rows = forward.opinions, np.flatnonzero(past.outcomes.is_labelled)[forward.rows]
+    opinions, rows = forward.opinions, np.flatnonzero(has_trade(past))[forward.rows]
     assert isinstance(opinions, Explained)
     judged, is_kept = rows[forward.is_judged], opinions.kept[forward.is_judged]
-    is_taken = within_limit(past.outcomes[judged], is_kept, job.data.most_open)
+    is_taken = within_limit(forward.judged(cases)[0], is_kept, job.data.most_open)
 
     fates = np.full(count, Fate.UNJUDGED, object)
     fates[rows[opinions.warming_up]] = Fate.COLD

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from bot.evaluation.bounds import JudgedTrades
 from bot.files.bars import BarFile
-from bot.fills.outcomes import Outcomes
 from bot.report.charts import BLUE, GREY, Chart, Line, equity_in_r, running_total
 from bot.report.explorer import ShownMarket, explorer
 from bot.report.page import render
@@ -63,7 +63,9 @@ def _page(
 def _equity(studies: Sequence[Study]) -> Chart:
     first, last = min(s.result["from"] for s in studies), max(s.result["to"] for s in studies)
     totals = [
-        running_total(run, Outcomes.joined([getattr(s, run) for s in studies]), first, last, ink)
+        running_total(
+            run, JudgedTrades.joined([getattr(s, run) for s in studies]), first, last, ink
+        )
         for run, ink in _RUNS.items()
     ]
     of = " of all markets" if len(studies) > 1 else ""

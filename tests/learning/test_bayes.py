@@ -95,12 +95,28 @@ def test_a_long_right_tail_counts_in_the_mean_and_no_more(mean):
 
 
 @POOLS
-@pytest.mark.parametrize("wild", [-1e6, 80.0])
-def test_one_wild_result_changes_few_decisions(new, wild):
+def test_one_wild_win_changes_few_decisions(new):
     features, _, r, _ = small_edge_trades(3, edge=0.25, count=1500)
     calm = answers(new(), features, r)
-    r[1000] = wild
+    r[1000] = 80.0
     assert np.mean((answers(new(), features, r) > 0)[1000:] != (calm > 0)[1000:]) < 0.08
+
+
+@pytest.mark.parametrize(("loss", "every"), [(-15, 100), (-30, 200)])
+def test_rare_large_losses_count_in_full(loss, every):
+    """The wins of 0.1 R between two losses do not pay for one."""
+    features, r = np.random.RandomState(0).normal(size=(2000, 6)), np.full(2000, 0.1)
+    r[every - 1 :: every] = loss
+    assert answers(BayesLearner(6), features, r)[1000:].mean() < 0
+
+
+@POOLS
+@pytest.mark.parametrize("place", [0, 2])
+def test_a_wild_value_among_the_first_does_not_blind_a_feature(new, place):
+    features, _, r, _ = small_edge_trades(3, edge=0.25, count=800)
+    calm = answers(new(), features, r)
+    features[place] = 1e12
+    assert np.corrcoef(answers(new(), features, r)[400:], calm[400:])[0, 1] > 0.95
 
 
 @POOLS

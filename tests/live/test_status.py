@@ -65,16 +65,26 @@ def test_it_points_out_a_gate_that_is_shut_or_wide_open(shared, threshold, note)
     assert note in status(world)["markets"][0]["gate_note"]
 
 
+def test_it_tells_of_todays_gate_and_not_of_the_one_that_scored_the_signals(make_world):
+    world = make_world(feed(generated(before=3000)), gate={"threshold": 0.99}).start()
+    world.stop()
+    world.settings["gate"] = {"threshold": 0}
+    (market,) = status(world.start())["markets"]
+
+    assert (market["gate_pass_rate"], market["gate_note"]) == (1, None)
+    assert "takes every signal" in market["expectation"]
+
+
 def test_with_no_edge_it_and_start_up_say_why_the_bot_will_be_quiet(shared):
     bars = generate(weekday_times(Timeframe.H1, 12_000, 10), seed=1, edge=Edge(0))
     world = shared(feed(bars), gate={}, costs={"spread_points": 20, "commission_per_lot": 0})
     (market,), (ready,) = status(world)["markets"], world.logged("market_ready")
-    atrs = [signal.atr for signal in world.journal.signals(market["model"], last=50)]
+    atrs = [signal.atr for signal in world.journal.signals(market["model"], last=200)]
 
     assert market["cost_r"] == pytest.approx(fmean(0.0002 / (1.5 * atr) for atr in atrs), rel=0.1)
     for said, text in ((market, market["expectation"]), (ready, ready["message"])):
         assert said["expected_r"] == pytest.approx(-said["cost_r"], abs=0.03)
-        assert f"before costs of {said['cost_r']:.3f} R, so it will rarely trade" in text
+        assert f"and to cost {said['cost_r']:.3f} R, so it will rarely trade" in text
         assert "demo account, set gate.threshold: 0" in text
 
 

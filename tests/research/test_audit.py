@@ -258,7 +258,7 @@ def test_a_report_whose_profits_were_shuffled_shows_no_edge(tmp_path):
     )
     assert run.returncode == 0
     assert all(part in run.stdout for part in ("ea: NOT READY", "Profits do not follow"))
-    assert any(part in run.stdout for part in ("told from random vetoes", "the test needs"))
+    assert any(part in run.stdout for part in ("choices could be luck", "the test needs"))
 
 
 def test_a_feature_that_looks_ahead_is_refused(tmp_path):

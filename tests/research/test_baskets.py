@@ -9,11 +9,14 @@ import tradesieve
 from benchmarks import real_markets
 from benchmarks.baskets import ready
 from bot.errors import InputError
+from bot.evaluation.bounds import JudgedTrades
 from bot.evaluation.choice import choose_on_the_past
 from bot.evaluation.verdict import Gated, judge, judge_basket
 from bot.market.timeframes import DAY, HOUR
-from bot.research.walkforward.recommendation import recommendation
-from tests.research.markets import saved, synthetic
+from bot.research.walkforward.protocol import Protocol
+from bot.research.walkforward.recommendation import best, recommendation
+from bot.research.walkforward.run import Job, walk_forward
+from tests.research.markets import history, saved, synthetic
 from tests.research.test_verdict import skilled, trades
 
 
@@ -53,6 +56,42 @@ def test_the_real_filter_makes_a_basket_ready_only_with_an_edge(edge, correlatio
     assert ready(edge, correlation, signals=500, seed=0)[0] == (edge > 0)
 
 
+@pytest.mark.parametrize(("gain", "verdict"), [(0.02, "not_ready"), (0.25, "ready")])
+def test_refusing_costly_signals_is_ready_only_with_a_profit_beyond_luck(gain, verdict):
+    """Before costs all make `gain` on average, the kept and the refused alike."""
+    days, kept = np.arange(2000) * DAY, np.arange(2000) % 4 < 2
+    cost = np.where(kept, 0.01, 0.4)
+    r = np.tile([1.0, -1.0], 1000) + gain - cost
+    trades = JudgedTrades.of(entry_time=days, exit_time=days, held_until=days, r=r, cost_r=cost)
+    found = judge(trades, kept)
+
+    assert (found.effect, found.filtered.total_r > 0, found.verdict) == ("helping", True, verdict)
+
+
+def test_small_wins_that_one_stop_would_undo_are_not_ready():
+    days, kept = np.arange(160) * DAY, np.arange(160) % 2 == 0
+    r = np.where(kept, 0.01, 0.005) + np.arange(160) % 3 / 1000
+    found = judge(JudgedTrades.of(entry_time=days, exit_time=days, held_until=days, r=r), kept)
+
+    assert (found.effect, found.verdict) == ("helping", "not_ready")
+    assert "one bad spell" in found.reasons[0]
+    assert found.mean_r_interval[0] < 0
+
+
+def test_a_loser_that_is_still_open_counts_against_the_filter_and_keeps_its_place():
+    bars = synthetic(6000).copy()
+    for name in ("open", "high", "low", "close"):
+        bars[name][5600:] -= 0.05  # it never comes back, and never reaches the stop
+    buys = {"kind": "python", "function": lambda bars: bars.time % DAY == 10 * HOUR}
+    rules = {"risk": {"stop_atr": 100, "target_atr": 1}, "gate": {"threshold": 0}}
+    found = walk_forward(Job(history(bars, signal=buys, **rules), Protocol(train=1, validate=0)))
+
+    assert found.filtered.is_open.tolist()[-2:] == [False, True]
+    assert found.filtered.entry_time[-1] < bars["time"][5600]
+    assert found.result["filtered"]["total_r"] == pytest.approx(found.filtered.r.sum())
+    assert found.result["filtered"]["total_r"] < 0 < found.filtered.r[:-1].min()
+
+
 def test_settings_are_chosen_on_results_that_were_known_when_the_fold_began():
     """The second settings lead from their trade at 1, but it is not closed until 4.5."""
     steady, lucky = trades([], [1, 1, 1, 1, 1, 1, 1, 1])[0], trades([], [0, 9, 0, 0, 0, 0, 0, 8])[0]
@@ -64,14 +103,16 @@ def test_settings_are_chosen_on_results_that_were_known_when_the_fold_began():
     assert choose_on_the_past([steady, lucky], [2, 4, 6], slack=2).chosen == [0, 0, 0]
 
 
-def result(strategy, total_r, verdict="not_ready", filtered_r=0.0, name="A"):
+def result(strategy, total_r, verdict="not_ready", filtered_r=0.0, name="A", trades=500, **more):
     return {
         "name": name,
+        "from": "2020-08-01T00:00:00",
         "verdict": verdict,
-        "strategy": {"verdict": strategy, "total_r": total_r},
+        "mean_r_interval": (0.01, 0.2),
+        "strategy": {"verdict": strategy, "total_r": total_r, "trades": trades},
         "unfiltered": {"total_r": total_r},
         "filtered": {"total_r": filtered_r},
-    }
+    } | more
 
 
 @pytest.mark.parametrize(
@@ -84,15 +125,28 @@ def result(strategy, total_r, verdict="not_ready", filtered_r=0.0, name="A"):
         ([result("profitable", 50, "ready", 60)], "filter on"),
         ([result("profitable", 50, "ready", 40)], "taking every signal"),
         ([result("unproven", 90), result("profitable", 50, name="B")], "on B is more than luck"),
+        ([result("unproven", 0, trades=0)], "too few trades"),
+        ([result("profitable", 90, unfiltered={"total_r": -60})], "2020-08-01, it has lost 60.0 R"),
+        ([result("losing", -50, "ready", 20, mean_r_interval=(-0.1, 0.2))], "still be luck"),
     ],
 )
 def test_the_recommendation_follows_the_verdicts(results, words):
     assert words in recommendation({"markets": results})
 
 
+def test_the_best_settings_trade_and_of_equals_have_the_better_filter():
+    idle, losing = result("unproven", 0, trades=0), result("losing", -50)
+    better = result("losing", -50, filtered_r=3)
+    assert best([idle, losing, better]) is better
+
+
 def test_a_basket_that_passed_is_recommended_before_its_best_market():
     markets = [result("profitable", 90), result("unproven", -10, name="B")]
-    for verdict, words in (("profitable", "on all is"), ("unproven", "on A is")):
+    for verdict, words in (
+        ("profitable", "on all is"),
+        ("unproven", "on A is"),
+        ("losing", "together lose"),
+    ):
         baskets = [result(verdict, 80, name="all")]
         assert words in recommendation({"markets": markets, "baskets": baskets})
 
@@ -116,7 +170,7 @@ def test_each_choice_of_settings_gets_its_basket(files, tmp_path):
             assert basket[run]["total_r"] == pytest.approx(sum(x[run]["total_r"] for x in own))
     months = [fold["forward"] for fold in choice["unfiltered"]["folds"]]
     assert (months[0], months[-1]) == (markets[0]["from"][:10], markets[3]["folds"][-1]["forward"])
-    assert str(found).startswith("The strategy on all 2 markets with risk.stop_atr=")
+    assert str(found).startswith("The strategy on the 2 markets together, with risk.stop_atr=")
     for text in (str(found), page.read_text(encoding="utf-8")):
         assert all(part in text for part in ("best in hindsight", "best so far", "Recommendation"))
 

@@ -9,9 +9,11 @@ from benchmarks.baskets import lopsided, profitable, rare_losses, rare_wins, tra
 from bot.evaluation.strategy import judge_strategy
 from bot.files.deals.trades import group_deals
 from bot.fills.outcomes import Outcomes
+from bot.research.judged_trades import with_extremes
 from bot.research.market_data import PastSignals
-from bot.research.strategy_trades import unfiltered_trades, with_extremes
+from bot.research.walkforward.protocol import Protocol
 from bot.research.walkforward.recommendation import recommendation
+from bot.research.walkforward.run import Job, walk_forward
 from bot.sim.books import Fill
 from bot.sim.exchange import Exchange
 from bot.strategy.signals import Strategy
@@ -114,14 +116,14 @@ def test_how_far_a_trade_swung_is_read_between_its_entry_and_exit_bars():
     bars["low"], bars["high"] = [1, 8, 7, 1, 1], [30, 11, 14, 30, 30]
     times = {"entry_time": bars["time"][[0, 0, 3]], "exit_time": bars["time"][[3, 3, 4]]}
     given = Outcomes.of(**times, held_until=0, r=0.0, entry_price=10.0)
-    found = with_extremes(given, bars, np.array([1, -1, 1]), np.full(3, 2.0), np.full(3, False))
+    found = with_extremes(given, bars, np.array([1, -1, 1]), np.full(3, 2.0))
     assert (found.lowest_r.tolist(), found.highest_r.tolist()) == ([-1.5, -2, 0], [2, 1.5, 0])
 
 
 def test_a_trade_that_never_closes_keeps_its_place_and_counts_at_the_last_price():
     data = history(synthetic(3000, edge=0.0), risk={"stop_atr": 100, "target_atr": 1})
     past = PastSignals(data)
-    found, stuck = unfiltered_trades(past), past.outcomes.is_closed.argmin()
+    found, stuck = walk_forward(Job(data, Protocol(1, 0))).trades, past.outcomes.is_closed.argmin()
     move = past.plans.side[stuck] * (data.bars["open"][-1] - past.outcomes.entry_price[stuck])
 
     assert found.r[:-1].min() > 0 > found.r[-1]

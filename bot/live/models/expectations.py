@@ -13,7 +13,6 @@ from bot.evaluation.forecasts import threshold_in_r
 from bot.evaluation.statistics import within_limit
 from bot.fills.outcomes import Outcomes
 from bot.journal.journal import Journal
-from bot.journal.records import SignalRecord
 from bot.learning.online_filter import Candidate, Opinion
 from bot.live.models.model import Model
 from bot.market.symbols import Side
@@ -37,7 +36,7 @@ class Expectation(NamedTuple):
 
 
 def expectation(
-    market: Market, signals: Sequence[Candidate], opinions: Sequence[Opinion | SignalRecord]
+    market: Market, signals: Sequence[Candidate], opinions: Sequence[Opinion]
 ) -> Expectation:
     """Say what `bayes` expects of these signals, and so how often its gate will pass one."""
     if market.model.kind != "bayes":
@@ -49,7 +48,7 @@ def expectation(
     expected_r = fmean(payoff.expected_r(o.probability, s.break_even) for s, o in pairs)
     cost_r = fmean(signal.cost_r for signal in signals)
     text = f"It expects the average trade to make {expected_r + cost_r:+z.3f} R"
-    text += f" before costs of {cost_r:z.3f} R"
+    text += f" and to cost {cost_r:z.3f} R"
     if not market.gate.threshold:
         text += ", but takes every signal, as gate.threshold is 0."
     elif fmean(each.probability >= each.threshold for each in opinions) < _RARELY:

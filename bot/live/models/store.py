@@ -128,7 +128,7 @@ class ModelStore:
             return None
         if is_told or not kept:
             return converted
-        advice = " 'tradesieve train' on the same file would give a better start."
+        advice = " For a better start, run 'tradesieve train' on the same file in a new home."
         self.logs.info(
             "weights_converted",
             f"{market.name}: this version has a new learner, and the journal has none of the "

@@ -1,8 +1,8 @@
-"""The state of a bot, from its journal alone."""
+"""The state of a bot, from its files alone."""
 
 import time
 from collections import Counter
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import asdict
 from math import isnan
 from pathlib import Path
@@ -15,10 +15,13 @@ from bot.decision.limits import LossMarks
 from bot.errors import DamagedJournalError
 from bot.journal.integrity import check_journal, check_quickly, telling_the_bot
 from bot.journal.journal import Journal
-from bot.journal.records import ACCEPTED, HISTORY, SignalRecord, as_plans
+from bot.journal.records import ACCEPTED, HISTORY, SignalRecord, StartRecord, as_plans
 from bot.learning.health import MEMORY, WINDOW
 from bot.learning.older_bayes import is_older
+from bot.learning.online_filter import Opinion
+from bot.learning.weights_file import Checkpoint, load_checkpoint
 from bot.live.models.expectations import expectation
+from bot.live.models.model import Model
 from bot.live.models.older_names import with_older_names
 from bot.live.state.heartbeat import last_heartbeat, settings_digest
 from bot.live.state.lost_journal import why_paused
@@ -101,7 +104,7 @@ def bot_status(journal: Journal, settings: Settings, running: bool, now: float) 
         "account": account,
         "paused": journal.note("pause") is not None,
         "limits": _limits(journal, settings, account, heartbeat.equity if heartbeat else None),
-        "markets": [_market(journal, market, here) for market in markets],
+        "markets": [_market(journal, Home(settings.home_path), market, here) for market in markets],
         "positions": positions,
     }
 
@@ -127,7 +130,9 @@ def _limits(journal: Journal, settings: Settings, account: str, equity: float | 
     }
 
 
-def _market(journal: Journal, market: Market, positions: list[Listed]) -> dict[str, Any]:
+def _market(
+    journal: Journal, home: Home, market: Market, positions: list[Listed]
+) -> dict[str, Any]:
     model, labels = journal.model(market.model_id), journal.label_count(market.model_id)
     signals = journal.signals(market.model_id, GATE_SIGNALS)
     recent = [signal for signal in signals if signal.reason != HISTORY][-RECENT_SIGNALS:]
@@ -139,9 +144,14 @@ def _market(journal: Journal, market: Market, positions: list[Listed]) -> dict[s
         scored = journal.scored(start, min(labels, MEMORY))
     sieve = stored.new_filter()
     sieve.recall(scored)
-    is_of_this_model = start and labels and not is_older(start.learner)
-    health, latest = sieve.health(), signals[-FEWEST_GATE_SIGNALS:] if is_of_this_model else []
-    expects = expectation(stored, [signal.candidate for signal in latest], latest)
+    told, opinions = [], []
+    if start and not is_older(start.learner):
+        # The journal has the scores of an older model or gate, so today's is asked again.
+        told = [signal.candidate for signal in signals]
+        opinions = [
+            *map(Model(journal, start, 0, _checkpoint(home, start, labels)).filter.score, told)
+        ]
+    health, expects = sieve.health(), expectation(stored, told, opinions)
     held = [
         p for p in positions if (p["symbol"], p["timeframe"]) == (market.symbol, market.timeframe)
     ]
@@ -166,8 +176,18 @@ def _market(journal: Journal, market: Market, positions: list[Listed]) -> dict[s
         "expected_r": expects.expected_r,
         "cost_r": expects.cost_r,
         "expectation": expects.text,
-        **_gate(signals),
+        **_gate([o for s, o in zip(signals, opinions, strict=False) if s.reason != "warming_up"]),
     }
+
+
+def _checkpoint(home: Home, start: StartRecord, labels: int) -> Checkpoint | None:
+    """Return the weights file if it can spare the learning of every label again."""
+    with suppress(OSError, ValueError):
+        saved, is_as_saved = load_checkpoint(home.weights(start.model))
+        is_its_own = (saved.model, saved.start) == (start.model, start.number)
+        if is_as_saved and is_its_own and saved.labels <= labels and not is_older(saved.state):
+            return saved
+    return None
 
 
 def _break_even(market: Market, signals: list[SignalRecord]) -> float | None:
@@ -178,8 +198,7 @@ def _break_even(market: Market, signals: list[SignalRecord]) -> float | None:
     return None if isnan(rate) else rate
 
 
-def _gate(signals: list[SignalRecord]) -> dict[str, Any]:
-    judged = [signal for signal in signals if signal.reason != "warming_up"]
+def _gate(judged: list[Opinion]) -> dict[str, Any]:
     if len(judged) < FEWEST_GATE_SIGNALS:
         return {"gate_pass_rate": None, "gate_note": None}
     rate, note = fmean(signal.probability >= signal.threshold for signal in judged), None

@@ -12,7 +12,7 @@ import numpy as np
 from bot.config.market import LabelSettings, Market
 from bot.decision.labels import break_even_rates, label_from_r
 from bot.errors import InputError
-from bot.evaluation.strategy import StrategyTrades
+from bot.evaluation.bounds import JudgedTrades
 from bot.files.bars import BarFile
 from bot.files.deals.pairing import Trade
 from bot.fills.outcomes import Outcomes, r_multiple
@@ -22,9 +22,9 @@ from bot.market.bars import Floats
 from bot.market.timeframes import HOUR
 from bot.research.audit.clock_check import bar_of, check_fills
 from bot.research.audit.program import closed_at_the_end, doubts
+from bot.research.judged_trades import with_extremes
 from bot.research.replay import Examples
 from bot.research.signals_table import SignalsTable, signals_table
-from bot.research.strategy_trades import with_extremes
 from bot.research.walkforward.protocol import Cases, Protocol, walk
 from bot.research.walkforward.run import Study, study
 from bot.research.walkforward.sensitivity import forecasts
@@ -61,8 +61,8 @@ def audit(
     seconds, required_r = round(shift * HOUR), market.payoff.required_r
     closed, signals = _describe(market, trades, file, seconds, fit.doubt)
     whole, valued = _whole_history(market, trades, file, seconds, fit.doubt)
-    outcomes = _outcomes(market, closed, signals, file, seconds)
-    market, cases, plans, unit = _cases(market, signals, outcomes, _spread_r(market, signals, file))
+    outcomes = _judged_trades(market, closed, signals, file, seconds)
+    market, cases, plans, unit = _cases(market, signals, outcomes)
     judged = outcomes.entry_time[cases.allowed]
     month = judged[0].astype("M8[s]").astype("M8[M]").astype("M8[s]").astype(np.int64)
     folds = Protocol(train=0, validate=0).folds(int(month), int(judged[-1]))
@@ -109,18 +109,26 @@ def audit(
 
 def _whole_history(
     market: Market, trades: Sequence[Trade], file: BarFile, shift: int, doubt: int
-) -> tuple[StrategyTrades, list[Trade]]:
+) -> tuple[JudgedTrades, list[Trade]]:
     """Return the trades that the bars cover, then all of them, with the open ones valued."""
     by_exit = sorted(trades, key=lambda trade: (trade.exit is not None, trade.settled))
     valued = closed_at_the_end(trades, float(_lot_values(by_exit, file.lot_value)[-1]))
     covered, signals = _describe(market, valued, file, shift, doubt)
     still_open = {trade.entry for trade in trades if not trade.exit}
-    # A position that was added to swung as all its lots, but its R is that of the first order.
-    growth = np.array([max(trade.most_held / trade.lots, 1.0) for trade in covered])
-    outcomes = _outcomes(market, covered, signals, file, shift)
-    risked = market.risk.stop_atr * signals.atr / growth
     is_open = np.array([trade.entry in still_open for trade in covered])
-    return with_extremes(outcomes, file.bars, signals.side, risked, is_open), valued
+    return replace(_judged_trades(market, covered, signals, file, shift), is_open=is_open), valued
+
+
+def _judged_trades(
+    market: Market, trades: Sequence[Trade], signals: Signals, file: BarFile, shift: int
+) -> JudgedTrades:
+    # A position that was added to swung as all its lots, but its R is that of the first order.
+    growth = np.array([max(trade.most_held / trade.lots, 1.0) for trade in trades])
+    outcomes = _outcomes(market, trades, signals, file, shift)
+    found = with_extremes(
+        outcomes, file.bars, signals.side, market.risk.stop_atr * signals.atr / growth
+    )
+    return replace(found, cost_r=_spread_r(market, signals, file))
 
 
 def _describe(
@@ -172,7 +180,7 @@ def _outcomes(
 
 
 def _cases(
-    market: Market, signals: Signals, outcomes: Outcomes, usual_spread_r: Floats
+    market: Market, signals: Signals, outcomes: JudgedTrades
 ) -> tuple[Market, Cases, Plans, float]:
     """Label the trades, and plan each to win and lose what those closed before it did, in R.
 
@@ -208,7 +216,7 @@ def _cases(
         label=outcomes.label,
         known_time=outcomes.known_time,
         r=(outcomes.r - required_r) / unit,
-        cost_r=(usual_spread_r + required_r) / unit,
+        cost_r=(outcomes.cost_r + required_r) / unit,
         side=signals.side,
     )
     if market.model.kind == "bayes":  # these trades are no fixed bracket, whatever the label

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from bot.research.walkforward.recommendation import best, by_settings
+from bot.research.walkforward.recommendation import best, by_settings, passed_runs
 from bot.research.walkforward.text import Grid, Result, findings, headline, p_text, shown
 
 _MEANINGS = {
@@ -38,6 +38,8 @@ def _strategy_lines(strategy: Result) -> list[str]:
         f"With no filter, {strategy['trades']:,} trades made {strategy['mean_r']:+.3f} R each "
         f"after costs, or {strategy['total_r']:+,.1f} R in all."
     ]
+    if strategy["trades"] == 1:
+        lines = [f"With no filter, its one trade made {strategy['total_r']:+.3f} R after costs."]
     if strategy["still_open"]:
         lines[0] += f" That counts {strategy['still_open']:,} still open, at the last price."
     if strategy["mean_r_interval"]:
@@ -60,7 +62,10 @@ def leading(summary: Result) -> Result:
 def tried_text(summary: Result) -> str:
     """Say what the verdicts allow for, if more than one thing was tried."""
     settings = len(by_settings(summary))
-    lines = [f"That is the best of {settings:,} settings."] if settings > 1 else []
+    lines = []
+    if settings > 1:
+        among = "those that passed a test" if passed_runs(leading(summary)) else "them"
+        lines.append(f"You tried {settings:,} settings. Of {among}, these made the most.")
     if leading(summary)["tried"] > 1:
         lines.append(
             "The more you try, the likelier a lucky result, so each verdict is stricter than it "
@@ -80,15 +85,25 @@ def overviews(summary: Result) -> dict[str, Grid]:
 
 
 def _overview(results: Sequence[Result]) -> Grid:
-    header = ["", "strategy", "trades", "mean R", "true average", "filter", "p", "taken", "their R"]
+    header = [
+        "",
+        "strategy",
+        "trades",
+        "mean R",
+        "true average",
+        "filter",
+        "p",
+        "its trades",
+        "mean R",
+    ]
     return [header] + [
         [
-            result["name"].removeprefix(f"all {len(result.get('markets', ()))} markets with "),
+            result["name"].split(" markets together, with ")[-1],
             result["strategy"]["verdict"],
             *_size_and_mean(result["strategy"]),
             range_text(result["strategy"]),
             headline(result).lower(),
-            p_text(result["p_value"]),
+            "-" if result["lift"] is None else p_text(result["p_value"]),
             *_size_and_mean(result["filtered"]),
         ]
         for result in results
@@ -107,7 +122,7 @@ def choice_tables(summary: Result) -> dict[str, Grid]:
         if found:
             rows = {
                 f"The best in hindsight ({found['in_hindsight']['name']})": found["in_hindsight"],
-                "The best so far, chosen anew for each fold": found["on_the_past"],
+                "The best so far, chosen anew as time went on": found["on_the_past"],
             }
             tables[f"What picking the best settings would have earned, with {runs[run]}"] = [
                 ["", "trades", "mean R", "total R"],
@@ -116,7 +131,14 @@ def choice_tables(summary: Result) -> dict[str, Grid]:
     return tables
 
 
-CHOICE_MEANING = "Nobody can trade with hindsight. The best so far is what you could have had."
+CHOICE_MEANING = (
+    "Nobody can trade with hindsight. The second row is what you would have earned by always "
+    "using the settings that were ahead at the time. It can be luck too."
+)
+OVERVIEW_MEANING = (
+    "The true average is the range in which the mean R lies, allowing for luck. p is the chance "
+    "that luck would choose as well as the filter did."
+)
 
 
 def notes(results: Sequence[Result]) -> list[str]:

@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
+from bot.evaluation.bounds import JudgedTrades
 from bot.evaluation.choice import choose_on_the_past
 from bot.evaluation.statistics import clock_slack, trade_statistics
-from bot.evaluation.strategy import StrategyTrades, judge_strategy
+from bot.evaluation.strategy import judge_strategy
 from bot.evaluation.verdict import judge_basket
-from bot.fills.outcomes import Outcomes
 from bot.market.timeframes import iso
 from bot.research.walkforward.protocol import Fold
 from bot.research.walkforward.recommendation import best, recommendation
@@ -39,7 +39,7 @@ def basket(name: str, studies: Sequence[Study], tried: int) -> dict[str, Any]:
     """Judge the strategy and the filter on all these markets together."""
     results = [study.result for study in studies]
     return {
-        "name": f"all {len(studies)} markets" + (f" with {name}" if name else ""),
+        "name": f"the {len(studies)} markets together" + (f", with {name}" if name else ""),
         "markets": [result["name"] for result in results],
         "from": min(result["from"] for result in results),
         "to": max(result["to"] for result in results),
@@ -53,8 +53,8 @@ def choice(
 ) -> dict[str, Any]:
     """Choose one of the `settings` for all markets in each fold, with the filter and without."""
     runs = {
-        "unfiltered": [StrategyTrades.joined([s.trades for s in each]) for each in settings],
-        "filtered": [Outcomes.joined([s.filtered for s in each]) for each in settings],
+        "unfiltered": [JudgedTrades.joined([s.trades for s in each]) for each in settings],
+        "filtered": [JudgedTrades.joined([s.filtered for s in each]) for each in settings],
     }
     starts, slack = [fold.forward for fold in folds], clock_slack(len(settings[0]))
     return {run: _choice(names, trades, starts, slack) for run, trades in runs.items()}

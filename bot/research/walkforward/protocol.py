@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bot.config.market import Market
-from bot.fills.outcomes import Outcomes
+from bot.evaluation.bounds import JudgedTrades
 from bot.market.columns import Bools, Columns, Indices
 from bot.research.ablation import ablations
 from bot.research.replay import Examples, Opinions
@@ -58,10 +58,10 @@ class Protocol:
 
 @dataclass(frozen=True, eq=False)
 class Cases(Columns):
-    """Signals whose labels are known, in order of entry."""
+    """Signals and their trades, in order of entry."""
 
     examples: Examples
-    outcomes: Outcomes
+    outcomes: JudgedTrades
     allowed: Bools  # if not, it is learned from but could never be traded
 
     def between(self, start: int, end: int) -> Indices:
@@ -76,7 +76,7 @@ class Forward(NamedTuple):
     is_judged: Bools  # it is in a forward block, no guard forbade it, and the model had warmed up
     offsets: Sequence[float]
 
-    def judged(self, cases: Cases) -> tuple[Outcomes, Opinions]:
+    def judged(self, cases: Cases) -> tuple[JudgedTrades, Opinions]:
         return cases.outcomes[self.rows[self.is_judged]], self.opinions[self.is_judged]
 
 

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from typing import Any
 
+from bot.evaluation.verdict import FEWEST_TRADES
+
 Result = dict[str, Any]
 
 _FIRST_STEP = "Check that 'costs' are your broker's, then try it on a demo account"
@@ -11,10 +13,15 @@ _FIRST_STEP = "Check that 'costs' are your broker's, then try it on a demo accou
 def passed_runs(result: Result) -> dict[str, float]:
     """Return the total R of each way to trade that passed its test: filtered or unfiltered."""
     passed = {
-        "unfiltered": result["strategy"]["verdict"] == "profitable",
+        "unfiltered": result["strategy"]["verdict"] == "profitable" and not _has_faded(result),
         "filtered": result["verdict"] == "ready",
     }
     return {run: result[run]["total_r"] for run in passed if passed[run]}
+
+
+def _has_faded(result: Result) -> bool:
+    """Say whether taking every signal lost in the months after the filter's training."""
+    return bool(result["unfiltered"]["total_r"] < 0)
 
 
 def by_settings(summary: Result) -> list[Result]:
@@ -26,7 +33,13 @@ def best(results: Sequence[Result]) -> Result:
     """Of those that passed a test, or else of all, return the one that made the most."""
     if passed := [result for result in results if passed_runs(result)]:
         return max(passed, key=lambda result: max(passed_runs(result).values()))
-    return max(results, key=lambda result: result["strategy"]["total_r"])
+    return max(results, key=_rank)
+
+
+def _rank(result: Result) -> tuple[bool, float, float]:
+    """Settings that hardly trade lose nothing, but are not the best for that."""
+    strategy = result["strategy"]
+    return strategy["trades"] >= FEWEST_TRADES, strategy["total_r"], result["filtered"]["total_r"]
 
 
 def recommendation(summary: Result) -> str:
@@ -39,14 +52,18 @@ def recommendation(summary: Result) -> str:
     where = f" on {result['name']}" if len(markets) > 1 else ""
     if run == "filtered":
         why = f"The filter's choices beat luck{where}, and its trades made a profit."
+        if (result["mean_r_interval"] or [0])[0] <= 0:
+            why += " That profit could still be luck."
         how = f"{_FIRST_STEP}, with the filter on."
         if is_audit:
             how = "Put the filter in your program, and try that on a demo account."
     else:
-        why = f"The strategy's profit{where} is more than luck, and the filter is not needed."
+        why = f"The strategy's profit{where} is more than luck, and the filter adds nothing proven."
         how = f"{_FIRST_STEP}, taking every signal (gate.threshold: 0)."
         if is_audit:
             how = "If it was tuned on this period, test it on another before you risk money."
+    if result not in wholes and best(wholes)["strategy"]["verdict"] == "losing":
+        why += " The markets together lose, so leave the others out."
     choice = summary.get("choice", {}).get(run)
     if choice and choice["on_the_past"]["total_r"] <= 0:
         how += " Expect less than is shown: settings chosen on the past alone made no profit."
@@ -54,6 +71,17 @@ def recommendation(summary: Result) -> str:
 
 
 def _against(results: Sequence[Result]) -> str:
+    leader = best(results)
+    if leader["strategy"]["trades"] < FEWEST_TRADES:
+        return (
+            "There are too few trades to judge this strategy. Give it a longer history, and check "
+            "that it signals and that your settings let it trade."
+        )
+    if leader["strategy"]["verdict"] == "profitable":
+        return (
+            "Do not risk money on this strategy. Its profit came early. Since "
+            f"{leader['from'][:10]}, it has lost {-leader['unfiltered']['total_r']:,.1f} R."
+        )
     if all(result["strategy"]["verdict"] == "losing" for result in results):
         how = " with each of these settings" if len(results) > 1 else ""
         return (

@@ -7,13 +7,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from bot.config.market import Market
+from bot.evaluation.bounds import JudgedTrades
 from bot.evaluation.statistics import within_limit
-from bot.evaluation.strategy import StrategyTrades, judge_strategy
+from bot.evaluation.strategy import judge_strategy
 from bot.evaluation.verdict import Gated, judge
-from bot.fills.outcomes import Outcomes
 from bot.market.timeframes import iso
+from bot.research.judged_trades import has_trade, judged_trades
 from bot.research.market_data import MarketData, PastSignals
-from bot.research.strategy_trades import unfiltered_trades
 from bot.research.walkforward import sensitivity
 from bot.research.walkforward.fold_checks import across_folds, fold_rows
 from bot.research.walkforward.protocol import Cases, Fold, Forward, Protocol, walk
@@ -34,10 +34,10 @@ class Study(NamedTuple):
     """`result` holds JSON values. `filtered` and `unfiltered` are the trades behind its totals."""
 
     result: dict[str, Any]
-    filtered: Outcomes
-    unfiltered: Outcomes
+    filtered: JudgedTrades
+    unfiltered: JudgedTrades
     gated: Gated  # what the filter was judged on
-    trades: StrategyTrades  # what the strategy was judged on
+    trades: JudgedTrades  # what the strategy was judged on
 
 
 def shadow_cases(data: MarketData) -> Cases:
@@ -46,12 +46,13 @@ def shadow_cases(data: MarketData) -> Cases:
 
 
 def cases_of(past: PastSignals) -> Cases:
-    return Cases(past.examples, past.outcomes, past.allowed)[past.outcomes.is_labelled]
+    return Cases(past.examples, judged_trades(past), past.allowed)[has_trade(past)]
 
 
 def walk_forward(job: Job) -> Study:
     past, market, folds = PastSignals(job.data), job.data.market, job.folds
-    cases, trades = cases_of(past), unfiltered_trades(past)
+    cases = cases_of(past)
+    trades = cases.outcomes[within_limit(cases.outcomes, cases.allowed, job.data.most_open)]
     forwards = walk(market, cases, folds, job.protocol.fresh)
     return study(market, cases, folds, forwards, trades, job.tried, job.data.most_open)
 
@@ -61,7 +62,7 @@ def study(
     cases: Cases,
     folds: Sequence[Fold],
     forwards: Sequence[Forward],
-    trades: StrategyTrades,
+    trades: JudgedTrades,
     tried: int = 1,
     most_open: int | None = None,
 ) -> Study:

@@ -8,6 +8,7 @@ from bot.evaluation.statistics import trade_statistics, within_limit
 from bot.fills.outcomes import Outcomes
 from bot.learning import metrics
 from bot.market.bars import Floats
+from bot.market.columns import Bools
 from bot.research.replay import Opinions
 from bot.research.walkforward.protocol import raised
 
@@ -41,7 +42,7 @@ def cost_stress(trades: Outcomes) -> list[dict[str, Any]]:
 
 
 def model_scores(judged: Outcomes, opinions: Opinions) -> dict[str, Any]:
-    return asdict(metrics.score_model(opinions.probability, judged.label > 0))
+    return asdict(metrics.score_model(*_labelled(judged, opinions)))
 
 
 def scores(judged: Outcomes, opinions: Opinions, most_open: int | None) -> dict[str, Any]:
@@ -49,7 +50,11 @@ def scores(judged: Outcomes, opinions: Opinions, most_open: int | None) -> dict[
 
 
 def reliability(judged: Outcomes, opinions: Opinions) -> list[dict[str, Any]]:
-    return [*map(asdict, metrics.reliability(opinions.probability, judged.label > 0, _EDGES))]
+    return [*map(asdict, metrics.reliability(*_labelled(judged, opinions), _EDGES))]
+
+
+def _labelled(judged: Outcomes, opinions: Opinions) -> tuple[Floats, Bools]:
+    return opinions.probability[judged.is_labelled], judged.label[judged.is_labelled] > 0
 
 
 def forecasts(judged: Outcomes, expected_r: Floats) -> list[dict[str, Any]]:

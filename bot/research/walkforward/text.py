@@ -37,7 +37,7 @@ def headline(result: Result) -> str:
 
 def findings(result: Result) -> list[str]:
     """Say why the verdict is what it is, then give the figures it rests on."""
-    lines = list(result["reasons"]) or ["Its choices beat random vetoes, and its trades paid."]
+    lines = list(result["reasons"]) or ["Its choices beat luck, and its trades paid."]
     if result["lift"] is not None:
         low, high = result["lift_interval"]
         tried = f" for all that was tried ({p_text(result['p_value_alone'])} alone)"

@@ -1,11 +1,10 @@
-"""A strategy's trades for its own verdict: with those still open, whose losses would hide."""
+"""Trades as the verdicts take them: with those still open, whose losses would hide."""
 
 from dataclasses import replace
 
 import numpy as np
 
-from bot.evaluation.statistics import within_limit
-from bot.evaluation.strategy import StrategyTrades
+from bot.evaluation.bounds import JudgedTrades
 from bot.fills.exit_rules import Ending
 from bot.fills.outcomes import Outcomes, outcomes_of
 from bot.market.bars import Bars, Floats
@@ -13,11 +12,13 @@ from bot.market.columns import Bools, Sides
 from bot.research.market_data import PastSignals
 
 
-def unfiltered_trades(past: PastSignals) -> StrategyTrades:
-    """Take every signal that the guards and the limit on open positions allow.
+def has_trade(past: PastSignals) -> Bools:
+    """Mark the signals that could be entered before the last bar."""
+    return ~past.trades.is_void & (past.entry_bar < len(past.prices.time) - 1)
 
-    Trades still open are valued at the last bar's open.
-    """
+
+def judged_trades(past: PastSignals) -> JudgedTrades:
+    """Return each signal's shadow trade. One still open is valued at the last bar's open."""
     prices, side, last = past.prices, past.plans.side, len(past.prices.time) - 1
     closed, is_open = past.outcomes, ~past.outcomes.is_closed
     at_the_end = replace(
@@ -31,15 +32,12 @@ def unfiltered_trades(past: PastSignals) -> StrategyTrades:
     )
     valued = outcomes_of(prices, past.plans, past.trades, at_the_end, past.rules)
     outcomes = Outcomes.joined([closed, valued])[np.arange(len(side)) + is_open * len(side)]
-    wanted = past.allowed & ~past.trades.is_void & (past.entry_bar < last)
-    rows = within_limit(outcomes, wanted, past.data.most_open)
-    risked = past.trades.distance[rows]
-    return with_extremes(outcomes[rows], past.data.bars, side[rows], risked, is_open[rows])
+    outcomes = replace(outcomes, label=closed.label, known_time=closed.known_time)
+    trades = with_extremes(outcomes, past.data.bars, side, past.trades.distance)
+    return replace(trades, is_open=is_open, cost_r=past.examples.cost_r)
 
 
-def with_extremes(
-    outcomes: Outcomes, bars: Bars, side: Sides, risked: Floats, is_open: Bools
-) -> StrategyTrades:
+def with_extremes(outcomes: Outcomes, bars: Bars, side: Sides, risked: Floats) -> JudgedTrades:
     """Add how far each trade was behind and ahead, on the bars between its entry and its exit.
 
     `risked` is the price move that makes 1 R.
@@ -52,6 +50,4 @@ def with_extremes(
         for extreme, name in ((np.minimum, "low"), (np.maximum, "high"))
     ]
     r = (first < end) * side * (np.array(prices) - outcomes.entry_price) / risked
-    return StrategyTrades(
-        **vars(outcomes), lowest_r=r.min(axis=0), highest_r=r.max(axis=0), is_open=is_open
-    )
+    return JudgedTrades.of(**vars(outcomes), lowest_r=r.min(axis=0), highest_r=r.max(axis=0))
