@@ -13,7 +13,7 @@ from statistics import median
 
 from bot.files.export import export
 from bot.files.spec import SpecFile
-from bot.market.timeframes import Timeframe
+from bot.market.timeframes import DAY, Timeframe
 from bot.sim.generated import Edge, generate, generated_spec, weekday_times
 
 MARKETS, TEN_YEARS, REPEATS = 8, 62_640, 3
@@ -28,8 +28,11 @@ limits: {open_risk_percent: 0.2, daily_loss_percent: 0.3, drawdown_percent: 90}
 
 def files(folder, count, timeframe):
     paths = [folder / f"SYNTHETIC{number}_{timeframe}_{count}.csv" for number in range(MARKETS)]
-    for number, path in enumerate(paths):
-        bars = generate(weekday_times(timeframe, 0, count), seed=number, edge=Edge(1))
+    week = 5 * DAY // timeframe.seconds
+    series = generate(weekday_times(timeframe, 0, count + MARKETS * week), seed=1, edge=Edge(1))
+    for number, path in enumerate(paths):  # each starts a week further into the same prices
+        bars = series[number * week :][:count].copy()
+        bars["time"] = series["time"][:count]
         spec = generated_spec(f"SYNTHETIC{number}")
         export(path, bars, SpecFile(spec, spec.contract_size, synthetic=True))
     return paths

@@ -21,8 +21,9 @@ from bot.research.backtest.timeline import BALANCE, AccountRules, Timeline
 from bot.research.market_data import MarketData, PastSignals
 from bot.sim.generated import Edge, generate, generated_spec, weekday_times
 
-RULES = ChallengeSettings(days=90)
-TEN_YEARS, ONE_ATTEMPT = 62_640, 1900  # bars
+RULES = ChallengeSettings(days=30)
+TEN_YEARS, ONE_ATTEMPT = 62_640, 900  # bars
+ATTEMPTS, HISTORIES = 1000, 6
 ENDS = ("pass", "daily_loss", "total_loss", "out_of_time")
 CASES = {
     "No edge, no costs": {"edge": 0, "spread": 0},
@@ -63,7 +64,7 @@ def attempt(timeline, wanted, start, risk_scale):
     return "out_of_time"
 
 
-def compare(case, attempts, histories, scales=(1, 2)):
+def compare(case, attempts, histories, scales=(2, 4)):
     """Give, by size of risk and by ending, brute force's rate and each history's estimate."""
     ends = Counter()
     for seed in range(attempts):
@@ -86,8 +87,8 @@ def compare(case, attempts, histories, scales=(1, 2)):
 if __name__ == "__main__":
     for name, case in CASES.items():
         print(name)
-        for (percent, end), (true, found) in compare(case, attempts=2000, histories=20).items():
-            error = np.sqrt(true * (1 - true) / 2000)
+        for (percent, end), (true, found) in compare(case, ATTEMPTS, HISTORIES).items():
+            error = np.sqrt(true * (1 - true) / ATTEMPTS)
             print(
                 f"  {percent:g}% risk, {end}: {true:.1%} (standard error {error:.1%}) by brute "
                 f"force; estimates average {mean(found):.1%}, and vary by {stdev(found):.1%}"

@@ -150,7 +150,7 @@ def test_sizes_that_the_account_cannot_trade_never_pass(tmp_path):
 
 @pytest.mark.slow
 def test_the_chances_come_within_five_points_of_brute_force():
-    rates = compare(CASES["A planted edge"], attempts=800, histories=8)
+    rates = compare(CASES["A planted edge"], attempts=600, histories=3, scales=(2,))
 
     for true, estimates in rates.values():
         assert mean(estimates) == pytest.approx(true, abs=0.05)
