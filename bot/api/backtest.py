@@ -12,7 +12,6 @@ from bot.api.signals_file import check_signals_file, write_signals_file
 from bot.config.loading import load_settings
 from bot.config.settings import Settings
 from bot.errors import InputError
-from bot.evaluation.equity import daily_equity
 from bot.files.bars import BarFile
 from bot.report import page
 from bot.research.backtest.clocks import clock_notes
@@ -76,7 +75,7 @@ def backtest(
         from bot.report.backtest import backtest_page
 
         page.write_page(Path(out), backtest_page(run, summary))
-    return BacktestResult(summary, backtest_text(summary), table, daily_equity(run.filtered.curve))
+    return BacktestResult(summary, backtest_text(summary), table, run.filtered.daily)
 
 
 class _Input(NamedTuple):

@@ -72,7 +72,7 @@ class DailyEquity(NamedTuple):
 def daily_equity(curve: Curve) -> DailyEquity:
     midnights = np.arange(curve.time[0] // DAY, curve.time[-1] // DAY + 1) * DAY
     last = np.append(first_rows(curve.time, midnights)[1:], len(curve)) - 1
-    return DailyEquity(curve.time[last] // DAY * DAY, curve.equity[last].clip(min=0.0))
+    return DailyEquity(curve.time[last] // DAY * DAY, curve.equity[last].round(2).clip(min=0.0))
 
 
 def drawdowns(curve: Curve) -> Floats:
@@ -91,12 +91,11 @@ class EquityFigures:
     ruined_on: str | None  # when equity first reached 0
 
 
-def equity_figures(curve: Curve, days: Days) -> EquityFigures:
-    daily = daily_equity(curve)
+def equity_figures(curve: Curve, days: Days, daily: DailyEquity) -> EquityFigures:
     sharpe, sortino = _ratios(daily)
     is_alive = days.start > 0
     falls = 100 * (days.worst[is_alive] / days.start[is_alive] - 1)
-    worst = min(float(falls.min()), 0.0)
+    worst = min(round(float(falls.min()), 9), 0.0) + 0.0  # and so never -0.0
     ends = np.append(days.row[1:], len(curve)) - 1
     at = falls.argmin()
     rows = slice(days.row[is_alive][at], ends[is_alive][at] + 1)

@@ -36,12 +36,13 @@ def count_reasons(reasons: Iterable[str]) -> dict[str, int]:
 def account_summary(trades: Outcomes, equity: Floats, worst: Floats) -> dict[str, Any]:
     """`equity` is at each bar's open, and `worst` at its worst price."""
     exits = count_reasons(trades.exit_reason[trades.is_closed].tolist())
-    return asdict(trade_statistics(trades)) | {
+    final = round(equity.item(-1), 2)
+    return vars(trade_statistics(trades)) | {
         "stop_outs": exits.get("stop_out", 0),
         "exits": exits,
         "max_drawdown_percent": max_drawdown_percent(equity, worst),
-        "return_percent": float(100 * (equity[-1] / equity[0] - 1)),
-        "final_equity": float(equity[-1]),
+        "return_percent": 100 * (final / equity.item(0) - 1),
+        "final_equity": final,
     }
 
 

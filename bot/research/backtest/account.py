@@ -7,7 +7,7 @@ from functools import cached_property
 from bot.config.settings import LimitSettings
 from bot.decision.guards import entry_refusal, open_risk_refusal
 from bot.decision.sizing import size_order
-from bot.evaluation.equity import Curve, Days, trading_days
+from bot.evaluation.equity import Curve, DailyEquity, Days, daily_equity, trading_days
 from bot.evaluation.trades import AccountTrades
 from bot.fills.exit_rules import Ending
 from bot.learning.gate import Skip
@@ -43,13 +43,15 @@ class BacktestAccount:
 
     def advance(self, now: int) -> None:
         """Move on to a moment, and book the positions that are gone by then."""
-        since, self._now, spare = self._now, now, self.balance
-        for held in self._held:
-            spare -= held[1]
+        since, self._now, spare, held = self._now, now, self.balance, self._held
+        for position in held:
+            spare -= position[1]
         if self.ledger or spare <= 1.0:
             self._poll_until(since, now, may_stop_out=spare <= 1.0)
-        else:
+        elif len(held) != 1:
             self._settle(now)
+        elif position[0] <= now:  # the same as `_settle`, but quicker
+            self.balance += held.pop()[2].settle(position[3])
 
     def start_over(self, moment: int, balance: float, peak: float) -> None:
         """Jump to just before a moment, with nothing open."""
@@ -111,6 +113,10 @@ class BacktestAccount:
     def days(self) -> Days:
         return trading_days(self.curve, self.timeline.resets)
 
+    @cached_property
+    def daily(self) -> DailyEquity:
+        return daily_equity(self.curve)
+
     def _settle(self, moment: float) -> None:
         held, self._held = self._held, []
         for position in held:
@@ -142,7 +148,9 @@ class BacktestAccount:
             ledger.measure(self._now, self.balance, self._equity())
         if ledger and ledger.halt:
             return ledger.halt
-        positions = [held[2] for held in self._held].count(market)
+        positions = 0
+        for held in self._held:
+            positions += held[2] is market
         return (
             SYMBOL_IN_USE if is_in_use else entry_refusal(of_market, positions, market.market.risk)
         )

@@ -18,13 +18,10 @@ def account_curve(markets: Sequence[MarketAccount], opens: Times, balance: float
     Bars do not show when their worst prices came, so all are taken to have come together.
     """
     if len(markets) == 1:
-        curve = _market_curve(markets[0], balance)
-    else:
-        curve = Curve(opens, *(np.full(len(opens), float(balance)) for _ in range(4)))
-        for market in markets:
-            _add(curve, _market_curve(market, 0.0), market)
-    curve.equity.round(2, out=curve.equity)
-    np.minimum(curve.worst, curve.equity, out=curve.worst)
+        return _market_curve(markets[0], balance)
+    curve = Curve(opens, *(np.full(len(opens), float(balance)) for _ in range(4)))
+    for market in markets:
+        _add(curve, _market_curve(market, 0.0), market)
     return curve
 
 
@@ -47,11 +44,14 @@ def _swap_since_the_open(market: MarketAccount, bar: Indices, now: Times) -> Flo
     past, positions, rows = market.past, market.positions, market.taken
     if not positions.has_swap:
         return 0.0
-    times, nightly = past.prices.time, positions.nightly[rows] * market.money[0]
+    times, nightly = (
+        past.prices.time,
+        positions.nightly[rows] * market.money[0] * past.data.terms.lot_value,
+    )
     ends = np.where(positions.exits.is_closed[rows], positions.booked_at(rows), len(times) - 1)
     ends -= positions.exits.is_closed[rows] & ~positions.exits.at_open[rows]
     changes = np.append(past.entry_bar[rows], ends), np.append(nightly, -nightly)
-    a_night = _running_total(0.0, *changes, len(times)) * past.data.terms.lot_value
+    a_night = _running_total(0.0, *changes, len(times))
     return a_night[bar] * swap_nights(times[bar], now, market.spec.triple_swap_day)
 
 
@@ -77,52 +77,66 @@ def _market_curve(market: MarketAccount, balance: float) -> Curve:
         nights = swap_nights(opened, prices.time[bar], triple_day)
         swap = (nights * (positions.nightly[rows] * value).repeat(spans)).round(2)
 
-    first_price = np.where(is_buy, prices.opens.bid[bar], prices.opens.ask[bar])
-    last_price = np.where(is_buy, prices.closes.bid[bar], prices.closes.ask[bar])
-    worst_price = _worst_prices(market, bar, is_buy, rows.repeat(spans), entering, leaving)
+    at_open = np.where(is_buy, prices.opens.bid[bar], prices.opens.ask[bar])
+    at_close = np.where(is_buy, prices.closes.bid[bar], prices.closes.ask[bar])
+    at_worst = _worst_prices(market, bar, is_buy, ends, entering, leaving)
     forming = ends[~is_closed] - 1  # of the last bar, only the open is known
-    worst_price[forming] = last_price[forming] = first_price[forming]
-    at_open, at_worst, at_close = (
-        (price - fill) * worth - swap for price in (first_price, worst_price, last_price)
-    )
+    at_worst[forming] = at_close[forming] = at_open[forming]
+    for column in (at_open, at_worst, at_close):  # from prices to money, in place for speed
+        column -= fill
+        column *= worth
+        column -= swap
     # Only a target can be preceded by a price that is worse than the exit's own.
     is_target, left_with = exits.ending[rows[ends_inside]] == Ending.TARGET, result[ends_inside]
     at_worst[leaving] = np.where(is_target, np.minimum(at_worst[leaving], left_with), left_with)
     at_worst[entering] -= fee[is_late]
     at_open[entering] = at_close[leaving] = 0.0
+    np.minimum(at_worst, at_open.round(2, out=at_open), out=at_worst)
 
     amounts = np.append(-fee, result)
-    booked = _running_total(balance, np.append(first + is_late, end), amounts, count)
-    by_the_close = _running_total(balance, np.append(first, end - ends_inside), amounts, count)
-    floating = (np.bincount(bar, money, count) for money in (at_open.round(2), at_worst, at_close))
-    equity, worst, close = map(np.add, floating, (booked, booked, by_the_close))
-    return Curve(prices.time, equity, worst, close, by_the_close)
+    equity = _running_total(balance, np.append(first + is_late, end), amounts, count)
+    closed = _running_total(balance, np.append(first, end - ends_inside), amounts, count)
+    curve = Curve(prices.time, equity, equity.copy(), closed.copy(), closed)
+    for total, floating in (
+        (curve.equity, at_open),
+        (curve.worst, at_worst),
+        (curve.close, at_close),
+    ):
+        np.add.at(total, bar, floating)
+    return curve
 
 
 def _worst_prices(
     market: MarketAccount,
     bar: Indices,
     is_buy: Bools,
-    row: Indices,
+    ends: Indices,
     entering: Indices,
     leaving: Indices,
 ) -> Floats:
-    """Leave out the part of a bar that came before the entry, or that ticks put after the exit."""
+    """Leave out the part of a bar that came before the entry, or that ticks put after the exit.
+
+    The places of each position that was taken run up to its `ends`.
+    """
+
+    def rows_at(places: Indices) -> Indices:
+        return market.taken[ends.searchsorted(places, "right")]
+
     past, prices, steps = market.past, market.past.prices, market.past.prices.steps
     low, high = steps.low, steps.ask_high
     if steps is not prices.bars:
         low = np.minimum.reduceat(low, prices.first_step[:-1])
         high = np.maximum.reduceat(high, prices.first_step[:-1])
     worst = np.where(is_buy, low[bar], high[bar])
-    if len(at := entering[past.plans.is_breakout[row[entering]]]):
-        entry, closes = past.trades[row[at]].quotes, prices.closes[bar[at]]
+    if len(at := entering[past.plans.is_breakout[rows_at(entering)]]):
+        entry, closes = past.trades[rows_at(at)].quotes, prices.closes[bar[at]]
         worst[at] = np.where(
             is_buy[at], np.fmin(entry.bid, closes.bid), np.fmax(entry.ask, closes.ask)
         )
     edges, exits = np.append(entering, leaving), market.positions.exits
-    for place in edges[prices.is_refined[bar[edges]]].tolist():
+    edges = edges[prices.is_refined[bar[edges]]]
+    for place, own in zip(edges.tolist(), rows_at(edges).tolist(), strict=True):
         start, end = prices.first_step[bar[place] : bar[place] + 2]
-        own = row[place]
         last = exits.step[own] if exits.is_closed[own] else end
         seen = slice(max(start, past.trades.step[own]), min(end, last + 1))
         worst[place] = steps.low[seen].min() if is_buy[place] else steps.ask_high[seen].max()

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from bot.evaluation.equity import daily_equity, equity_figures, monthly_returns
+from bot.evaluation.equity import equity_figures, monthly_returns
 from bot.evaluation.statistics import trade_statistics
 from bot.evaluation.trades import money_figures, splits
 from bot.fills.outcomes import Outcomes
@@ -59,7 +59,11 @@ def backtest_summary(
 def account_figures(account: BacktestAccount) -> dict[str, Any]:
     trades, curve = account.trades, account.curve
     figures = account_summary(trades, curve.equity, curve.worst)
-    return figures | vars(equity_figures(curve, account.days)) | vars(money_figures(trades))
+    return (
+        figures
+        | vars(equity_figures(curve, account.days, account.daily))
+        | vars(money_figures(trades))
+    )
 
 
 def _ready_at(run: MarketRun, is_filtered: bool) -> int:
@@ -94,7 +98,7 @@ def _account(account: BacktestAccount, wanted: list[list[bool]] | None) -> dict[
     overshoot = np.concatenate(
         [own.past.outcomes.overshoot_r[rows] for own, rows in zip(markets, closed, strict=True)]
     )
-    months = monthly_returns(daily_equity(account.curve))
+    months = monthly_returns(account.daily)
     groups = splits(trades, [own.market.name for own in markets], [*months])
     for month, gained in months.items():
         groups["month"][month]["return_percent"] = gained

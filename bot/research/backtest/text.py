@@ -197,7 +197,8 @@ def challenge_remarks(summary: Result) -> list[str]:
                 f"{LEAST_TRADES} trades and {LEAST_DAYS} days with every market trading."
             )
         elif low != high:
-            said[-1] += f" Its history ({history}) allows anything from {low} to {high}."
+            said[-1] += f" Its history ({history}) is partly luck, so the true chance"
+            said[-1] += f" may well be as low as {low} or as high as {high}."
     if not summary["limits"]["enforced"]:
         said.append("Your own limits are left out of these chances. --limits puts them in.")
     return said
