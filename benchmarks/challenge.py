@@ -28,7 +28,7 @@ ENDS = ("pass", "daily_loss", "total_loss", "out_of_time")
 CASES = {
     "No edge, no costs": {"edge": 0, "spread": 0},
     "No edge, with a spread": {"edge": 0, "spread": 10},
-    "A planted edge": {"edge": 0.3, "spread": 0},
+    "A planted edge": {"edge": 1, "spread": 0},
 }
 
 

@@ -28,6 +28,7 @@ from bot.research.backtest.run import Backtest, trade_unfiltered
 from bot.research.backtest.summary import account_figures, backtest_summary
 from bot.research.inputs import check_functions
 from bot.research.market_data import MarketData, PastSignals
+from bot.research.summary import account_summary
 from bot.sim.generated import Edge, generate, generated_spec, weekday_times
 
 BARS, REPEATS, TURNS = 100_000, 5, 11
@@ -104,6 +105,12 @@ def in_turn(script, *ours):
 
 def unfiltered(past):
     """Go from bars to statistics. The features are worked out too, though nothing reads them."""
+    account = trade_unfiltered(PastSignals(past))
+    return account_summary(account.trades, account.curve.equity, account.curve.worst)
+
+
+def with_every_figure(past):
+    """Add the ratios, the worst day, the streaks and the costs."""
     return account_figures(trade_unfiltered(PastSignals(past)))
 
 
@@ -156,6 +163,7 @@ def main(python, folder, files):
     print(f"In process, {BARS:,} bars (CPU time)")
     for name, script in scripts.items():
         runs = {"unfiltered": lambda: unfiltered(past), "whole": lambda: both(past)}
+        runs["unfiltered, every figure"] = lambda: with_every_figure(past)
         its_trades, (theirs, *ours) = in_turn(script, *runs.values())
         print(f"  {name}: {theirs:.3f} s; {alike(trades(past), its_trades)}")
         for run, took in zip(runs, ours, strict=True):

@@ -60,11 +60,10 @@ Lesson = tuple[int, int, int, float, float]  # a row of `Lessons`; they sort as 
 class TradingAccount(Protocol):
     """Takes the signals that the filter keeps. Its own results then replace their labels."""
 
-    def trade(self, row: int) -> bool:
-        """Open this signal's position, if the account can."""
-
-    def new_lessons(self) -> Iterable[Lesson]:
-        """Label the positions that have closed since the last call."""
+    # Opens a signal's position, if the account can.
+    trade: Callable[[int], bool]
+    # Labels the positions that have closed since the last call.
+    new_lessons: Callable[[], Iterable[Lesson]]
 
 
 Replay = Generator[None, None, tuple[Opinions, Lessons]]

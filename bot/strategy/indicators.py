@@ -52,7 +52,8 @@ def sma(values: Floats, period: int, at: Indices) -> Floats:
     """Plain mean of the last `period` values, at each index in `at`."""
     first = at + 1 - period
     edges = np.column_stack([first.clip(0), at + 1]).ravel()
-    totals = np.add.reduceat(np.append(values, 0.0), edges)[::2]  # the odd ones are of the gaps
+    padded = np.append(values, 0.0) if edges.max(initial=0) == len(values) else values
+    totals = np.add.reduceat(padded, edges)[::2]  # the odd ones are of the gaps
     return np.where(first >= 0, totals / period, np.nan)
 
 

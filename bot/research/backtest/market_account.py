@@ -157,7 +157,9 @@ class MarketAccount:
         """Label, from their own results, the positions that have closed since the last call."""
         past, exits, lessons = self.past, self.positions.exits, []
         rows, self._unlearned = self._unlearned, []
-        for row in filter(exits.is_closed.item, rows):
+        for row in rows:
+            if not exits.is_closed.item(row):  # its file has ended
+                continue
             bar = exits.bar.item(row)
             opens, after_open = self._times[bar], AT_CLOSE
             if self.positions.makes_way.item(row) or past.prices.is_refined.item(bar):

@@ -1,7 +1,7 @@
 """The service's decisions over a whole history, with the filter and without it."""
 
-from collections.abc import Iterable
-from functools import cached_property
+from collections.abc import Callable, Iterable
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -75,17 +75,14 @@ class MarketRun:
     lessons: Lessons
 
     def __init__(self, whole: BacktestAccount, account: MarketAccount, explained: bool) -> None:
-        self._whole, self.account = whole, account
+        self.account = account
+        # With these, it is the `TradingAccount` of its own replay.
+        self.trade: Callable[[int], bool] = partial(whole.trade, account)
+        self.new_lessons: Callable[[], Iterable[Lesson]] = account.new_lessons
         self.market, self.past = account.market, account.past
         self.sieve = ExplainingFilter(self.market) if explained else self.market.new_filter()
         self.states: list[tuple[int, float]] = []  # labels and learning rate, before each label
         self.note_state()
-
-    def trade(self, row: int) -> bool:
-        return self._whole.trade(self.account, row)
-
-    def new_lessons(self) -> Iterable[Lesson]:
-        return self.account.new_lessons()
 
     def note_state(self, *_: int) -> None:
         self.states.append((self.sieve.labels, self.sieve.learner.learning_rate))
