@@ -50,20 +50,23 @@ class PriceReader:
         self._gaps.clear()
 
     def quote(self, symbol: str) -> Quote | None:
-        """Return the last quote, unless it is empty, crossed or dated ahead."""
+        """Return the last quote, unless it is empty or crossed. Only its bar can prove its date."""
         try:
             quote = self._broker.quote(symbol)
         except NoPriceError:
             return None
         self.clock.observe(symbol, quote)
-        return None if quote.bid > quote.ask or self.clock.is_ahead(quote) else quote
+        return None if quote.bid > quote.ask else quote
 
     def is_fresh(self, quote: Quote) -> bool:
-        """Say whether a quote is known to be recent, so that its market seems open."""
+        """Say whether a quote is known to be recent, so that its market seems open.
+
+        Yesterday's never is: a fill at it would escape the night's swap.
+        """
         now = self.clock.now
         if now == -inf and self._utc_offset is not None:
             now = self._host.utc() + self._utc_offset
-        return abs(now - quote.time) <= SHUT_AFTER_SECONDS
+        return -inf < now <= quote.time + SHUT_AFTER_SECONDS and now // DAY <= quote.time // DAY
 
     def mark(self, symbol: str, quote: Quote) -> Mark:
         """Note the bar of `quote`, on the shortest timeframe that the terminal has up to date."""
@@ -85,7 +88,10 @@ class PriceReader:
             self._raw.add(symbol)
         timeframe, bars = self._bars_since(symbol, mark.timeframe, last.time)
         newest, *_, close, _, _, _ = bars.item(-1)
-        if quote and quote.time < max(last.time, newest - _RACE_SECONDS):
+        if quote and (
+            quote.time < max(last.time, newest - _RACE_SECONDS)
+            or (self.clock.is_ahead(quote) and quote.time >= newest + timeframe.seconds)
+        ):
             quote = None
         is_behind = quote and not self._reach(symbol, bars, timeframe, quote)
         if is_behind or self._may_be_loading(symbol, bars, timeframe):

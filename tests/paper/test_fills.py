@@ -174,12 +174,13 @@ def test_longer_bars_serve_where_the_terminal_keeps_too_few(holding):
     assert ending(world.start())[:2] == (at(BUY, -15), "stop")
 
 
-def test_nothing_is_closed_at_fridays_price_on_saturday(holding):
+@pytest.mark.parametrize("seconds", [HOUR, DAY / 2], ids=["at midnight", "later"])
+def test_nothing_is_closed_at_fridays_price_on_saturday(holding, seconds):
     bars = scripted()
     bars[["open", "high"]][ENTRY_BAR - 2 + 5 * 24] = (1.1009, 1.1009)
     world = holding(bars)
     world.next_bar(5 * 24 - 3)
-    world.wait(DAY / 2)
+    world.wait(seconds)
     world.ask("flatten")
 
     assert "market closed" in world.logged("close_failed")[0]["message"]
