@@ -21,6 +21,7 @@ from bot.sim.books import Holding
 SHUT_AFTER_SECONDS = 120  # without a quote; the terminal does not give a symbol's trading hours
 STEADY_SECONDS = 10  # for which a gap in the bars must stay, after a break, to be believed
 _RACE_SECONDS = 2  # by which a quote and a bar, read one after the other, may differ
+_CLOCK_LAG_SECONDS = 5  # the most by which a quote that comes late sets the clock back
 _ASK_ONLY_SECONDS = 300  # a tick that moves only the ask opens no bar
 
 
@@ -66,7 +67,8 @@ class PriceReader:
         now = self.clock.now
         if now == -inf and self._utc_offset is not None:
             now = self._host.utc() + self._utc_offset
-        return -inf < now <= quote.time + SHUT_AFTER_SECONDS and now // DAY <= quote.time // DAY
+        midnight = (quote.time // DAY + 1) * DAY
+        return -inf < now < min(quote.time + SHUT_AFTER_SECONDS, midnight - _CLOCK_LAG_SECONDS)
 
     def mark(self, symbol: str, quote: Quote) -> Mark:
         """Note the bar of `quote`, on the shortest timeframe that the terminal has up to date."""
