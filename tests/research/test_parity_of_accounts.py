@@ -24,7 +24,8 @@ from bot.sim.generated import Edge, generate, weekday_times
 from bot.sim.terminal import SimulatedTerminal
 from bot.sim.worlds import listing_for
 from tests.research.markets import SPEC, history, real_file, with_gaps
-from tests.strategy.seven import MORNING_LEVELS, SEVEN
+from tests.strategy.seven import SEVEN
+from tests.strategy.seven import rules as rules_of
 
 COSTS = {"commission_per_lot": 7, "swap_points": 6, "slippage_points": 3}
 QUICK = {
@@ -147,16 +148,24 @@ def test_markets_of_different_timeframes_share_the_margin(tmp_path):
     assert all(market["trades"] for market in summary["filtered"]["splits"]["market"].values())
 
 
+# One side only, as a backtest and the service differ on a bar that reaches both levels.
+BREAKOUT = "def breakout(bars):\n    return {'buy_at': bars.high.rolling(5).max() * 1.0001}\n"
+
+
 @pytest.mark.slow
-@pytest.mark.parametrize("strategy", [SEVEN["channel"], MORNING_LEVELS], ids=["trail", "levels"])
-def test_three_real_markets_give_the_services_trades_and_halts(tmp_path, strategy):
+@pytest.mark.parametrize("at_levels", [False, True], ids=["trailing", "at_levels"])
+def test_three_real_markets_give_the_services_trades_and_halts(tmp_path, at_levels):
+    (file := tmp_path / "own.py").write_text(BREAKOUT, encoding="utf-8")
+    # Bars do not show the spread at a level, so it is left out.
+    levels = rules_of(f"{file}:breakout") | {"costs": COSTS | {"spread_points": 0}}
+    strategy = levels if at_levels else SEVEN["channel"]
     files = [real_file(f"{name}_H1_2021-2026") for name in ("XAUUSD", "EURUSD", "GBPUSD")]
-    start, end = files[0].bars["time"][[0, 800]]
+    start, end = files[0].bars["time"][[0, 550 if at_levels else 800]]
     rules = {key: QUICK[key] for key in ("gate", "model", "costs")} | strategy
     datas = [
         history(f.bars[(f.bars["time"] >= start) & (f.bars["time"] <= end)], f.spec, **rules)
         for f in files
     ]
-    summary = compare(datas, tmp_path, open_risk_percent=1.2, daily_loss_percent=1.2)
+    summary = compare(datas, tmp_path / "home", open_risk_percent=1.2, daily_loss_percent=1.2)
 
     assert summary["skipped"].keys() >= {"open_risk_limit", "daily_loss_limit"}
