@@ -2,7 +2,8 @@
 
 python benchmarks/large_page.py [RUN...]
 
-The runs are `default`, `busy` and `tenfold`; with none named it does them all. Linux only.
+The runs are `default`, `challenge`, `busy` and `tenfold`. With none named it does them all.
+Linux only.
 """
 
 import os
@@ -17,7 +18,7 @@ from playwright.sync_api import sync_playwright
 
 from bot.files.export import export
 from bot.files.spec import SpecFile
-from bot.market.timeframes import Timeframe
+from bot.market.timeframes import DAY, Timeframe
 from bot.sim.generated import Edge, generate, generated_spec, weekday_times
 
 MARKETS, TEN_YEARS = 8, 62_640
@@ -25,30 +26,29 @@ CHALLENGE = "challenge: {target_percent: 10, daily_loss_percent: 5, total_loss_p
 BUSY = "signal: {fast: 3, slow: 10}\nrisk: {target_atr: null, trail_atr: 2, percent: 0.05}\n"
 RUNS = {
     "default": (Timeframe.H1, TEN_YEARS, ""),
+    "challenge": (Timeframe.H1, TEN_YEARS, CHALLENGE),
     "busy": (Timeframe.H1, TEN_YEARS, BUSY + CHALLENGE),
-    "tenfold": (Timeframe.M5, 10 * TEN_YEARS, ""),
+    "tenfold": (Timeframe.M6, 10 * TEN_YEARS, ""),
 }
 DRAWN = "body:not(:has([aria-busy=true])):has(figure [aria-busy]) #candles"
 
 
 def write_page(folder, timeframe, count, settings):
     files, symbols = [], [f"SYNTH{letter}" for letter in "ABCDEFGH"[:MARKETS]]
-    for seed, symbol in enumerate(symbols):
-        spec, bars = (
-            generated_spec(symbol),
-            generate(weekday_times(timeframe, 0, count), seed, Edge()),
-        )
+    week = 5 * DAY // timeframe.seconds
+    series = generate(weekday_times(timeframe, 0, count + MARKETS * week), seed=1, edge=Edge())
+    for number, symbol in enumerate(symbols):  # each starts a week further into the same prices
+        spec, bars = generated_spec(symbol), series[number * week :][:count].copy()
+        bars["time"] = series["time"][:count]
         files.append(folder / f"{symbol}_{timeframe}.csv")
         export(files[-1], bars, SpecFile(spec, spec.contract_size))
     markets = ", ".join(f"{{symbol: {symbol}, timeframe: {timeframe}}}" for symbol in symbols)
     (config := folder / "bot.yaml").write_text(f"markets: [{markets}]\n{settings}", "utf-8")
     command = [sys.executable, "-m", "bot", "backtest", *files, "-c", config]
-    for name, options in {"no page": [], "with the page": ["--out", folder / "page.html"]}.items():
-        wall, cpu = time.perf_counter(), sum(os.times()[2:4])
-        subprocess.run([*command, *options], check=True, capture_output=True)
-        print(
-            f"  {name}: {time.perf_counter() - wall:.1f} s, {sum(os.times()[2:4]) - cpu:.1f} s CPU"
-        )
+    wall, cpu = time.perf_counter(), sum(os.times()[2:4])
+    subprocess.run([*command, "--out", folder / "page.html"], check=True, capture_output=True)
+    wall, cpu = time.perf_counter() - wall, sum(os.times()[2:4]) - cpu
+    print(f"  files to page: {wall:.1f} s, {cpu:.1f} s CPU")
     return folder / "page.html"
 
 

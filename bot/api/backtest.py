@@ -57,7 +57,8 @@ def backtest(
         if Path(out).resolve() in [Path(other).resolve() for other in (trades, signals) if other]:
             raise InputError(f"{out} is named for two outputs. Give --out another name.")
         page.check_destination(Path(out))
-    read = [_read(config, *each, own, date_order) for each, own in zip(given, finer, strict=True)]
+    pairs = zip(given, finer, strict=True)
+    read = [_read(config, *each, own, date_order, len(given)) for each, own in pairs]
     order = acting_order(config, [each.data for each in read], [each.name for each in read])
     _, files, datas, market_notes = zip(*(read[number] for number in order), strict=True)
     joined, terms_notes = on_one_account(files, datas)
@@ -91,10 +92,10 @@ def _read(
     bars: FileOrFrame,
     ticks: FileOrFrame | None,
     date_order: str | None,
+    files: int,
 ) -> _Input:
-    file, data, notes = load_market(
-        settings, source := arguments.source_of(bars), symbol, date_order
-    )
+    source = arguments.source_of(bars)
+    file, data, notes = load_market(settings, source, symbol, date_order, files=files)
     check_length(source, file, data.market)
     steps, tick_notes = arguments.steps_of(ticks, file, date_order)
     return _Input(name_of(source), file, data._replace(steps=steps), notes + tick_notes)

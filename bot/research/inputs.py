@@ -53,14 +53,19 @@ def load_market(
     symbol: str | None,
     date_order: str | None,
     with_news: bool = True,
+    files: int = 1,
 ) -> tuple[BarFile, MarketData, list[str]]:
-    """Read the bars, check them and the user's functions, and note what had to be assumed."""
+    """Read the bars, check them and the user's functions, and note what had to be assumed.
+
+    `files` counts those that share the look-ahead check.
+    """
     file = read_bar_file(source, symbol, date_order)
     market = settings.market(file.symbol, file.timeframe)
     if not with_news:
         market = market.changed(risk=market.risk.model_copy(update={"news": None}))
     notes = assumptions(settings, file, market)
-    market, own_notes = check_functions(market, file.bars)
+    checked = {each: check(each, file.bars, files) for each in market.strategy.functions}
+    market, own_notes = check_functions(market, file.bars, checked)
     return file, market_data(file, market), notes + own_notes
 
 
