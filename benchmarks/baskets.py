@@ -114,7 +114,7 @@ KINDS = {
             partial(ready, 0.0, CORRELATION, 1000, uneven=True),
             100,
         ),
-        ("An edge of 0.1, independent", partial(ready, 0.1, 0.0, SIGNALS), 100),
+        ("An edge of 0.1, independent", partial(ready, 0.1, 0.0, SIGNALS), 200),
     ],
     "strategy": [
         ("No profit, correlated", partial(profitable, 0.0, CORRELATION, 1), 200),

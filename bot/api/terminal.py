@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from bot.broker.adapter import Broker, import_terminal
+from bot.broker.read_only import ReadOnlyTerminal
 from bot.config.settings import Settings
 from bot.sim.worlds import GeneratedWorld
 
@@ -18,7 +19,8 @@ def connected(settings: Settings, books: Path) -> Iterator[tuple[Any, Broker]]:
             terminal = stack.enter_context(closing(GeneratedWorld(settings, books))).terminal
         else:
             terminal = import_terminal()
-        broker = Broker(terminal, settings.terminal)
+        reached = ReadOnlyTerminal(terminal) if settings.is_dry_run else terminal
+        broker = Broker(reached, settings.terminal)
         broker.connect()
         stack.callback(broker.disconnect)
         yield terminal, broker

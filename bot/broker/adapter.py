@@ -31,6 +31,7 @@ _OPENING_TICKS = 10  # one that moves only the ask opens no bar
 
 Request = dict[str, Any]
 _identity = attrgetter("ticket", "symbol", "side", "lots", "price", "stop", "target")
+NO_TICKS: Ticks = np.zeros(0, [*TICK.descr, ("last", "f8")])
 
 
 def import_terminal() -> Any:
@@ -132,8 +133,8 @@ class Broker:
     def ticks(self, symbol: str, since: int, until: int) -> Ticks:
         """Return the ticks before `until` that have a usable bid and ask: none, if it has none."""
         ticks = self._mt5.copy_ticks_range(symbol, since, until, self._mt5.COPY_TICKS_ALL)
-        if ticks is None or not len(ticks):
-            return np.zeros(0, [*TICK.descr, ("last", "f8")])
+        if not len(self._answer(ticks, f"{symbol} ticks")):
+            return NO_TICKS
         is_usable = (ticks["bid"] > 0) & (ticks["bid"] <= ticks["ask"])
         found: Ticks = ticks[is_usable & (ticks["time"] >= since) & (ticks["time"] < until)]
         return found

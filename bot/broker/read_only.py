@@ -24,5 +24,9 @@ class ReadOnlyTerminal:
 
         self._allowed = allowed  # the module itself is kept out of reach
 
+    def initialize(self, *path: str, timeout: int, **_login: Any) -> Any:
+        """Attach, but never log in: a live bot may be using the terminal's present account."""
+        return self._allowed("initialize")(*path, timeout=timeout)
+
     def __getattr__(self, name: str) -> Any:
         return self._allowed(name)

@@ -11,7 +11,7 @@ from bot.errors import BotError
 
 
 def backup(
-    folder: Annotated[Path, typer.Argument(help="A new folder. It can be used as a home.")],
+    folder: Annotated[Path, typer.Argument(help="A new folder.")],
     config: Config = DEFAULT_CONFIG,
     dry_run: DryRun = False,
 ) -> None:

@@ -15,7 +15,8 @@ OptionalConfig = Annotated[
     ),
 ]
 DryRun = Annotated[
-    bool, typer.Option("--dry-run", help="For the dry run, and not the live bot beside it.")
+    bool,
+    typer.Option("--dry-run", help="For the paper account, not the live bot. It is no preview."),
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object and nothing else.")]
 Symbol = Annotated[str | None, typer.Option(help="The file's symbol. Default: from its name.")]

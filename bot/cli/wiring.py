@@ -108,7 +108,7 @@ def serving(
 @contextmanager
 def _broker(settings: Settings, terminal: Any, clock: Clock, store: ModelStore) -> Iterator[Broker]:
     """A dry run's service is never given the terminal itself."""
-    if not settings.is_dry_run:
+    if not (settings.is_dry_run or store.journal.note("dry_run")):
         yield Broker(terminal, settings.terminal)
         return
     from bot.paper.account_file import AccountFile

@@ -11,6 +11,7 @@ from bot.fills.plans import Plans
 from bot.fills.spreads import SpreadTerms
 from bot.fills.swap import expected_nights, full_week, nightly_swap
 from bot.market.bars import Floats, Number
+from bot.market.columns import Bools
 from bot.market.symbols import Side, SwapUnit, SymbolSpec
 from bot.market.tick_spreads import TickSpreads
 from bot.strategy.signals import Signals
@@ -74,6 +75,13 @@ def check_costs(market: Market, terms: Terms, price: float) -> None:
             )
 
 
+def rounded_level(level: Floats, rises: Bools, tick_size: float) -> Floats:
+    """Round an entry level to a tick, away from the close. The price `rises` to one above it."""
+    away = np.where(rises, 1, -1)
+    rounded: Floats = -away * ticks_below(-away * level, tick_size) * tick_size
+    return rounded
+
+
 def plan_trades(
     market: Market,
     terms: Terms,
@@ -100,8 +108,7 @@ def plan_trades(
         np.maximum((atrs or np.nan) * signals.atr, spec.tick_size) for atrs in distances
     )
     is_breakout = side * (signals.level - price) >= 0
-    away = np.where(is_breakout, side, -side)  # from the close, which is how a level is rounded
-    level = -away * ticks_below(-away * signals.level, spec.tick_size) * spec.tick_size
+    level = rounded_level(signals.level, is_breakout == (side > 0), spec.tick_size)
     entry = np.where(np.isnan(level), price, level)
     return Plans.of(
         side=side,

@@ -23,6 +23,7 @@ from bot.market.columns import Bools
 
 LARGEST_P_VALUE = 0.01
 FEWEST_TRADES = 30  # both kept and refused; with fewer, the normal curve is no guide
+_P_BEFORE_COSTS = 0.025  # a second test of the same choices, so it need not be as strict
 _Z_95 = NormalDist().inv_cdf(0.975)
 _ROUNDING = 1e-9
 
@@ -165,7 +166,7 @@ def _weak_profit(
         )
     # Any filter that is told the costs beats chance, just by refusing the costly signals.
     before_costs = [_read(market, lambda each: each.r + each.cost_r) for market in markets]
-    if _judge(before_costs, tried, largest_p).effect is Effect.HELPING:
+    if _judge(before_costs, tried, _P_BEFORE_COSTS).effect is Effect.HELPING:
         return None
     z, r = -NormalDist().inv_cdf(largest_p / tried), on_wide_nights(traded) - traded.overshoot_r
     if low_end(traded, r, z, clock_slack(len(markets))) > 0:

@@ -33,6 +33,7 @@ class Checkpoint:
     weights: dict[str, float]  # for reading only; `state` is what is loaded
     state: dict[str, Any]
     trained_on: Period | None = None  # only in a seed, which `train` writes
+    dry_run: bool = False  # it has learned from paper trades
 
 
 _CHECKED = TypeAdapter(Checkpoint)

@@ -74,6 +74,8 @@ def restore(home: Home, folder: Path, simulated: bool, dry_run: bool = False) ->
             if theirs != (ours := _kind_of_bot(simulated, dry_run)):
                 raise InputError(
                     f"{folder} is the backup of a {theirs} bot, and this is a {ours} one."
+                    + " Give --dry-run for a dry run's backup, and for no other."
+                    * (bool(journal.note("dry_run")) != dry_run)
                 )
             if dry_run and journal.note("account") and not new.paper_account.exists():
                 raise InputError(f"{folder} is not a whole backup: it has no paper account.")

@@ -8,7 +8,7 @@ from typing import Any
 
 from bot.broker.adapter import Broker
 from bot.config.settings import Settings
-from bot.errors import DamagedJournalError, TerminalError
+from bot.errors import DamagedJournalError, InputError, TerminalError
 from bot.execution.clock import Clock
 from bot.execution.matching import commission_per_lot
 from bot.execution.pricing import COMMISSION_HISTORY
@@ -139,7 +139,14 @@ class PaperAccount:
             self._save(books)
         self._warn_of_another_balance(books.deals[0].profit)
         for symbol, watch in books.watches.items():
-            listing = self._listing(symbol, watch.commission_per_lot)
+            try:
+                listing = self._listing(symbol, watch.commission_per_lot)
+            except InputError:
+                raise InputError(
+                    f"The paper account has a position in {symbol}, which the broker no longer "
+                    "lists, so it cannot be valued.\nTo start over with the same models, stop the "
+                    "dry run, and delete 'state' and 'logs' in its folder."
+                ) from None
             books.venue.feeds[symbol] = LiveQuote(listing, watch.last)
         self._books = books
         return books

@@ -7,10 +7,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bot.broker.adapter import Broker
+from bot.broker.adapter import NO_TICKS, Broker
 from bot.config.settings import Settings
 from bot.errors import NoPriceError, TerminalError
 from bot.execution.clock import Clock, ServerClock
+from bot.files.ticks import Ticks
 from bot.fills.spreads import SpreadTerms, is_raw_spread, recorded_points
 from bot.market.bars import Bars, is_sound
 from bot.market.symbols import Quote
@@ -20,6 +21,8 @@ from bot.sim.books import Holding
 
 SHUT_AFTER_SECONDS = 120  # without a quote; the terminal does not give a symbol's trading hours
 STEADY_SECONDS = 10  # for which a gap in the bars must stay, after a break, to be believed
+TICKS_WAIT_SECONDS = 60  # for a terminal that fails to give ticks, before bars are used instead
+_BREAK_SECONDS = 60  # with no look at a symbol, as when the computer sleeps
 _RACE_SECONDS = 2  # by which a quote and a bar, read one after the other, may differ
 _CLOCK_LAG_SECONDS = 5  # the most by which a quote that comes late sets the clock back
 _ASK_ONLY_SECONDS = 300  # a tick that moves only the ask opens no bar
@@ -42,7 +45,8 @@ class PriceReader:
         """`utc_offset` is the server's in an earlier run."""
         self._broker, self._settings, self._host = broker, settings, host
         self.clock, self._utc_offset = ServerClock(host, utc_offset), utc_offset
-        self._unbroken: set[str] = set()  # symbols that were followed since touch was last lost
+        self._unbroken: dict[str, float] = {}  # when each was last followed, unless touch was lost
+        self._ticks_failed: dict[str, tuple[float, float]] = {}  # when first, and when last
         self._raw: set[str] = set()  # symbols whose spread has been seen to be next to nothing
         self._gaps: dict[str, tuple[int, int, float]] = {}  # newest bar, bars up to it, since when
 
@@ -83,8 +87,11 @@ class PriceReader:
 
     def look(self, symbol: str, positions: Sequence[Holding], mark: Mark, last: Quote) -> Look:
         """Follow positions on from `last`, the newest price that was looked at before."""
-        quote = self.quote(symbol)
+        quote, now = self.quote(symbol), self._host.utc()  # a monotonic clock may stop in a sleep
+        if abs(now - self._unbroken.get(symbol, now)) > _BREAK_SECONDS:
+            del self._unbroken[symbol]
         if quote == last and symbol in self._unbroken:
+            self._unbroken[symbol] = now
             return Look(last, True, {})
         if any(each and is_raw_spread(each.bid, each.ask) for each in (mark.quote, last, quote)):
             self._raw.add(symbol)
@@ -103,7 +110,7 @@ class PriceReader:
             from_bar = Quote(newest, close, close + last.ask - last.bid)
             return Look(from_bar if newest > last.time else last, False, exits)
         if self.is_fresh(quote):
-            self._unbroken.add(symbol)
+            self._unbroken[symbol] = now
         return Look(quote, True, exits)
 
     def _exits(
@@ -178,9 +185,24 @@ class PriceReader:
         spreads = np.maximum(recorded, self._settings.costs_of(symbol).spread_points or 0) * point
         charted = "bid" if self._broker.bars_are_bids(symbol) else "last"
         for since in range(start, end, DAY):
-            ticks = self._broker.ticks(symbol, since, min(since + DAY, end))
+            ticks = self._ticks(symbol, since, min(since + DAY, end))
             own = (bars["time"] >= since) & (bars["time"] < since + DAY)
             yield Stretch(timeframe, bars[own], spreads[own], ticks, ticks[charted])
+
+    def _ticks(self, symbol: str, since: int, until: int) -> Ticks:
+        """Bars are kinder to a stop than ticks are, so a terminal that fails is given time."""
+        now = self._host.monotonic()
+        try:
+            ticks = self._broker.ticks(symbol, since, until)
+        except TerminalError:
+            first, _ = self._ticks_failed.get(symbol, (now, now))
+            self._ticks_failed[symbol] = first, now
+            if now - first < TICKS_WAIT_SECONDS:
+                raise
+            return NO_TICKS
+        if now - self._ticks_failed.get(symbol, (now, now))[1] > TICKS_WAIT_SECONDS:
+            del self._ticks_failed[symbol]
+        return ticks
 
 
 def _missing(symbol: str, timeframe: Timeframe, since: float) -> TerminalError:

@@ -147,7 +147,7 @@ def _follow_on_bars(model: ModelJournal, results: SignalResults) -> ShownMoves:
         prices = prices_at(digits, market.costs.spread_points)
         plans = as_plans(row.signal.plan for row in rows)
         entry_bar = prices.time.searchsorted([row.signal.bar_time for row in rows], "right")
-        rules = exit_rules(market, _strategy_table(model), prices)
+        rules = exit_rules(market, _strategy_table(model), prices, tick_size)
         trades, shadow = enter(prices, plans, entry_bar), results.shadow
         exits = find_exits(prices, plans, trades, rules)
         found = outcomes_of(prices, plans, trades, exits, rules)

@@ -55,7 +55,7 @@ class PastSignals:
         signals, table = market.strategy.signals_and_table(bars if all_closed else bars[:-1])
         weekly_bars = bars_a_week(prices.time, prices.seconds, signals.bar_time)
         plans = plan_trades(market, terms, signals, bars["close"][signals.bar], weekly_bars)
-        self.rules = exit_rules(market, table, prices)
+        self.rules = exit_rules(market, table, prices, terms.spec.tick_size)
         self.filled = Filled.of(row=np.arange(len(plans)))
         if not np.isnan(plans.level).all():
             filled = filled_rows(prices, plans, signals.bar + 1, self.rules)

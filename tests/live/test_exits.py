@@ -539,14 +539,22 @@ def test_an_exit_does_not_wait_for_a_quote_that_the_bot_believes(holding):
     assert world.positions == []
 
 
-def test_a_stop_move_that_is_first_seen_at_a_start_hides_no_earlier_exit(holding):
-    world = holding(BUY, [(10, -2, 8), (9, -5, 8), (9, 7, 8), (9, 7, 8)])
+@pytest.mark.parametrize("is_killed_again", [False, True])
+def test_a_stop_move_that_is_first_seen_at_a_start_hides_no_earlier_exit(
+    holding, monkeypatch, is_killed_again
+):
+    world = holding(BUY, [(10, -2, 8), (9, -5, 8), (9, 7, 8), (9, 7, 8), (9, 7, 8)])
     world.next_order(REJECTED, fills=0)
     world.next_bar()
     world.kill()
     world.next_bar()  # the price passes the stop that was refused
     world.kill_at_a_request(world.start, reaches_the_server=True)
     world.next_bar()
+    if is_killed_again:  # once the move is in the journal, but before it has looked at the bars
+        with monkeypatch.context() as patch:
+            patch.setattr("bot.live.exits.watcher.ExitWatcher.review", lambda *_: [])
+            world.start().kill()
+        world.next_bar()
     world.start().wait(1, polls=2)
 
     assert ending(world) == (at(BUY, 8), "trailing_stop")

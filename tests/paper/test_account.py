@@ -1,14 +1,30 @@
 """The paper account is its own, and outlives the bot."""
 
+import json
+import shutil
+from dataclasses import replace
+
 import pytest
 
 from bot.cli.wiring import open_home
 from bot.config.settings import Settings
 from bot.errors import DamagedJournalError, InputError, StorageError
+from bot.execution.session import WrongAccountError
 from bot.ops.alert_throttle import Throttle
 from bot.ops.home import HomeKind
 from bot.paper.account_file import AccountFile
-from tests.world import BUY, MAGIC, SELL, Killed, feed, scripted
+from tests.world import (
+    BUY,
+    EURUSD,
+    MAGIC,
+    QUICK_CROSS,
+    SELL,
+    Killed,
+    World,
+    feed,
+    generated,
+    scripted,
+)
 
 
 @pytest.fixture
@@ -135,3 +151,44 @@ def test_it_does_not_call_the_live_bots_heartbeat(dry):
     settings = Settings.model_validate(dry.settings | {"alerts": {"heartbeat_url": "http://x/"}})
 
     assert settings.for_dry_run().alerts.heartbeat_url is None
+
+
+def test_it_never_logs_the_terminal_in_to_another_account(make_world):
+    world = make_world(is_dry=True, terminal={"login": 2})
+    world.exchange.open_account(login=2)
+    with pytest.raises(WrongAccountError, match="not the one in the settings"):
+        world.start()
+    assert world.terminal.books is world.books
+
+
+def test_a_symbol_that_has_gone_is_named_with_the_way_out(make_world):
+    other = feed(scripted(), replace(EURUSD, name="GBPUSD"))
+    world = make_world(feed(scripted()), other, is_dry=True).start()
+    world.next_signal()
+    world.stop()
+    del world.exchange.feeds["EURUSD"]
+    world.settings["markets"] = [{"symbol": "GBPUSD", "timeframe": "H1"}]
+    with pytest.raises(InputError, match="position in EURUSD, which the broker no longer lists"):
+        world.start()
+
+    for folder in ("state", "logs"):
+        shutil.rmtree(world.home.path / folder)
+        (world.home.path / folder).mkdir()
+    assert world.start().logged("model_adopted")
+    assert not world.journal.note("pause")
+
+
+def test_its_weights_do_not_replace_a_live_bots_own(tmp_path):
+    rules = {"signal": QUICK_CROSS, "model": {"pretrain_bars": 0}}
+    live = World(tmp_path, feed(generated(200), slippage_points=30), **rules)
+    dry = World(tmp_path, feed(generated(200)), is_dry=True, **rules)
+    for world in (live, dry):
+        world.start().next_bar(120)
+        world.stop()
+    (own,), (paper,) = live.home.weights_files, dry.home.weights_files
+    before = json.loads(own.read_bytes())["state"]
+    assert json.loads(paper.read_bytes())["state"] != before
+    shutil.copy(paper, own)
+    live.start().stop()
+
+    assert json.loads(own.read_bytes())["state"] == before

@@ -31,6 +31,12 @@ def holding(make_world):
     return start
 
 
+@pytest.fixture
+def never_asleep(monkeypatch):
+    """A real bot polls all through the weekend that a test steps over."""
+    monkeypatch.setattr("bot.paper.prices._BREAK_SECONDS", np.inf)
+
+
 def ending(world):
     """Return the first paper position's exit: its price, its reason, and its bar from the entry."""
     deal = world.paper.deals_of(world.paper.deals[1].position_id)[-1]
@@ -164,6 +170,33 @@ def test_it_waits_for_bars_that_are_still_loading(holding, missing):
     assert ending(world) == (at(BUY, -15), "stop", 2)
 
 
+def test_a_hole_in_the_bars_is_doubted_after_a_sleep(holding):
+    world = holding(trade_bars(BUY, QUIET, QUIET, (1, -16, -1), QUIET, QUIET, (30, -1, 5)))
+    terminal, rates = world.terminal, world.terminal._rates
+    world.wait(1, polls=2)
+    stopped_in = world.exchange.feeds["EURUSD"].bars["time"][ENTRY_BAR + 2]
+    for _ in range(8):
+        world.exchange.next_bar()
+    terminal._rates = lambda *args: (bars := rates(*args))[bars["time"] != stopped_in]
+    ticks, terminal.copy_ticks_range = terminal.copy_ticks_range, lambda *_: ()
+    world.wait(1)
+    terminal._rates, terminal.copy_ticks_range = rates, ticks
+    world.wait(1)
+
+    assert ending(world) == (at(BUY, -15), "stop", 2)
+
+
+def test_it_waits_a_minute_for_ticks_that_fail_and_then_uses_bars(holding):
+    world = holding(trade_bars(BUY, QUIET, (1, -16, -1), QUIET))
+    world.faults.failing = {"copy_ticks_range"}
+    world.exchange.next_bar()
+    world.next_bar()
+    world.wait(50)
+    assert len(world.paper.positions) == 1
+    world.wait(11)
+    assert ending(world) == (at(BUY, -15), "stop", 1)
+
+
 def test_longer_bars_serve_where_the_terminal_keeps_too_few(holding):
     world = holding(trade_bars(BUY, *[QUIET] * 25, (1, -16, -1)))
     world.next_bar(23)
@@ -175,6 +208,7 @@ def test_longer_bars_serve_where_the_terminal_keeps_too_few(holding):
 
 
 @pytest.mark.parametrize("seconds", [HOUR, DAY / 2], ids=["at midnight", "later"])
+@pytest.mark.usefixtures("never_asleep")
 def test_nothing_is_closed_at_fridays_price_on_saturday(holding, seconds):
     bars = scripted()
     bars[["open", "high"]][ENTRY_BAR - 2 + 5 * 24] = (1.1009, 1.1009)
@@ -193,6 +227,7 @@ def test_nothing_is_closed_at_fridays_price_on_saturday(holding, seconds):
     [{"max_positions": 3}, {"trail_atr": 1, "break_even_atr": 0.5, "max_bars": 6}],
     ids=["bracket", "exits"],
 )
+@pytest.mark.usefixtures("never_asleep")
 def test_it_makes_the_trades_and_halts_of_a_live_bot(make_world, risk):
     def run(is_dry):
         terms = {"commission_per_lot": 7, "slippage_points": 2, "rollover_points": 20}

@@ -290,6 +290,15 @@ def test_neither_level_or_both_are_no_opposite_signal(bar, side):
 
 
 @both_sides
+@pytest.mark.parametrize(("high", "stays_open"), [(1004, True), (1005, False)])
+def test_an_opposite_level_between_two_ticks_is_rounded_as_its_entry_is(high, stays_open, side):
+    rows = QUIET, (1000, high, 1000, 1001), flat(1001)
+    table = Table(*rows, side={0: 1}, sell_at={1: 1003.4}, risk={"close_on_opposite": True})
+
+    assert (table.shadows(side)[0] == Trade(1, 1000)) == stays_open
+
+
+@both_sides
 def test_a_level_is_taken_on_a_bar_only_if_all_of_it_is_in_trading_hours(side):
     risk = {"trading_hours": ["10:00-10:45"]}
     on_a_bar, on_ticks = (1002, 1008, 1001, 1005), [1002, 1001, 1008, 1005]

@@ -22,6 +22,10 @@ class FollowedTrades:
         self.trades: Trades
         self._until: Times = np.zeros(0, np.int64)  # the last bar that each was followed through
 
+    @property
+    def tick_size(self) -> float:
+        return float(self.plans.tick_size[-1])
+
     def keep_only(self, ids: Collection[str], since: float = -np.inf) -> None:
         """Forget the trades that are not among `ids`, and those that need bars before `since`."""
         keeps = np.array([each in ids for each in self.ids], np.bool_) & (self._until >= since)

@@ -14,10 +14,12 @@ from bot.decision.exit_rules import exit_rules
 from bot.decision.planning import Terms
 from bot.execution.session import Session
 from bot.fills.exit_rules import REASONS, Ending, ExitRules
-from bot.fills.exits import find_exits
+from bot.fills.exits import Exits, find_exits
+from bot.fills.plans import Plans
 from bot.fills.prices import Prices
 from bot.fills.search import PRICE_SLACK
 from bot.fills.stops import stop_endings
+from bot.fills.trades import Trades
 from bot.journal.journal import Journal
 from bot.journal.records import OrderRecord
 from bot.live.exits.followed import FollowedTrades
@@ -25,7 +27,8 @@ from bot.live.exits.rules import recent_table
 from bot.live.feed.closed_bars import ClosedBars
 from bot.live.feed.recent_costs import RecentCosts
 from bot.live.functions.processes import FunctionProcesses
-from bot.market.bars import Bars
+from bot.market.bars import Bars, Floats
+from bot.market.columns import Indices
 from bot.market.symbols import Quote, Side
 from bot.ops.logs import Logs
 from bot.strategy.functions import FunctionError, StillRunningError
@@ -97,7 +100,7 @@ class ExitWatcher:
             except FunctionError as error:
                 return self._close_all(orders, error)
             followed.move_to(prices, new)
-            rules = exit_rules(market, table, prices, history.forming)
+            rules = exit_rules(market, table, prices, followed.tick_size, history.forming)
             by_signal |= self._follow(prices, rules, [by_signal[each] for each in followed.ids])
         if history.is_capped or bars["time"].searchsorted(oldest, "right") > warm_up:
             self._done = history.forming, set(by_signal)
@@ -134,9 +137,7 @@ class ExitWatcher:
             is_void=np.zeros(count, np.bool_),
             fills_inside=np.zeros(count, np.bool_),
         )
-        ends = int(prices.time[-1]) + prices.seconds
-        at_broker = np.array([self._stop_in_force(order, ends) for order in orders])
-        exits = find_exits(prices, plans, trades, rules, broker_stop=at_broker)
+        exits = self._missed_by_the_broker(prices, plans, trades, rules, orders)
         followed.advance(prices, exits)
         moves, found = stop_endings(plans, trades, exits.stop), {}
         for row, order in enumerate(orders):
@@ -147,6 +148,28 @@ class ExitWatcher:
                 order = replace(order, close_reason=str(exits.reason[row]))
             found[order.signal] = order
         return found
+
+    def _missed_by_the_broker(
+        self,
+        prices: Prices,
+        plans: Plans,
+        trades: Trades,
+        rules: ExitRules,
+        orders: list[OrderRecord],
+    ) -> Exits:
+        """Find the exits, but for a stop that the broker had in the bar that reached it."""
+
+        def in_force(bars: Indices) -> Floats:
+            ends = prices.time.take(bars, mode="clip") + prices.seconds
+            return np.array([*map(self._stop_in_force, orders, ends.tolist())])
+
+        bars, at_broker = trades.step, in_force(trades.step)
+        while True:
+            exits = find_exits(prices, plans, trades, rules, broker_stop=at_broker)
+            bars = np.where(exits.is_closed, np.maximum(exits.bar, bars), bars)
+            if np.array_equal(by_then := in_force(bars), at_broker):
+                return exits
+            at_broker = by_then
 
     def _stop_in_force(self, order: OrderRecord, before: int) -> float:
         """Return the tightest of its rules' stops that the broker had `before` a time."""

@@ -70,7 +70,8 @@ class Shadows:
         followed.move_to(prices, new)
         for row in np.flatnonzero(followed.trades.is_void).tolist():
             self._journal.end_signal(followed.ids[row])  # it could not have been entered
-        return _ended(market, prices, exit_rules(market, table, prices), followed, positions)
+        rules = exit_rules(market, table, prices, followed.tick_size)
+        return _ended(market, prices, rules, followed, positions)
 
     def _not_yet_followed(self, positions: Positions, since: float = -np.inf) -> list[SignalRecord]:
         wanted = dict.fromkeys([*self._journal.shadowed_signals(self._market.model_id), *positions])

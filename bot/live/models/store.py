@@ -2,6 +2,7 @@
 
 import shutil
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -58,13 +59,20 @@ class ModelStore:
     def save(self, model: Model) -> None:
         path = self.home.weights(model.start.model)
         try:
-            save_checkpoint(path, model.checkpoint(self.simulated))
+            save_checkpoint(path, self._checkpoint(model))
         except OSError as error:
             message = f"Could not save {path.name}: {error.strerror}. The journal holds its labels."
             self.logs.trouble("weights_not_saved", path.name, message)
         else:
             model.saved_labels = model.labels
             self.logs.trouble_over("weights_not_saved", path.name)
+
+    def _checkpoint(self, model: Model) -> Checkpoint:
+        return replace(model.checkpoint(self.simulated), dry_run=self._is_dry_run)
+
+    @cached_property
+    def _is_dry_run(self) -> bool:
+        return bool(self.journal.note("dry_run"))
 
     def save_if_changed(self, model: Model) -> None:
         if model.saved_labels != model.labels:
@@ -74,7 +82,7 @@ class ModelStore:
         """Keep the model's weights under another name, before they are replaced."""
         kept = self.home.weights(f"{model.start.model}.{occasion}-{model.start.number}")
         try:
-            save_checkpoint(kept, model.checkpoint(self.simulated))
+            save_checkpoint(kept, self._checkpoint(model))
         except OSError as error:
             raise StorageError(f"Could not save {kept.name}: {error.strerror}.") from None
         return kept
@@ -108,6 +116,12 @@ class ModelStore:
                 raise ValueError("it is for another market, version or settings")
             if checkpoint.simulated != self.simulated:
                 raise ValueError("one of it and this home is simulated, and the other live")
+            if (
+                start
+                and checkpoint.dry_run != self._is_dry_run
+                and checkpoint.labels > start.labels
+            ):
+                raise ValueError("one of it and this home is a dry run's, and the other is not")
             state = market.usable_state(checkpoint.state)
             if not is_as_saved:
                 raise ValueError("it was changed after it was saved")
