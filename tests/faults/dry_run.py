@@ -75,6 +75,7 @@ class DrySimulation(Simulation):
         save, send, show = AccountFile.save, PaperTerminal.order_send, PaperTerminal.account_info
         with (
             super().watching(),
+            patch("bot.paper.prices._BREAK_SECONDS", float("inf")),  # its polls are hours apart
             patch.object(AccountFile, "save", lambda *args: self._save(save, *args)),
             patch.object(PaperTerminal, "order_send", lambda *args: self._to_paper(send, *args)),
             patch.object(PaperTerminal, "account_info", lambda paper: self._show(show, paper)),
