@@ -15,7 +15,7 @@ from bot.errors import InputError
 from bot.files.bars import BarFile
 from bot.report import page
 from bot.research.backtest.clocks import clock_notes
-from bot.research.backtest.joining import acting_order, on_one_account, zone_of
+from bot.research.backtest.joining import acting_order, on_one_account, period_notes, zone_of
 from bot.research.backtest.run import Backtest
 from bot.research.backtest.summary import backtest_summary
 from bot.research.backtest.timeline import BALANCE, AccountRules
@@ -66,7 +66,8 @@ def backtest(
     rules = AccountRules(balance, config.limits, enforces_limits, config.challenge, zone)
 
     run = Backtest(*joined, rules=rules, with_events=bool(trades), explained=bool(out))
-    summary = backtest_summary(run, clock_notes(files) + terms_notes + zone_notes, market_notes)
+    notes = clock_notes(files) + period_notes(datas) + terms_notes + zone_notes
+    summary = backtest_summary(run, notes, market_notes)
     table = run.signals()
     if trades:
         write_events(Path(trades), run)

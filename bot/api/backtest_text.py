@@ -7,6 +7,8 @@ from typing import Any
 from bot.api.text import model_scores
 from bot.ops.readable import reason_text
 from bot.research.backtest import text as words
+from bot.research.backtest.challenge_text import challenge_remarks, challenge_tables
+from bot.research.backtest.limits_text import limit_remarks
 from bot.research.walkforward.text import Grid
 
 _WIDTH = 96
@@ -16,26 +18,20 @@ def exit_counts(account: dict[str, Any]) -> str:
     return _counts({reason_text(reason): count for reason, count in account["exits"].items()})
 
 
-def heading(result: dict[str, Any], where: str = "") -> list[str]:
-    return [words.title(result, where), *(f"  {note}" for note in result["notes"]), ""]
-
-
 def wrapped(sentences: Iterable[str]) -> list[str]:
     return [fill(each, _WIDTH, break_on_hyphens=False) for each in sentences]
 
 
 def backtest_text(result: dict[str, Any]) -> str:
     paragraphs = (
-        heading(result)[:-1],
-        [*words.answer(result), *wrapped(words.limit_remarks(result))],
+        [words.title(result), *(f"  {note}" for note in words.top_notes(result))],
+        [*words.answer(result), *wrapped(words.caveats(result) + limit_remarks(result))],
         [*_beside(words.figure_rows(result)), *wrapped(words.remarks(result))],
         _beside(words.detail_rows(result)),
         _table(words.split_rows(result, "market" if len(result["markets"]) > 1 else "side")),
         [*_counts_and_models(result)],
         *_challenge(result),
-        ["Assumed", *(f"  {note}" for note in said)]
-        if (said := words.market_notes(result))
-        else [],
+        ["Assumed", *(f"  {note}" for note in said)] if (said := words.assumptions(result)) else [],
         ["One backtest cannot tell skill from luck; 'tradesieve walkforward' tests that."],
     )
     return "\n\n".join("\n".join(lines) for lines in paragraphs if lines)
@@ -56,9 +52,9 @@ def _counts_and_models(result: dict[str, Any]) -> Iterator[str]:
 
 
 def _challenge(result: dict[str, Any]) -> Iterator[list[str]]:
-    if sentences := words.challenge_remarks(result):
+    if sentences := challenge_remarks(result):
         yield ["Would it pass?", *wrapped(sentences)]
-        yield from (_table(words.challenge_rows(result, name), least=5) for name in words.RUNS)
+        yield from (_table(rows, least=5) for rows in challenge_tables(result).values())
 
 
 def _beside(grid: Grid) -> list[str]:

@@ -102,31 +102,36 @@ def _generated(
 
 
 def _summary(result: dict[str, Any]) -> str:
-    from bot.api.backtest_text import exit_counts, heading, wrapped
-    from bot.research.backtest.text import limit_remarks
+    from bot.api.backtest_text import exit_counts, wrapped
+    from bot.research.backtest.limits_text import limit_remarks
+    from bot.research.backtest.text import title
 
     traded, refused, model = result["filtered"], result["refused"], result["model"]
     others = [f"{n:,} {why}" for why, n in result["skipped"].items() if why != "below_threshold"]
     weights = sorted(model["weights"].items(), key=lambda item: -abs(item[1]))
     lines = [
-        *heading(result, " on the simulated terminal"),
+        title(result, " on the simulated terminal"),
+        *(f"  {note}" for note in result["notes"]),
+        "",
         f"Traded    {_trades(traded)}",
-        f"          profit factor {figure(traded['profit_factor'], '.2f')}, "
+        f"          profit factor in R {figure(traded['profit_factor'], '.2f')}, "
         f"deepest drawdown {traded['max_drawdown_percent']:.1f}%",
         f"Exits     {exit_counts(traded)}",
-        f"Refused   {_trades(refused)}, had they been traded",
+        f"Refused   {_trades(refused)}{', had they been traded' if refused['trades'] else ''}",
         f"Skipped   {', '.join(others) or 'none'}",
         *wrapped(limit_remarks(result)),
         "",
         f"Learned   {model['labels']:,} labels ({model['kind']}), each scored before it was known",
         f"          {model_scores(model)}",
-        f"          weights {', '.join(f'{name} {value:+.2f}' for name, value in weights[:3])}",
+        f"          weights {', '.join(f'{name} {value:+z.2f}' for name, value in weights[:3])}",
     ]
     return "\n".join(lines)
 
 
 def _trades(score: dict[str, Any]) -> str:
+    if not score["trades"]:
+        return "none"
     return (
-        f"{score['trades']:,}: won {figure(score['win_rate'], '.1%')}, "
-        f"{figure(score['mean_r'], '+.2f')} R each, {score['total_r']:+.1f} R in all"
+        f"{score['trades']:,}: won {score['win_rate']:.1%}, "
+        f"{score['mean_r']:+z.2f} R each, {score['total_r']:+z.1f} R in all"
     )

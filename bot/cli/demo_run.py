@@ -22,6 +22,8 @@ from bot.journal.records import ACCEPTED, LabelRecord
 from bot.live.models.model import Model
 from bot.market.timeframes import DAY
 from bot.ops.home import Home, HomeKind
+from bot.research.backtest.halts import limit_effects
+from bot.research.backtest.ledger import Halt
 from bot.research.backtest.run import Backtest
 from bot.research.backtest.timeline import DEFAULT_RULES, AccountRules
 from bot.research.market_data import MarketData
@@ -70,12 +72,12 @@ def run_demo(
     )
     books, exchange = terminal.books, terminal.exchange
     books.netting, books.leverage, books.stop_out_percent = series.account
-    equity, halts = WorstEquity(books, exchange.feeds[terms.spec.name]), list[tuple[int, str]]()
+    equity, halts = WorstEquity(books, exchange.feeds[terms.spec.name]), list[Halt]()
     utc = rules.zone.to_utc(bars["time"]) if rules.limits.reset_zone != "server" else None
 
     def note_halt(event: Mapping[str, Any]) -> None:
         if event["event"] == "halted":
-            halts.append((int(exchange.now), event["reason"]))
+            halts.append(Halt(int(exchange.now), event["reason"]))
 
     with (
         Home(out).claim(kind),
@@ -98,9 +100,11 @@ def run_demo(
             if exchange.next_bar():
                 equity.end()
         summary = _summary(series, bot.journal, runner.model, equity)
-    if not rules.enforces_limits:  # a backtest makes the same trades, and is quick
-        halts += Backtest(series, rules=rules._replace(enforces_limits=True)).filtered.halts
-    summary["filtered"] |= halts_summary(halts)
+    # A backtest makes the same trades, and is quick.
+    effects = limit_effects(Backtest(series, rules=rules._replace(enforces_limits=True)).filtered)
+    summary["filtered"] |= halts_summary(
+        effects._replace(halts=halts) if rules.enforces_limits else effects
+    )
     return summary | rules_summary(rules) | {"synthetic": synthetic}
 
 

@@ -66,20 +66,24 @@ def chances(
 ) -> Chances:
     """Attempt the challenge many times. The same days always give the same answer.
 
-    The days' mean is only an estimate, so each attempt gets a true mean of its own. None is above
-    0 unless it `may_have_edge`. An attempt is halted at a drawdown of `halt_percent`.
+    The days' mean is only an estimate, so each attempt gets a true mean of its own. With no edge
+    these are spread as widely, but around 0. Nor is their middle above 0 unless it `may_have_edge`.
+    An attempt is halted at a drawdown of `halt_percent`.
     """
     random, run = np.random.default_rng(_SEED), int(np.clip(len(days) // _LEAST_RUNS, 1, _RUN_DAYS))
+    # A loss beyond the one that ends an attempt must not come back as drift on ordinary days.
+    fatal = min(rules.daily_loss_percent or np.inf, rules.total_loss_percent) / 100
+    floored = days.close.clip(min=-fatal)
     luck = np.sort(random.standard_t(max(len(days) // run - 1, 3), ATTEMPTS))
-    shifts, no_edge = luck * _error_of_mean(days.close, run), -float(days.close.mean())
-    if not may_have_edge:
-        shifts = shifts.clip(max=no_edge)
+    luck *= _error_of_mean(floored, run)
+    # The floor may lessen a loss, but it never makes an edge or adds to one.
+    edge = max(float(days.close.mean()), min(float(floored.mean()), 0.0))
+    shifts = luck if may_have_edge else luck - max(edge, 0.0)
     calendar_days = (days.time[-1] - days.time[0]) / DAY + 1
     per_day = len(days) / calendar_days
     limit = max(round((rules.days or LONGEST_DAYS) * per_day), 1)
     (ends, taken), (by_luck, _) = (
-        _attempt(days, rules, halt_percent, each, run, limit)
-        for each in (shifts, np.full(ATTEMPTS, no_edge))
+        _attempt(days, rules, halt_percent, each, run, limit) for each in (shifts, luck - edge)
     )
     rates, passed = (np.bincount(ends, minlength=len(End)) / ATTEMPTS).tolist(), ends == End.PASS
     fifths = passed.reshape(5, -1).mean(axis=1).tolist()
@@ -125,7 +129,8 @@ def _attempt(
     random, live = np.random.default_rng(_SEED + 1), np.arange(len(shifts))
     equity = peak = np.ones(len(shifts), np.float32)
     for done in range(0, limit, run):
-        drawn = table[:, : limit - done].take(random.integers(len(days), size=len(live)), axis=2)
+        firsts = random.integers(len(days), size=len(shifts))  # the same, whatever the shifts
+        drawn = table[:, : limit - done].take(firsts[live], axis=2)
         weight, close, worst, best, mark = drawn
         shift = weight * shifts[live].astype(np.float32)
         levels = np.vstack([equity, close + shift]).cumprod(axis=0)  # trades are sized on equity

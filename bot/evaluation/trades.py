@@ -33,6 +33,7 @@ class AccountTrades(Outcomes):
 @dataclass(frozen=True)
 class MoneyFigures:
     net_profit: float
+    money_profit_factor: float | None
     mean_win: float | None
     mean_loss: float | None
     largest_win: float | None
@@ -54,6 +55,7 @@ def money_figures(trades: AccountTrades) -> MoneyFigures:
     costs = {name: float(getattr(trades, name)[rows].sum()) for name in COSTS}
     return MoneyFigures(
         net_profit=round(float(profit.sum()), 2),
+        money_profit_factor=float(wins.sum() / -losses.sum()) if len(losses) else None,
         mean_win=float(wins.mean()) if len(wins) else None,
         mean_loss=float(losses.mean()) if len(losses) else None,
         largest_win=round(float(wins.max()), 2) if len(wins) else None,

@@ -12,6 +12,8 @@ from bot.report.explorer import explorer
 from bot.report.page import render
 from bot.report.shown_research import shown_run
 from bot.research.backtest import text
+from bot.research.backtest.challenge_text import challenge_remarks, challenge_tables
+from bot.research.backtest.limits_text import limit_remarks
 from bot.research.backtest.run import Backtest
 
 
@@ -21,6 +23,9 @@ def backtest_page(run: Backtest, summary: dict[str, Any]) -> str:
         "backtest.html",
         summary=summary,
         text=text,
+        notices=text.caveats(summary) + limit_remarks(summary) + text.top_notes(summary),
+        challenge=challenge_remarks(summary),
+        chances=challenge_tables(summary) if "challenge" in summary else {},
         equity=_equity(run, summary),
         explorer=explorer([*map(shown_run, run.markets)]),
         month_names=month_abbr[1:],

@@ -1,6 +1,7 @@
 """Fill in a template, and save the page."""
 
 import os
+import re
 from base64 import b64encode
 from functools import cache
 from hashlib import sha256
@@ -10,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
-from markupsafe import Markup
+from markupsafe import Markup, escape
 
 from bot.errors import InputError
 from bot.market.timeframes import iso
@@ -29,6 +30,19 @@ _TEMPLATES = Environment(
 _TEMPLATES.filters["figure"] = lambda x, spec: "-" if x is None or isnan(x) else format(x, spec)
 _TEMPLATES.filters["reason"] = reason_text
 _TEMPLATES.filters["minute"] = lambda server_time: iso(server_time)[:16].replace("T", " ")
+
+
+def _unbroken(text: str) -> Markup:
+    """Keep each date and option on one line.
+
+    >>> print(_unbroken("<b> --limits"))
+    &lt;b&gt; <span class="unbroken">--limits</span>
+    """
+    marked = r'<span class="unbroken">\g<0></span>'
+    return Markup(re.sub(r"\d{4}-\d\d-\d\d|(?<!\S)--[a-z-]{1,20}", marked, str(escape(text))))
+
+
+_TEMPLATES.filters["unbroken"] = _unbroken
 
 
 def render(template: str, **values: Any) -> str:

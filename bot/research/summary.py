@@ -1,7 +1,7 @@
 """What a run came to, as `--json` gives it: the same for a backtest, a demo and a trained model."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import asdict
 from typing import Any
 
@@ -16,6 +16,7 @@ from bot.learning.metrics import score_model
 from bot.learning.online_filter import OnlineFilter
 from bot.market.bars import Bars, Floats
 from bot.market.timeframes import iso
+from bot.research.backtest.halts import LimitEffects
 from bot.research.backtest.timeline import AccountRules
 
 
@@ -53,11 +54,16 @@ def rules_summary(rules: AccountRules) -> dict[str, Any]:
     }
 
 
-def halts_summary(halts: Sequence[tuple[int, str]]) -> dict[str, Any]:
-    """`halts` are the time and the reason of each. One for drawdown is the last."""
-    listed = [{"time": iso(time), "reason": reason} for time, reason in halts]
+def halts_summary(effects: LimitEffects) -> dict[str, Any]:
+    """A halt for drawdown is the last."""
+    listed = [{"time": iso(time), "reason": reason} for time, reason in effects.halts]
     final = (halt["time"] for halt in listed if halt["reason"] == "drawdown_limit")
-    return {"halts": listed, "stopped_at": next(final, None)}
+    return {
+        "halts": listed,
+        "stopped_at": next(final, None),
+        "first_refusals": {reason: iso(time) for reason, time in effects.first_refusals.items()},
+        "all_refused": effects.all_refused,
+    }
 
 
 def model_summary(

@@ -14,7 +14,7 @@ from bot.files.spec import SpecFile
 from bot.market.account import AccountTerms
 from bot.market.timeframes import HOUR
 from bot.research.backtest.clocks import clock_notes
-from bot.research.backtest.halts import halts_if_enforced
+from bot.research.backtest.halts import limit_effects
 from bot.research.backtest.run import trade_unfiltered
 from bot.research.backtest.timeline import AccountRules
 from bot.research.market_data import PastSignals
@@ -124,7 +124,8 @@ def test_a_run_without_limits_names_the_halts_of_a_run_with_them(seed):
     )
     free, bound = (trade_unfiltered(*pasts, rules=AccountRules(1e5, limits, on)) for on in (0, 1))
 
-    assert halts_if_enforced(free, None) == bound.halts != []
+    assert limit_effects(free) == limit_effects(bound)
+    assert limit_effects(free).halts == bound.halts != []
 
 
 def test_the_text_says_when_the_limits_would_have_stopped_it(files):
@@ -146,7 +147,8 @@ def test_a_ruined_account_is_said_to_be_so(tmp_path):
     result = tradesieve.backtest(saved(tmp_path, "A", bars), settings=settings | {"challenge": {}})
 
     assert result.summary["filtered"]["final_equity"] < 0 == result.equity.iloc[-1]
-    assert "The filtered account lost all its money" in str(result)
+    assert "With the filter, the account lost all its 10,000 on " in str(result)
+    assert "drawdown of" not in str(result)
 
 
 def test_the_strictest_of_differing_account_terms_count(tmp_path):

@@ -114,11 +114,46 @@ def test_the_same_run_gives_the_same_chances_at_four_sizes(tmp_path_factory):
     assert f"passes {found['pass_rate']:.0%} of attempts" in " ".join(text.split())
 
 
-def test_a_filter_that_never_trades_never_passes(tmp_path):
-    found, text = challenge_of(tmp_path, synthetic(2500), "filtered", {})
+def test_too_few_trades_give_no_chances(tmp_path):
+    found, text = challenge_of(tmp_path, synthetic(2500), "filtered", {"challenge": {}})
 
-    assert (found["trades"], found["pass_rate"], found["out_of_time_rate"]) == (0, 0, 1)
-    assert "no credit for an edge" in " ".join(text.split())
+    assert (found["trades"], found["pass_rate"], found["no_edge_pass_rate"]) == (0, None, None)
+    assert "the filtered run has 0 trades to go by" in text
+    assert "Filtered, at risk.percent" not in text
+    assert "gain 10% with no time limit" in text
+
+
+def rare_trades(average):
+    """A trade on one day in five, which wins 5/3 of its risk or loses it."""
+    random = np.random.default_rng(0)
+    results = 0.0035 * random.choice([0, 5 / 3, -1], 630, p=[0.8, 0.075, 0.125])
+    results[results != 0] += average - results[results != 0].mean()
+    return results
+
+
+@pytest.mark.parametrize("days", [None, 200])
+def test_only_a_history_that_gained_beats_no_edge(days):
+    losing, even, winning = (
+        chances(days_of(rare_trades(average)), ChallengeSettings(target_percent=5, days=days))
+        for average in (-0.0001, 0, 0.0001)
+    )
+
+    assert even.pass_rate == even.no_edge_pass_rate > 0
+    assert losing.pass_rate < losing.no_edge_pass_rate
+    assert winning.pass_rate > winning.no_edge_pass_rate
+
+
+@pytest.mark.parametrize("average", [-0.0006, 0, 0.0006])
+def test_a_disaster_never_raises_the_chance_of_passing(average):
+    results = np.random.default_rng(0).normal(0, 0.005, 500)
+    results += average - results.mean()
+    calm, bad, ruinous = (
+        chances(days_of(results - loss * (np.arange(500) == 200)), ChallengeSettings())
+        for loss in (0, 0.1, 1)
+    )
+
+    assert calm.pass_rate > bad.pass_rate >= ruinous.pass_rate
+    assert ruinous.pass_rate <= ruinous.no_edge_pass_rate  # that history lost, in all
 
 
 def test_a_short_lucky_history_gets_no_credit():
@@ -126,7 +161,7 @@ def test_a_short_lucky_history_gets_no_credit():
     found = chances(days, rules, may_have_edge=False)
 
     assert chances(days, rules).pass_rate > 0.9
-    assert found.pass_rate <= found.no_edge_pass_rate + 0.025
+    assert found.pass_rate == found.no_edge_pass_rate
 
 
 def test_a_drawdown_halt_does_not_cut_the_history_short(tmp_path):
@@ -139,12 +174,12 @@ def test_a_drawdown_halt_does_not_cut_the_history_short(tmp_path):
     assert run["challenge"]["halted_rate"] > 0.8
 
 
-def test_sizes_that_the_account_cannot_trade_never_pass(tmp_path):
+def test_sizes_that_the_account_cannot_trade_get_no_chances(tmp_path):
     """On 200, the least lot risks over 0.25%."""
     found, _ = challenge_of(tmp_path, synthetic(4000), balance=200)
 
     least, *_, most = found["sizes"]
-    assert (least["trades"], least["pass_rate"]) == (0, 0)
+    assert (least["trades"], least["pass_rate"]) == (0, None)
     assert most["trades"] > 100
 
 

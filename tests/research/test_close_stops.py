@@ -85,4 +85,4 @@ def test_a_backtest_counts_the_trade_that_is_still_open():
     result = backtest_summary(Backtest(past))
 
     assert (result["unfiltered"]["trades"], result["unfiltered"]["still_open"]) == (0, 1)
-    assert "still open at the end (0 and 1)" in backtest_text(result)
+    assert "still open at the end (0 filtered, 1 unfiltered)" in backtest_text(result)

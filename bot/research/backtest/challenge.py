@@ -2,16 +2,17 @@
 
 from bisect import bisect_right
 from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import asdict, fields
 from typing import Any
 
 from bot.config.settings import ChallengeSettings
-from bot.evaluation.challenge import chances, day_results
+from bot.evaluation.challenge import Chances, chances, day_results
 from bot.market.timeframes import iso
 from bot.research.backtest.account import BacktestAccount
 from bot.research.backtest.timeline import Timeline
 
-LEAST_TRADES, LEAST_DAYS = 30, 60  # to show an edge
+LEAST_TRADES = 30  # to give any chances
+LEAST_DAYS = 60  # to show an edge
 _SMALL_RISK = 0.5  # percent
 
 
@@ -70,6 +71,8 @@ def _at_size(
     is_enough = count >= LEAST_TRADES and len(shared) >= LEAST_DAYS
     # The bot halts once one more trade could reach its limit.
     limit = own.limits.drawdown_percent if own.enforces_limits else None
-    found = chances(days, rules, limit and max(limit - percent, 0.0), may_have_edge=is_enough)
+    found = dict.fromkeys(field.name for field in fields(Chances))
+    if count >= LEAST_TRADES:
+        found = asdict(chances(days, rules, limit and max(limit - percent, 0.0), is_enough))
     history = {"from": iso(first)[:10], "to": iso(last)[:10], "trades": count}
-    return {"risk_percent": percent, **asdict(found), **history, "has_enough_history": is_enough}
+    return {"risk_percent": percent, **found, **history, "has_enough_history": is_enough}

@@ -1,10 +1,12 @@
-"""When the limits would have halted a run that ignored them."""
+"""When the limits halted a run or refused its trades, or would have if it ignored them."""
 
 from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from bot.evaluation.statistics import max_drawdown_percent
+from bot.learning.gate import Skip
 from bot.market.columns import Indices
 from bot.research.backtest.account import BacktestAccount
 from bot.research.backtest.ledger import Halt
@@ -14,14 +16,43 @@ _NEAR = 0.99  # of a limit
 _FEW_DAYS = 10
 
 
-def halts_if_enforced(free: BacktestAccount, wanted: Sequence[Sequence[bool]] | None) -> list[Halt]:
+class LimitEffects(NamedTuple):
+    halts: list[Halt]
+    first_refusals: dict[str, int]  # the time of each limit's first, before any drawdown halt
+    all_refused: bool
+
+
+def limit_effects(
+    run: BacktestAccount, wanted: Sequence[Sequence[bool]] | None = None
+) -> LimitEffects:
+    bound = run if run.ledger else _under_limits(run, wanted)
+    if bound is None:
+        return LimitEffects([], {}, all_refused=False)
+    stopped = bound.halts[-1].time if _has_stopped(bound) else np.inf
+    skips, firsts = [market.skips for market in bound.markets], dict[str, int]()
+    for now, market, row in run.timeline.signals:
+        if now < stopped and (skip := skips[market].get(row)) and _is_of_a_limit(skip):
+            firsts.setdefault(skip.reason, now)
+    has_none = not bound.entry_equity and all(
+        row in own for own, market in zip(skips, run.markets, strict=True) for row in market.taken
+    )
+    return LimitEffects(bound.halts, firsts, all_refused=bool(firsts) and has_none)
+
+
+def _is_of_a_limit(skip: Skip) -> bool:
+    return skip.reason.endswith("_limit")
+
+
+def _under_limits(
+    free: BacktestAccount, wanted: Sequence[Sequence[bool]] | None
+) -> BacktestAccount | None:
     """Trade the same signals again under the limits, up to a drawdown halt.
 
     The two runs are the same until a limit has its say. So up to then, only the days on which one
-    comes near are repeated.
+    comes near are repeated. If there is no such day, this gives None.
     """
     if not len(free.trades) or not len(in_doubt := _days_in_doubt(free)):
-        return []
+        return None
     timeline, days, curve = free.timeline, free.days, free.curve
     account = BacktestAccount(timeline, timeline.rules.limits)
     entered = (free.trades.entry_time + free.trades.entry_delay).searchsorted(days.time)
@@ -41,7 +72,7 @@ def halts_if_enforced(free: BacktestAccount, wanted: Sequence[Sequence[bool]] | 
             if not _has_stopped(account):
                 account.finish()
             break
-    return account.halts
+    return account
 
 
 def _are_isolated(free: BacktestAccount, days: int) -> bool:
@@ -65,7 +96,7 @@ def _trade(account: BacktestAccount, offers: Iterable[tuple[int, int, int]]) -> 
             break
         account.advance(now)
         if not account.trade(market := account.markets[number], row):
-            has_refused |= market.skips[row].reason.endswith("_limit")
+            has_refused |= _is_of_a_limit(market.skips[row])
     return has_refused
 
 

@@ -5,9 +5,12 @@ from collections.abc import Sequence
 from bot.config.settings import Settings
 from bot.errors import InputError
 from bot.files.bars import BarFile
+from bot.market.timeframes import iso
 from bot.market.zones import USUAL_SERVER, Zone, parse_zone
 from bot.research.market_data import MarketData
 from bot.research.news import shown_zone
+
+_LEAST_SHARED = 0.9  # of the whole period, for files to pass without a note
 
 
 def acting_order(
@@ -47,6 +50,33 @@ def on_one_account(
         )
     accounts = (data.account._replace(netting=netting, stop_out_percent=stop_out) for data in datas)
     return [d._replace(account=terms) for d, terms in zip(datas, accounts, strict=True)], notes
+
+
+def period_notes(datas: Sequence[MarketData]) -> list[str]:
+    """Warn if for much of the run some market has no bars."""
+    starts, ends = ([int(data.bars["time"][at]) for data in datas] for at in (0, -1))
+    since, until = max(starts), min(ends)
+    slack = (1 - _LEAST_SHARED) * (max(ends) - min(starts))
+    late, early = since - min(starts), max(ends) - until
+    if late + early <= slack:
+        return []
+    causes = [
+        f"{datas[times.index(time)].market.name} {verb} on {iso(time)[:10]}"
+        for times, time, verb, missing in (
+            (starts, since, "starts", late),
+            (ends, until, "ends", early),
+        )
+        if missing > slack / 2
+    ]
+    share = (until - since) / (max(ends) - min(starts))
+    together = (
+        f"trade together for only {share:.0%} of the time"
+        if share > 0
+        else "never all trade together"
+    )
+    return [
+        f"The files cover different periods: {' and '.join(causes)}. So the markets {together}."
+    ]
 
 
 def zone_of(

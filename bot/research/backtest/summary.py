@@ -10,9 +10,10 @@ from bot.evaluation.equity import equity_figures, monthly_returns
 from bot.evaluation.statistics import trade_statistics
 from bot.evaluation.trades import money_figures, splits
 from bot.fills.outcomes import Outcomes
+from bot.market.timeframes import DAY, iso
 from bot.research.backtest.account import BacktestAccount
 from bot.research.backtest.challenge import challenge_summary
-from bot.research.backtest.halts import halts_if_enforced
+from bot.research.backtest.halts import limit_effects
 from bot.research.backtest.run import Backtest, MarketRun
 from bot.research.summary import (
     account_summary,
@@ -22,6 +23,8 @@ from bot.research.summary import (
     model_summary,
     rules_summary,
 )
+
+_MONTH = 365.25 / 12 * DAY
 
 
 def backtest_summary(
@@ -74,6 +77,13 @@ def _ready_at(run: MarketRun, is_filtered: bool) -> int:
     return int(times.take(run.market.strategy.warm_up, mode="clip"))
 
 
+def _learning_until(run: MarketRun) -> str | None:
+    """Give the last bar if the filter never warmed up, and None if it had no need to."""
+    if not (is_cold := run.opinions.warming_up).any():
+        return None
+    return iso(run.past.prices.time[-1] if is_cold.all() else _ready_at(run, is_filtered=True))
+
+
 def _refused(run: MarketRun) -> Outcomes:
     shadows, opinions = run.past.outcomes, run.opinions
     return shadows[shadows.is_labelled & ~opinions.kept & ~opinions.warming_up]
@@ -85,6 +95,8 @@ def _market(
     given = run.opinions.probability[run.lessons.row]
     return market_summary(run.market, run.past.data.bars) | {
         "signals": len(run.past.signals),
+        "risk_percent": run.market.risk.percent,
+        "learning_until": _learning_until(run),
         "skipped": count_reasons(reasons),
         "refused": asdict(trade_statistics(refused)),
         "model": model_summary(run.market, run.sieve, given, run.lessons.label),
@@ -102,10 +114,14 @@ def _account(account: BacktestAccount, wanted: list[list[bool]] | None) -> dict[
     groups = splits(trades, [own.market.name for own in markets], [*months])
     for month, gained in months.items():
         groups["month"][month]["return_percent"] = gained
-    halts = account.halts if account.ledger else halts_if_enforced(account, wanted)
+    end = account.curve.time.item(-1)
+    last_held = np.where(trades.is_closed, trades.held_until, end).max(
+        initial=account.curve.time[0]
+    )
     return account_figures(account) | {
         "still_open": int((~trades.is_closed).sum()),
         "overshoot_r": float(overshoot.mean()) if len(overshoot) else None,
-        **halts_summary(halts),
+        "idle_months": max(int((end - last_held) / _MONTH), 0),
+        **halts_summary(limit_effects(account, wanted)),
         "splits": groups,
     }

@@ -3,34 +3,47 @@
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from bot.evaluation.challenge import LONGEST_DAYS
 from bot.ops.readable import reason_text
-from bot.research.backtest.challenge import LEAST_DAYS, LEAST_TRADES
 from bot.research.walkforward.text import Grid, Result, shown
 
 RUNS = ("filtered", "unfiltered")
+LIMIT_SETTINGS = {  # by the reason that each gives for a skip
+    "open_risk_limit": "open_risk_percent",
+    "daily_loss_limit": "daily_loss_percent",
+    "drawdown_limit": "drawdown_percent",
+}
 _TELLING_OVERSHOOT_R = 0.02
+_TELLING_SHARE = 0.05  # of a run's trades, that were too large for the account
+_TOO_LARGE = {
+    "below_minimum_lot": "the smallest lot would risk more than risk.percent",
+    "not_enough_margin": "there was not enough margin",
+}
+_GATE = {
+    "below_threshold": "the filter refused every signal",
+    "warming_up": "the filter was still learning when the bars ended",
+}
 _FIGURES = (
     ("trades", "trades", ","),
     ("win rate", "win_rate", ".1%"),
-    ("profit factor", "profit_factor", ".2f"),
-    ("mean R", "mean_r", "+.3f"),
-    ("total R", "total_r", "+.1f"),
-    ("return, %", "return_percent", "+.1f"),
-    ("return a year, %", "annual_return_percent", "+.1f"),
-    ("Sharpe ratio", "sharpe", ".2f"),
-    ("Sortino ratio", "sortino", ".2f"),
+    ("profit factor, in R", "profit_factor", ".2f"),
+    ("mean R", "mean_r", "+z.3f"),
+    ("total R", "total_r", "+z.1f"),
+    ("return, %", "return_percent", "+z.1f"),
+    ("return a year, %", "annual_return_percent", "+z.1f"),
+    ("Sharpe ratio", "sharpe", "z.2f"),
+    ("Sortino ratio", "sortino", "z.2f"),
     ("deepest drawdown, %", "max_drawdown_percent", ".1f"),
     ("longest drawdown, days", "longest_drawdown_days", ","),
-    ("worst day, %", "worst_day_percent", ".1f"),
+    ("worst day, %", "worst_day_percent", "z.1f"),
     ("undecided by bars", "undecided_share", ".1%"),
 )
 _DETAILS = (
-    ("net profit", "net_profit", "+,.0f"),
-    ("mean win", "mean_win", "+,.2f"),
-    ("mean loss", "mean_loss", "+,.2f"),
-    ("largest win", "largest_win", "+,.2f"),
-    ("largest loss", "largest_loss", "+,.2f"),
+    ("net profit", "net_profit", "+z,.0f"),
+    ("profit factor, in money", "money_profit_factor", ".2f"),
+    ("mean win", "mean_win", "+z,.2f"),
+    ("mean loss", "mean_loss", "+z,.2f"),
+    ("largest win", "largest_win", "+z,.2f"),
+    ("largest loss", "largest_loss", "+z,.2f"),
     ("most wins in a row", "longest_winning_streak", ","),
     ("most losses in a row", "longest_losing_streak", ","),
     ("mean hours held", "mean_hours_held", ",.1f"),
@@ -47,19 +60,28 @@ _CORNERS = {
 
 def title(summary: Result, where: str = "") -> str:
     """Describe one market, or all of a summary's."""
-    many = f"{len(summary.get('markets', ()))} markets on one account"
-    name = f"{summary['symbol']} {summary['timeframe']}" if "symbol" in summary else many
+    whole = f"{len(summary.get('markets', ()))} markets on one account"
+    name = f"{summary['symbol']} {summary['timeframe']}" if "symbol" in summary else whole
     return (
         f"{name}{where}: {summary['bars']:,} bars, {summary['from'][:10]} to {summary['to'][:10]}, "
         f"{summary['signals']:,} signals"
     )
 
 
-def notes(summary: Result) -> list[str]:
-    return [*summary["notes"], *market_notes(summary)]
+def top_notes(summary: Result) -> list[str]:
+    """Give what must be read with the answer. That includes a cost that was left out."""
+    return [*summary["notes"], *filter(_is_of_missing_cost, _market_notes(summary))]
 
 
-def market_notes(summary: Result) -> list[str]:
+def assumptions(summary: Result) -> list[str]:
+    return [note for note in _market_notes(summary) if not _is_of_missing_cost(note)]
+
+
+def _is_of_missing_cost(note: str) -> bool:
+    return "is charged: set 'costs'" in note
+
+
+def _market_notes(summary: Result) -> list[str]:
     """Give once what was assumed of several markets, and say of which if it is not all."""
     markets, said = summary["markets"], dict[str, list[str]]()
     for market in markets if len(markets) > 1 else ():
@@ -72,17 +94,65 @@ def market_notes(summary: Result) -> list[str]:
 
 
 def answer(summary: Result) -> list[str]:
-    def sentence(start: str, run: Result) -> str:
-        if not run["trades"] + run["still_open"]:
-            return f"{start}, nothing was traded."
+    def sentence(start: str, name: str) -> str:
+        run, balance = summary[name], f"{summary['balance']:,.0f}"
+        if not _has_traded(run):
+            return f"{start}, nothing was traded: {_why_no_trades(skipped(summary, name))}."
+        if run["ruined_on"]:
+            return (
+                f"{start}, the account lost all its {balance} on {run['ruined_on']}, and ended at "
+                f"{run['final_equity']:z,.0f}."
+            )
         return (
-            f"{start}, {summary['balance']:,.0f} became {run['final_equity']:,.0f} "
-            f"({run['return_percent']:+.1f}%) in {_many(run['trades'], 'trade')}, with a deepest "
+            f"{start}, {balance} became {run['final_equity']:,.0f} "
+            f"({run['return_percent']:+z.1f}%) in {many(run['trades'], 'trade')}, with a deepest "
             f"drawdown of {run['max_drawdown_percent']:.1f}%."
         )
 
-    starts = ("With the filter", "Without it")
-    return [sentence(start, summary[name]) for start, name in zip(starts, RUNS, strict=True)]
+    return [*map(sentence, ("With the filter", "Without it"), RUNS)]
+
+
+def skipped(summary: Result, name: str) -> dict[str, int]:
+    """Count a run's signals that were not traded, with the commonest reason first."""
+    return dict((summary if name == "filtered" else summary[name])["skipped"])
+
+
+def _has_traded(run: Result) -> bool:
+    return bool(run["trades"] + run["still_open"])
+
+
+def _why_no_trades(reasons: dict[str, int]) -> str:
+    """The account has the last word on a signal, so its reasons tell the most."""
+    limits = {reason: f"limits.{key} left no room" for reason, key in LIMIT_SETTINGS.items()}
+    others = {r: f"signals were skipped as {r}" for r in reasons if r not in _GATE}
+    for words in (_TOO_LARGE | limits, others):
+        if reason := next((each for each in reasons if each in words), None):
+            return words[reason]
+    return next((words for r, words in _GATE.items() if r in reasons), "there were no signals")
+
+
+def caveats(summary: Result) -> list[str]:
+    """Say why the answer may cover less than it seems to."""
+    said = [*_learning(summary)] if _has_traded(summary["filtered"]) else []
+    for name in RUNS:
+        run, reasons = summary[name], skipped(summary, name)
+        for reason, why in _TOO_LARGE.items() if _has_traded(run) and not run["ruined_on"] else ():
+            count = reasons.get(reason, 0)
+            if count > _TELLING_SHARE * (count + run["trades"]):
+                said.append(f"The {name} run skipped {many(count, 'signal')} because {why}.")
+    return said
+
+
+def _learning(summary: Result) -> Iterator[str]:
+    ends = [market["learning_until"] for market in summary["markets"]]
+    if not (days := sorted(end[:10] for end in ends if end)):
+        return
+    if len(days) < len(ends):
+        when = f" in some markets until {days[-1]}"
+    else:
+        when = f", and traded nothing, until {days[0]}"
+        when += f" (in some markets until {days[-1]})" * (days[0] != days[-1])
+    yield f"The filter was still learning{when}. Compare the runs by mean R, not by totals."
 
 
 def figure_rows(summary: Result) -> Grid:
@@ -94,8 +164,8 @@ def detail_rows(summary: Result) -> Grid:
     runs = [summary[name] for name in RUNS]
     costs = [run["costs"] for run in runs]
     charged = [name for name in costs[0] if name != "total" and any(own[name] for own in costs)]
-    paid = [(f"paid in {name}", name, ",.0f") for name in charged]
-    paid += [("all costs", "total", ",.0f")] * (len(charged) != 1)
+    paid = [(f"paid in {name}", name, "z,.0f") for name in charged]
+    paid += [("all costs", "total", "z,.0f")] * (len(charged) != 1)
     return [["Closed trades", *RUNS], *_side_by_side(runs, _DETAILS), *_side_by_side(costs, paid)]
 
 
@@ -103,9 +173,11 @@ def split_rows(summary: Result, by: str) -> Grid:
     """`by` is one of a run's `splits`."""
     groups = [summary[name]["splits"][by] for name in RUNS]
     last = (
-        ("return, %", "return_percent", "+.1f") if by == "month" else ("profit", "profit", "+,.0f")
+        ("return, %", "return_percent", "+z.1f")
+        if by == "month"
+        else ("profit", "profit", "+z,.0f")
     )
-    columns = (("trades", "trades", ","), ("mean R", "mean_r", "+.3f"), last)
+    columns = (("trades", "trades", ","), ("mean R", "mean_r", "+z.3f"), last)
     header = [f"{name} {c[0]}" if c is columns[0] else c[0] for name in RUNS for c in columns]
     labels = [*groups[0]] if by in ("side", "market") else sorted({*groups[0], *groups[1]})
     rows = [[_CORNERS[by], *header]]
@@ -116,11 +188,17 @@ def split_rows(summary: Result, by: str) -> Grid:
     return rows
 
 
+def skipped_rows(summary: Result) -> Grid:
+    counts = [skipped(summary, name) for name in RUNS]
+    rows = ([why, *(f"{own.get(why, 0):,}" for own in counts)] for why in counts[0] | counts[1])
+    return [["Reason", *RUNS], *rows]
+
+
 def remarks(summary: Result) -> list[str]:
-    return [*_remarks([summary[name] for name in RUNS])]
+    return [*_remarks([summary[name] for name in RUNS], summary["limits"]["enforced"])]
 
 
-def _remarks(runs: list[Result]) -> Iterator[str]:
+def _remarks(runs: list[Result], has_limits: bool) -> Iterator[str]:
     if any(run["undecided_share"] for run in runs):
         yield (
             "A trade is undecided if one bar reached two of its prices, such as stop and target, "
@@ -132,108 +210,25 @@ def _remarks(runs: list[Result]) -> Iterator[str]:
             "exactly, but real prices jump past it. Give --ticks, or set costs.slippage_points."
         )
     if any(run["still_open"] for run in runs):
-        counts = " and ".join(str(run["still_open"]) for run in runs)
+        counts = ", ".join(
+            f"{run['still_open']} {name}" for name, run in zip(RUNS, runs, strict=True)
+        )
         yield f"Trades still open at the end ({counts}) count in the return, but not in R."
     for name, run in zip(RUNS, runs, strict=True):
         if run["stop_outs"]:
-            closed = _many(run["stop_outs"], f"{name} trade")
-            yield f"The broker closed {closed} for want of margin."
-        if run["ruined_on"]:
-            yield f"The {name} account lost all its money on {run['ruined_on']}."
-
-
-def limit_remarks(summary: Result) -> list[str]:
-    """Say what the limits did or would have done to each run. A demo has only the filtered."""
-    limits, names = summary["limits"], [name for name in RUNS if name in summary]
-    if not any(value for key, value in limits.items() if key.endswith("_percent")):
-        return []
-    is_enforced = limits["enforced"]
-    found = [each for name in names for each in _halts(summary, name, is_enforced)]
-    if is_enforced:
-        return found or ["The limits were enforced, and never halted trading."]
-    ignored = "These results ignore your limits"
-    if not found:
-        return [f"{ignored}, which would never have halted trading. --limits enforces them."]
-    return [f"{ignored}. --limits enforces them.", *found]
-
-
-def _halts(summary: Result, name: str, is_enforced: bool) -> Iterator[str]:
-    run, limits = summary[name], summary["limits"]
-    would = "" if is_enforced else "would have "
-    which = f"the {name} run" if "unfiltered" in summary else "trading"
-    if run["stopped_at"]:
-        yield (
-            f"The drawdown limit of {limits['drawdown_percent']:g}% {would}stopped {which} for "
-            f"good on {run['stopped_at'][:10]}."
-        )
-    if days := [halt["time"][:10] for halt in run["halts"] if halt["reason"] == "daily_loss_limit"]:
-        when = f"on {days[0]}" if len(days) == 1 else f"on {len(days):,} days, first on {days[0]}"
-        limit = limits["daily_loss_percent"]
-        yield f"The daily loss limit of {limit:g}% {would}halted {which} {when}."
-
-
-def challenge_remarks(summary: Result) -> list[str]:
-    """The first sentence gives the rules, and the others the answer."""
-    if not (rules := summary.get("challenge")):
-        return []
-    daily = f"{loss:g}% in a day or " if (loss := rules["daily_loss_percent"]) else ""
-    days = _many(rules["days"], "day") if rules["days"] else f"{LONGEST_DAYS // 365} years"
-    said = [
-        f"The challenge is to gain {rules['target_percent']:g}% within {days}, and never lose "
-        f"{daily}{rules['total_loss_percent']:g}% in all."
-    ]
-    for name in RUNS:
-        found = summary[name]["challenge"]
-        low, high = map(_chance, found["pass_rate_interval"])
-        said.append(
-            f"At {found['risk_percent']:g}% risk the {name} run passes "
-            f"{_chance(found['pass_rate'])} of attempts, "
-            f"against {_chance(found['no_edge_pass_rate'])} with no edge."
-        )
-        history = f"{_many(found['trades'], 'trade')}, {found['from']} to {found['to']}"
-        if not found["has_enough_history"]:
-            said[-1] += (
-                f" Its history ({history}) is given no credit for an edge: that takes "
-                f"{LEAST_TRADES} trades and {LEAST_DAYS} days with every market trading."
+            closed = many(run["stop_outs"], f"{name} trade")
+            yield f"The broker closed {closed} because margin ran out."
+        has_ended = run["ruined_on"] or (has_limits and run["stopped_at"])
+        if has_ended and run["idle_months"] and run["final_equity"] > 0:  # ratios end at 0
+            yield (
+                f"The {name} run's return a year and its ratios include "
+                f"{many(run['idle_months'], 'month')} at the end with no trading."
             )
-        elif low != high:
-            said[-1] += f" Its history ({history}) is partly luck, so the true chance"
-            said[-1] += f" may well be as low as {low} or as high as {high}."
-    if not summary["limits"]["enforced"]:
-        said.append("Your own limits are left out of these chances. --limits puts them in.")
-    return said
-
-
-def challenge_rows(summary: Result, name: str) -> Grid:
-    sizes, has_limits = summary[name]["challenge"]["sizes"], summary["limits"]["enforced"]
-    rates = {
-        "passes": "pass_rate",
-        "passes with no edge": "no_edge_pass_rate",
-        "breaks the daily loss": "daily_loss_rate",
-        "breaks the total loss": "total_loss_rate",
-        "runs out of time": "out_of_time_rate",
-        **({"halts at your drawdown limit": "halted_rate"} if has_limits else {}),
-    }
-    return [
-        [f"{name.capitalize()}, at risk.percent", *(f"{each['risk_percent']:g}" for each in sizes)],
-        *([label, *(_chance(each[key]) for each in sizes)] for label, key in rates.items()),
-        ["days to pass, typically", *(shown(each["median_days"], ",") for each in sizes)],
-        ["trades in the history", *(shown(each["trades"], ",") for each in sizes)],
-    ]
-
-
-def _chance(rate: float) -> str:
-    """Never promise a pass, or rule a failure out, by rounding.
-
-    >>> [_chance(rate) for rate in (0, 0.001, 0.5, 0.999, 1)]
-    ['0%', '<1%', '50%', '>99%', '>99%']
-    """
-    return ">99%" if rate > 0.99 else "<1%" if 0 < rate < 0.01 else f"{rate:.0%}"
 
 
 def _side_by_side(runs: list[dict[str, Any]], rows: Iterable[tuple[str, str, str]]) -> Grid:
     return [[name, *(shown(run[key], pattern) for run in runs)] for name, key, pattern in rows]
 
 
-def _many(count: int, noun: str) -> str:
+def many(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'s' * (count != 1)}"
