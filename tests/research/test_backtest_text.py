@@ -34,7 +34,7 @@ def run(tmp_path):
 def test_a_limit_that_refuses_every_trade_is_named(run, limits):
     _, text = run(synthetic(1000), settings=EVERY | {"risk": {"percent": 2.5}}, limits=limits)
 
-    assert re.search("open_risk_percent of 2 (would have )?refused every unfiltered trade", text)
+    assert re.search("open_risk_percent (would have )?refused every trade", text)
     assert "never" not in text
     assert ("nothing was traded: limits.open_risk_percent left no room" in text) == limits
 
@@ -47,7 +47,7 @@ def test_the_first_trade_that_the_daily_limit_refuses_is_dated(run):
     )
     day = free.signals.entry_time[free.signals.taken != bound.signals.taken].iloc[0][:10]
 
-    assert f"percent of 0.8 would have refused some filtered trades, first on {day}" in text
+    assert f"would have been refused by limits.daily_loss_percent, first on {day}" in text
 
 
 @pytest.mark.parametrize("limits", [False, True])
@@ -76,7 +76,7 @@ def test_signals_too_large_for_the_balance_are_counted_beside_the_answer(run, tm
     count = result.summary["unfiltered"]["skipped"]["below_minimum_lot"]
     page, said = (tmp_path / "page.html").read_text("utf-8"), "because the smallest lot would risk"
 
-    assert f"The unfiltered run skipped {count} signals {said}" in text
+    assert f"{count} signals in the unfiltered run, {said}" in text
     assert said in page
     assert f"below_minimum_lot</th><td>{count}</td><td>{count}</td>" in page
     assert said not in run(synthetic(2000))[1]

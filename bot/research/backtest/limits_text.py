@@ -12,7 +12,7 @@ def limit_remarks(summary: Result) -> list[str]:
     if not any(limits[setting] for setting in LIMIT_SETTINGS.values()):
         return []
     found = [each for name in names for say in (_halts, _refusals) for each in say(summary, name)]
-    found += _dips(summary, names)
+    found = [*dict.fromkeys(found), *_dips(summary, names)]
     if limits["enforced"]:
         return found or ["The limits were enforced, and never halted trading."]
     ignored = "These results ignore your limits"
@@ -43,16 +43,19 @@ def _daily_halts(run: Result) -> list[str]:
 def _refusals(summary: Result, name: str) -> Iterator[str]:
     run, limits = summary[name], summary["limits"]
     would = "" if limits["enforced"] else "would have "
-    trade = f"{name} trade" if "unfiltered" in summary else "trade"
     firsts = {
-        f"limits.{LIMIT_SETTINGS[reason]} of {limits[LIMIT_SETTINGS[reason]]:g}": time[:10]
+        f"limits.{LIMIT_SETTINGS[reason]}": time[:10]
         for reason, time in run["first_refusals"].items()
+        if not (reason == "drawdown_limit" and run["stopped_at"])  # its halt says more
     }
-    if run["all_refused"]:
+    if firsts and run["all_refused"]:
+        is_true_of_all = all(summary[each]["all_refused"] for each in RUNS if each in summary)
+        trade = "trade" if is_true_of_all else f"{name} trade"
         yield f"Your {' and '.join(firsts)} {would}refused every {trade}. Lower risk.percent."
-        return
-    for limit, day in firsts.items():
-        yield f"Your {limit} {would}refused some {trade}s, first on {day}."
+    elif firsts:
+        trades = f"{name} trades" if "unfiltered" in summary else "trades"
+        since = ", and ".join(f"by {limit}, first on {day}" for limit, day in firsts.items())
+        yield f"Some {trades} {'would have been' if would else 'were'} refused {since}."
 
 
 def _dips(summary: Result, names: list[str]) -> Iterator[str]:

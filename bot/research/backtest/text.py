@@ -134,12 +134,16 @@ def _why_no_trades(reasons: dict[str, int]) -> str:
 def caveats(summary: Result) -> list[str]:
     """Say why the answer may cover less than it seems to."""
     said = [*_learning(summary)] if _has_traded(summary["filtered"]) else []
-    for name in RUNS:
-        run, reasons = summary[name], skipped(summary, name)
-        for reason, why in _TOO_LARGE.items() if _has_traded(run) and not run["ruined_on"] else ():
-            count = reasons.get(reason, 0)
-            if count > _TELLING_SHARE * (count + run["trades"]):
-                said.append(f"The {name} run skipped {many(count, 'signal')} because {why}.")
+    for reason, why in _TOO_LARGE.items():
+        counts = [
+            f"{many(count, 'signal')} in the {name} run"
+            for name in RUNS
+            for run, count in [(summary[name], skipped(summary, name).get(reason, 0))]
+            if _has_traded(run) and not run["ruined_on"]
+            if count > _TELLING_SHARE * (count + run["trades"])
+        ]
+        if counts:
+            said.append(f"The account could not trade {' and '.join(counts)}, because {why}.")
     return said
 
 
