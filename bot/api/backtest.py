@@ -13,7 +13,6 @@ from bot.config.loading import load_settings
 from bot.config.settings import Settings
 from bot.errors import InputError
 from bot.files.bars import BarFile
-from bot.report import page
 from bot.research.backtest.clocks import clock_notes
 from bot.research.backtest.joining import acting_order, on_one_account, period_notes, zone_of
 from bot.research.backtest.run import Backtest
@@ -54,6 +53,8 @@ def backtest(
     if signals:
         check_signals_file(signals, trades)
     if out:
+        from bot.report import page  # slow to import
+
         if Path(out).resolve() in [Path(other).resolve() for other in (trades, signals) if other]:
             raise InputError(f"{out} is named for two outputs. Give --out another name.")
         page.check_destination(Path(out))

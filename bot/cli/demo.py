@@ -114,7 +114,7 @@ def _summary(result: dict[str, Any]) -> str:
         *(f"  {note}" for note in result["notes"]),
         "",
         f"Traded    {_trades(traded)}",
-        f"          profit factor in R {figure(traded['profit_factor'], '.2f')}, "
+        f"          profit factor {figure(traded['profit_factor'], '.2f')} (in R), "
         f"deepest drawdown {traded['max_drawdown_percent']:.1f}%",
         f"Exits     {exit_counts(traded)}",
         f"Refused   {_trades(refused)}{', had they been traded' if refused['trades'] else ''}",

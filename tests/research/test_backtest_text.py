@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import tradesieve
+from bot.cli.demo import _trades
 from bot.files.export import export
 from bot.files.spec import SpecFile
 from bot.market.timeframes import DAY, iso
@@ -139,3 +140,7 @@ def test_no_figure_is_a_negative_zero(run):
     summary["filtered"] |= dict.fromkeys(("mean_r", "sharpe", "worst_day_percent"), -1e-6)
 
     assert not [row for row in figure_rows(summary) if re.fullmatch(r"-0\.0+", row[1])]
+
+
+def test_a_demo_gives_no_figures_for_no_trades():
+    assert _trades({"trades": 0, "win_rate": None, "mean_r": None, "total_r": 0.0}) == "none"
