@@ -54,20 +54,21 @@ def _answer(name: str, found: Result) -> str:
 def challenge_tables(summary: Result) -> dict[str, Grid]:
     """Give one for each run that has a chance at some size."""
     return {
-        name: _rows(name, sizes, summary["limits"]["enforced"])
+        name: _rows(name, sizes, summary)
         for name in RUNS
         for sizes in [summary[name]["challenge"]["sizes"]]
         if any(each["pass_rate"] is not None for each in sizes)
     }
 
 
-def _rows(name: str, sizes: list[Result], has_limits: bool) -> Grid:
+def _rows(name: str, sizes: list[Result], summary: Result) -> Grid:
+    has_limits, has_deadline = summary["limits"]["enforced"], summary["challenge"]["days"]
     rates = {
         "passes": "pass_rate",
         "passes with no edge": "no_edge_pass_rate",
         "breaks the daily loss": "daily_loss_rate",
         "breaks the total loss": "total_loss_rate",
-        "runs out of time": "out_of_time_rate",
+        "runs out of time" if has_deadline else "still going after ten years": "out_of_time_rate",
         **({"halts at your drawdown limit": "halted_rate"} if has_limits else {}),
     }
     return [
