@@ -70,6 +70,9 @@ limits:                       # these count the whole account; null turns one of
   reset_zone: server          # or a time zone such as Europe/Prague
   close_positions: false      # true also closes the bot's positions at a loss limit
 
+# For `backtest` to give the chance of passing a prop firm's challenge:
+# challenge: {target_percent: 10, daily_loss_percent: 5, total_loss_percent: 10, days: null}
+
 service:
   poll_seconds: 1.0           # how often to look at the terminal
   magic: 26012                # bots that share an account each need their own

@@ -16,7 +16,7 @@ def flatten(world, capsys):
     world.ask("flatten")
     world.wait(5, polls=3)
     try:
-        steer._report_what_is_left(world.journal, is_running=True)
+        steer._report_what_is_left(world.journal, is_running=True, dry_run=False)
     except steer.BotError as error:
         return capsys.readouterr().out, str(error)
     return capsys.readouterr().out, None

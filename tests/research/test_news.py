@@ -46,7 +46,8 @@ def test_the_demo_and_a_backtest_refuse_the_same_signals_across_a_change_of_the_
     path = settings(tmp_path, daily(bars, "12:00Z"), minutes_before=120, minutes_after=120)
     _, data, notes = load_market(load_settings(path), saved(tmp_path, bars), None, None)
 
-    assert compare(data, tmp_path / "demo").summary()["skipped"]["news"] > 5
+    skips = compare(data, tmp_path / "demo").skips().values()
+    assert sum(skip.reason == "news" for skip in skips) > 5
     assert any("America/New_York+7" in note for note in notes)
     starts = {readable_time(start) for start in data.news.starts}
     assert starts >= {"2010-03-12 12:00", "2010-03-15 13:00"}
@@ -75,8 +76,8 @@ def test_the_demo_refuses_those_levels_too_and_those_in_a_bar_partly_outside_the
     path = settings(tmp_path, daily(bars, "13:45") + daily(bars, "09:10"), rules)
     _, data, _ = load_market(load_settings(path), saved(tmp_path, bars), None, None)
 
-    skipped = compare(data._replace(bars=bars[:400]), tmp_path / "demo").summary()["skipped"]
-    assert skipped.keys() >= {"news", "outside_trading_hours"}
+    skips = compare(data._replace(bars=bars[:400]), tmp_path / "demo").skips().values()
+    assert {skip.reason for skip in skips} >= {"news", "outside_trading_hours"}
 
 
 def test_walkforward_keeps_the_calendar_in_its_workers_and_variants(tmp_path):

@@ -44,7 +44,7 @@ def read_status(settings: Settings) -> tuple[dict[str, Any], bool]:
     state, is_damaged = _read_status(settings)
     if settings.is_dry_run:
         state |= {key: list(map(for_dry_run, state[key])) for key in ("problems", "notes")}
-    return state | {"dry_run": settings.is_dry_run}, is_damaged
+    return state, is_damaged
 
 
 def _read_status(settings: Settings) -> tuple[dict[str, Any], bool]:
@@ -65,7 +65,7 @@ def _read_status(settings: Settings) -> tuple[dict[str, Any], bool]:
     except DamagedJournalError as damage:
         known = {"running": running, "healthy": False, "problems": [str(damage)]}
         unknown = dict.fromkeys(("simulated", "account", "paused", "limits", "positions"))
-        return known | {"notes": [], "markets": []} | unknown, True
+        return known | {"notes": [], "markets": [], "dry_run": settings.is_dry_run} | unknown, True
 
 
 def bot_status(journal: Journal, settings: Settings, running: bool, now: float) -> dict[str, Any]:
@@ -101,6 +101,7 @@ def bot_status(journal: Journal, settings: Settings, running: bool, now: float) 
         "problems": problems,
         "notes": notes,
         "simulated": bool(journal.note("simulated")),
+        "dry_run": settings.is_dry_run,
         "account": account,
         "paused": journal.note("pause") is not None,
         "limits": _limits(journal, settings, account, heartbeat.equity if heartbeat else None),

@@ -35,6 +35,9 @@ def backtest_summary(
     refused = [_refused(own) for own in run.markets]
     said = market_notes or [[] for _ in run.markets]
     markets = [*map(_market, run.markets, reasons, refused, said)]
+    for name, account in (("filtered", run.filtered), ("unfiltered", run.unfiltered)):
+        for number, market in enumerate(markets):
+            market[name] = asdict(trade_statistics(account.trades[account.trades.market == number]))
     single = markets[0] if len(markets) == 1 else {}
     kept = [own.opinions.kept.tolist() for own in run.markets]
     skips = (skip.reason for own in run.unfiltered.markets for skip in own.skips.values())
