@@ -33,7 +33,8 @@ class Prices:
         self.time: Times = np.ascontiguousarray(bars["time"])
         self._volume = bars["tick_volume"]
         self.seconds, self._spreads = terms.seconds, spreads(bars, terms, widening)
-        bids = [bars[name] for name in ("open", "high", "low", "close")]
+        # Copies, as a column of its own is quicker to search than a field of the bars.
+        bids = [bars[name].copy() for name in ("open", "high", "low", "close")]
         asked = bids if terms.usual_points == 0 else asks(bars, self._spreads)
         self.bars = Steps._make([self.time, *bids, *asked[:3]])
         self.closes = Quotes(self.bars.time, bids[3], asked[3])  # each at the time of its bar
