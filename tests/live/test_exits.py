@@ -558,3 +558,20 @@ def test_a_stop_move_that_is_first_seen_at_a_start_hides_no_earlier_exit(
     world.start().wait(1, polls=2)
 
     assert ending(world) == (at(BUY, 8), "trailing_stop")
+
+
+@both_sides
+@pytest.mark.parametrize(
+    "call", ["symbol_info", "symbol_info_tick", "copy_rates_from_pos", "positions_get"]
+)
+def test_a_call_that_fails_as_a_bar_opens_loses_no_stop_move_and_no_exit(holding, side, call):
+    trailed, due = holding(side), holding(side, risk=TRAIL | {"max_bars": 1})
+    for world in (trailed, due):
+        world.wait(1)
+        world.faults.failing.add(call)
+        world.next_bar()
+        world.faults.failing.clear()
+        world.wait(10, polls=2)
+
+    assert trailed.position.stop == at(side, -2)
+    assert ending(due) == (at(side, 8), "max_bars")

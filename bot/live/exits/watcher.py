@@ -29,7 +29,7 @@ from bot.live.feed.recent_costs import RecentCosts
 from bot.live.functions.processes import FunctionProcesses
 from bot.market.bars import Bars, Floats
 from bot.market.columns import Indices
-from bot.market.symbols import Quote, Side
+from bot.market.symbols import Quote, Side, SymbolSpec
 from bot.ops.logs import Logs
 from bot.strategy.functions import FunctionError, StillRunningError
 
@@ -58,6 +58,7 @@ class ExitWatcher:
         """Return those of the open `orders` that have a new `rule_stop` or `close_reason`.
 
         The bars are enough, so no exit waits while the `quote` is missing or not believed.
+        Each bar is followed once, so nothing that can fail may come between that and the return.
         """
         orders = found = [order for order in orders if not order.close_reason]
         newest = self._bars.forming_bar()
@@ -77,8 +78,12 @@ class ExitWatcher:
         self._logs.trouble_over("bars_missing", self.name)
 
     @cached_property
+    def _spec(self) -> SymbolSpec:
+        return self._broker.spec(self.market.symbol)
+
+    @cached_property
     def _costs(self) -> RecentCosts:
-        terms = Terms(self._broker.spec(self.market.symbol), 1.0, 0.0)  # only spreads are asked
+        terms = Terms(self._spec, 1.0, 0.0)  # only spreads are asked
         return RecentCosts(self._broker, self.market, terms)
 
     def _on_new_bars(self, orders: list[OrderRecord], forming: int) -> list[OrderRecord]:
@@ -190,7 +195,7 @@ class ExitWatcher:
         if side is Side.BUY:
             worst = min(quote.bid, forming["low"].item())
         else:  # bars are bids, and record their narrowest spread
-            spread = forming["spread"].item() * self._broker.spec(order.symbol).point
+            spread = forming["spread"].item() * self._spec.point
             worst = max(quote.ask, forming["high"].item() + min(spread, quote.ask - quote.bid))
         is_reached = side * (worst - stop) <= PRICE_SLACK * stop
         return replace(order, close_reason=order.rule_reason) if is_reached else order
