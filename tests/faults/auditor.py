@@ -224,8 +224,11 @@ class Auditor:
         for model, rules in self._rules.items():
             own = [event for event in events if event["signal_id"].startswith(model)]
             decisions.check_signals(rules, own, self._bars_watched[model], skipped)
-            feed = self.exchange.feeds[rules.market.symbol]
-            learner = decisions.replay(rules, feed.bars[: feed.index], own, self.world.journal)
+            feed = self.exchange.feeds[symbol := rules.market.symbol]
+            closes = self.world.logged("bar_closed")
+            handled = {e["bar_time"]: e["timestamp"] for e in closes if e["symbol"] == symbol}
+            bars = feed.bars[: feed.index]
+            learner = decisions.replay(rules, bars, own, self.world.journal, handled)
             if (runner := self.world.service.runners.get(model)) and runner.is_started:
                 is_replay = runner.model.learner.state() == learner.state()
                 check(6, is_replay, "the model is not a replay of its labels")

@@ -26,8 +26,11 @@ def check_signals(rules, events, bars_watched, bars_skipped):
             check("levels", not is_reached, f"the level of {time} was reached, and is not logged")
 
 
-def replay(rules, bars, events, journal):
-    """Return the learner that the labels make, having checked each signal's score on the way."""
+def replay(rules, bars, events, journal, handled):
+    """Return the learner that the labels make, having checked each signal's score on the way.
+
+    `handled` says when the bot logged each bar, by which time it had scored that bar's levels.
+    """
     market = rules.market
     found = market.strategy.find_signals(bars)
     rows = {(iso(found.bar_time[row]), found.side[row]): row for row in range(len(found))}
@@ -39,7 +42,7 @@ def replay(rules, bars, events, journal):
             told = Candidate(features, break_even, event["cost_r"], event["overlap"])
         if event["event"] == "labelled":
             if "buy_at" in rules.columns:
-                earlier.append((event["exit_time"], _copy(market, sieve)))
+                earlier.append((event, _copy(market, sieve)))
             sieve.learn(told, event["label"], event["r"], event["probability"])
             latest_exit = max(latest_exit, event["exit_time"])
         elif event["event"] == "signal":
@@ -47,7 +50,12 @@ def replay(rules, bars, events, journal):
             opens, learners = rules.time[found.bar[row] + 1], [sieve]
             known_until = opens
             if rules.level(_side(event), found.bar[row] + 1):  # scored before it is reached
-                learners += [state for exit_time, state in earlier if exit_time >= iso(opens)]
+                scored = handled.get(event["bar_time"], event["timestamp"])
+                learners += [
+                    state
+                    for label, state in earlier
+                    if label["exit_time"] >= iso(opens) or label["timestamp"] > scored
+                ]
                 known_until += HOUR
             check(5, latest_exit < iso(known_until), f"hindsight in {event}")
             is_true = features == pytest.approx(found.features[row], abs=1e-6)
