@@ -67,6 +67,8 @@ class ExitsAuditor:
             self._note_prices(trade, Pair(inf, side * self.books.closing_price(held)))
             if feed.is_open and side > 0:
                 self._note_prices(trade, Pair(inf, rules.open[feed.index]))
+            if not feed.is_open:  # its last bar is over, though no new one has closed it
+                self._note_prices(trade, Pair(inf, rules.worst(feed.index, side).perhaps))
             if rules.needs_its_function and self.function_fails_from <= self.exchange.now:
                 trade.due.perhaps.add("rule_failed")
 

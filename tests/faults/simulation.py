@@ -70,6 +70,7 @@ class Simulation:
         self.is_calm, self.down_until, self.calls_to_stall = True, 0, None
         self.stubborn = None  # the fate of every change and close, for some hours
         self.sound_polls = 0  # in a row, in this bar
+        self.forming = []  # each market's bar at the last poll
         self.terminal.faults.before_call = self._before_call
         send = self.terminal.order_send
         self.terminal.order_send = lambda request: self._send(send, request)
@@ -192,6 +193,9 @@ class Simulation:
         if world.service is None:
             self.auditor.before_a_start()
         self.auditor.before_a_poll()
+        forming = [feed.index for feed in self.exchange.feeds.values()]
+        if forming != self.forming:  # a market may open within the hour, and its bars are new
+            self.sound_polls, self.forming = 0, forming
         self.sound_polls = (self.sound_polls + 1) * bool(world.service and self._is_sound())
         reaper.in_bot = True
         try:
