@@ -221,11 +221,11 @@ class Auditor:
         self._check_positions(events)
         check(2, set(told.values()) <= {1}, f"logged twice: {told.most_common(1)}")
         skipped = {line["bar_time"] for line in self.world.logged("bar_skipped")}
+        closes = self.world.logged("bar_closed")
         for model, rules in self._rules.items():
             own = [event for event in events if event["signal_id"].startswith(model)]
             decisions.check_signals(rules, own, self._bars_watched[model], skipped)
             feed = self.exchange.feeds[symbol := rules.market.symbol]
-            closes = self.world.logged("bar_closed")
             handled = {e["bar_time"]: e["timestamp"] for e in closes if e["symbol"] == symbol}
             bars = feed.bars[: feed.index]
             learner = decisions.replay(rules, bars, own, self.world.journal, handled)

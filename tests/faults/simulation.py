@@ -91,7 +91,6 @@ class Simulation:
             self.exchange.next_bar()
             if self.exchange.now - before > DAY:  # the weekend, when clocks change
                 self.exchange.utc_offset += self.rng.choice([-HOUR, 0, HOUR])
-            self.sound_polls = 0
             if not self.is_plain and self.rng.random() < 0.15:
                 self._end_long_troubles()
             is_days_start = self.exchange.now % DAY < 2 * HOUR
