@@ -81,6 +81,9 @@ class Deal:
     commission: float
     price_gain: float  # the part that comes from the price
     reason: str
+    # The position's levels at this deal, so an entry has the first ones. 0 is none; None, unknown.
+    stop: float | None = None
+    target: float | None = None
 
 
 @dataclass(frozen=True, slots=True)

@@ -30,6 +30,7 @@ class Trade:
     exit: Deal | None = None  # the last, once it is flat
     settled: int = 0  # when the last of its money was booked
     guessed: bool = False  # its exit may be another position's
+    fills: list[Deal] = field(default_factory=list)  # in and out, each with the lots that are its
 
     def book(self, money: float, time: int) -> None:
         self.net += money
@@ -88,6 +89,7 @@ class _Book:
             self.trades.append(trade)
         if not trade.lots or (deal.order and deal.order == trade.entry.order):
             trade.lots += lots
+        trade.fills.append(deal if lots == deal.lots else replace(deal, lots=lots))
         trade.held += lots
         trade.most_held = max(trade.most_held, trade.held)
         trade.price += (deal.price - trade.price) * (lots / trade.held)
@@ -113,6 +115,7 @@ class _Book:
         beyond = deal.lots - trade.held if deal.kind is DealKind.REVERSAL else 0.0
         passed_on = -deal.commission * beyond / deal.lots if beyond > LOT_SLACK else 0.0
         trade.book(deal.net - passed_on, deal.time)
+        trade.fills.append(replace(deal, lots=trade.held) if beyond > LOT_SLACK else deal)
         trade.held -= deal.lots
         if trade.held <= LOT_SLACK:
             trade.exit = deal
