@@ -114,7 +114,14 @@ class Market(Rules):
     @model_validator(mode="after")
     def _exits_make_sense(self) -> Self:
         risk, seconds = self.risk, self.timeframe.seconds
-        if not (risk.ends_trades or self.signal.function):
+        if self.follows_expert and risk.exits:
+            key = next(iter(risk.exits))
+            raise KeyMistakeError(
+                ("risk", key),
+                f"{self.name} follows an Expert Advisor, and closes when that does. It cannot also "
+                f"use risk.{key}: delete it, or set it only under the markets that need it",
+            )
+        if not (risk.ends_trades or self.signal.function or self.follows_expert):
             raise KeyMistakeError(
                 ("risk", "target_atr"),
                 f"{self.name} has no target, so its trades have no way to end but the stop. Set "
@@ -148,6 +155,10 @@ class Market(Rules):
         )
 
     @property
+    def follows_expert(self) -> bool:
+        return self.signal.kind == "expert"
+
+    @property
     def columns(self) -> tuple[str, ...]:
         """The columns that its function returns. Only running it can tell: see `with_columns`."""
         return self._columns
@@ -173,6 +184,8 @@ class Market(Rules):
     @property
     def beyond_a_bracket(self) -> list[str]:
         """Name all that makes its exits more than a stop and a target at fixed ATRs."""
+        if self.follows_expert:
+            return ["'signal.kind: expert'"]
         settings = [*self.risk.exits, *(["target_atr: null"] * (self.risk.target_atr is None))]
         own = [name for name in self.columns if name not in columns.ENTRIES]
         return [*(f"risk.{key}" for key in settings), *(f"the column {name}" for name in own)]
@@ -240,12 +253,17 @@ class Market(Rules):
             "signal": self.signal.meaning,
             "features": [self.features.align_to_side, *self.feature_names, *self.features.meaning],
             "label": self.label.model_dump() | {"kind": self.with_columns(()).label_kind},
-            "bracket": [self.risk.stop_atr, self.risk.target_atr],
+            "bracket": [self.risk.stop_atr, self.target_atr],
             "learner": self.model.kind,
             **self.risk.exits,
         }
         digest = hashlib.sha256(json.dumps(meaning, sort_keys=True).encode()).hexdigest()[:8]
         return f"{quote(self.symbol, safe='#!+')}_{self.timeframe}_v{MODEL_VERSION}-{digest}"
+
+    @property
+    def target_atr(self) -> float | None:
+        """A copy has the target of the program that it follows, or none."""
+        return None if self.follows_expert else self.risk.target_atr
 
     @property
     def label_bracket(self) -> tuple[float, float]:

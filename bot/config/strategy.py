@@ -105,19 +105,24 @@ def _meaning(function: Function) -> list[Any]:
 
 
 class SignalSettings(Section):
-    only_for: ClassVar = dict.fromkeys(("fast", "slow"), "ema_cross") | dict.fromkeys(
-        ("function", "params", "warm_up"), "python"
-    )
+    only_for: ClassVar = {
+        **dict.fromkeys(("fast", "slow"), "ema_cross"),
+        **dict.fromkeys(("function", "params", "warm_up"), "python"),
+        "magic": "expert",
+    }
 
-    kind: Literal["ema_cross", "python"] = "ema_cross"
+    kind: Literal["ema_cross", "python", "expert"] = "ema_cross"
     fast: int = Field(12, ge=1, le=1000)
     slow: int = Field(26, ge=2, le=1000)
     function: CodeField = None
     params: Params = None
     warm_up: WarmUp = 300
+    magic: int | None = Field(None, ge=0, lt=2**64)
 
     @model_validator(mode="after")
     def _is_whole(self) -> Self:
+        if self.kind == "expert" and self.magic is None:
+            raise ValueError("needs the Expert Advisor's magic number, such as 'magic: 1234'")
         if self.fast >= self.slow:
             raise ValueError(f"fast ({self.fast}) should be less than slow ({self.slow})")
         if self.kind == "python" and not self.function:
@@ -130,6 +135,8 @@ class SignalSettings(Section):
 
     @property
     def meaning(self) -> list[Any]:
+        if self.kind == "expert":
+            return [self.kind, self.magic]
         return [self.kind, *(_meaning(self.entries) if self.entries else (self.fast, self.slow))]
 
 

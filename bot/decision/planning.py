@@ -93,7 +93,7 @@ def plan_trades(
     spec, risk, side = terms.spec, market.risk, signals.side
     swap = np.where(side > 0, *(swap_cost(market, terms, each, price) for each in Side))
     weekly_bars = full_week(market.timeframe.seconds) if weekly_bars is None else weekly_bars
-    target_atr = risk.target_atr or np.nan
+    target_atr = market.target_atr or np.nan
     nights = expected_nights(
         risk.stop_atr, target_atr, np.asarray(weekly_bars), spec.triple_swap_day
     )

@@ -17,6 +17,7 @@ SETTINGS = {
     "signal_function": "signal.function",
     "signal_params": "signal.params",
     "signal_warm_up": "signal.warm_up",
+    "signal_magic": "signal.magic",
     "features_align_to_side": "features.align_to_side",
     "features_drop": "features.drop",
     "features_extra": "features.extra",
