@@ -12,7 +12,7 @@ from bot.config.loading import load_settings
 from bot.config.market import Market
 from bot.config.settings import Settings
 from bot.errors import InputError
-from bot.files.deals.reading import check_count, read_deals
+from bot.files.deals.reading import check_count, read_history
 from bot.files.deals.trades import group_deals
 from bot.market.account import Deal
 from bot.report.page import check_destination, write_page
@@ -65,7 +65,7 @@ def audit(
     if str(report) == "terminal":
         deals, notes = _from_terminal(rules)
     else:
-        deals, notes = read_deals(report, inputs.date_order_of(date_order))
+        deals, notes, _ = read_history(report, inputs.date_order_of(date_order), file.symbol)
     history = group_deals(deals, file.lot_value)
     chosen, scope = choose(history, symbol or file.symbol, magic, bool(symbol))
     notes += inputs.check_functions(market, file.bars)[1]

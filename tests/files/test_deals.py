@@ -9,7 +9,7 @@ import pytest
 from bot.errors import InputError
 from bot.files import sheets
 from bot.files.deals import reading
-from bot.files.deals.reading import read_deals
+from bot.files.deals.reading import read_history
 from bot.files.deals.trades import group_deals
 from bot.market.timeframes import DAY
 from bot.sim.books import Fill
@@ -51,7 +51,7 @@ def busy(seed=0, netting=False, steps=300):
 
 
 def trades_in(path):
-    return group_deals(read_deals(path)[0], lot_value=1.0)
+    return group_deals(read_history(path).deals, lot_value=1.0)
 
 
 def reported(folder, books):
@@ -70,7 +70,7 @@ def outline(found):
     ],
 )
 def test_real_tester_reports_give_their_own_summary(name, net, count, won, best, worst, held):
-    deals, notes = read_deals(shared(f"deals/tester_report_{name}.xlsx"))
+    deals, notes, _ = read_history(shared(f"deals/tester_report_{name}.xlsx"))
     found = group_deals(deals, lot_value=1.0)
     nets = [round(trade.net, 2) for trade in found.trades]
 
@@ -96,7 +96,7 @@ def test_every_layout_and_format_gives_the_terminals_trades(tmp_path, headings, 
 
     assert outline(trades_in(path)) == outline(group_deals(terminal_deals(books), 1.0))
     assert trades_in(path).net_profit == round(books.balance - 1e6, 2)
-    assert read_deals(path)[1] == []
+    assert read_history(path).notes == []
 
 
 @pytest.mark.parametrize("netting", [False, True])
@@ -258,7 +258,7 @@ def test_a_broken_deal_is_refused_with_its_line(tmp_path, column, cell, cause):
     rows = report_rows(busy(steps=20).deals)
     rows[9][column] = cell
     with pytest.raises(InputError, match=f"line 10: .*{cause}"):
-        read_deals(save(tmp_path / "report.csv", rows))
+        read_history(save(tmp_path / "report.csv", rows))
 
 
 def test_a_workbook_in_utf16_as_mt5_saves_it_is_read_and_its_error_cells_are_named(tmp_path):
@@ -272,7 +272,7 @@ def test_a_workbook_in_utf16_as_mt5_saves_it_is_read_and_its_error_cells_are_nam
             report.writestr(name, plain.read(name).decode().encode("utf-16"))
 
     with pytest.raises(InputError, match="row 10: commission is '#REF!'"):
-        read_deals(tmp_path / "report.xlsx")
+        read_history(tmp_path / "report.xlsx")
 
 
 def test_line_numbers_hold_deep_in_a_long_web_page(tmp_path):
@@ -282,19 +282,19 @@ def test_line_numbers_hold_deep_in_a_long_web_page(tmp_path):
     path.write_text("\n" * 70_000 + path.read_text("utf-16").replace("<tr", "<TR"), "utf-16")
 
     with pytest.raises(InputError, match="line 70011: price is 'x'"):
-        read_deals(path)
+        read_history(path)
 
 
 def test_a_lost_row_shows_in_the_balance(tmp_path):
     rows = report_rows(busy(steps=20).deals)
     del rows[9]
-    assert "first at line 10" in read_deals(save(tmp_path / "report.csv", rows))[1][0]
+    assert "first at line 10" in read_history(save(tmp_path / "report.csv", rows)).notes[0]
 
 
 def test_columns_in_an_unknown_language_and_order_are_refused(tmp_path):
     rows = [[*row[:11], *row[12:10:-1], *row[13:]] for row in report_rows(busy().deals, GERMAN)]
     with pytest.raises(InputError, match="English"):
-        read_deals(save(tmp_path / "report.csv", rows))
+        read_history(save(tmp_path / "report.csv", rows))
 
 
 @pytest.mark.parametrize("name", ["a.xlsx", "a.html", "a.csv", "a.pdf"])
@@ -302,24 +302,24 @@ def test_columns_in_an_unknown_language_and_order_are_refused(tmp_path):
 def test_a_file_that_is_no_report_is_refused(tmp_path, name, content):
     (tmp_path / name).write_bytes(content)
     with pytest.raises(InputError, match=r"no deals|no sound"):
-        read_deals(tmp_path / name)
+        read_history(tmp_path / name)
 
 
 def test_a_history_past_the_limits_is_refused(tmp_path, monkeypatch):
     path = save(tmp_path / "report.csv", report_rows(busy(steps=20).deals))
     monkeypatch.setattr(reading, "MOST_DEALS", 10)
     with pytest.raises(InputError, match="over the limit of 10"):
-        read_deals(path)
+        read_history(path)
     with zipfile.ZipFile(tmp_path / "packed.xlsx", "w", zipfile.ZIP_DEFLATED) as packed:
         packed.writestr("sheet.xml", " " * 2000)
     monkeypatch.setattr(sheets, "MAX_BYTES", 1000)
     for large, cause in ((path, "MB is over"), (tmp_path / "packed.xlsx", "unpacked is over")):
         with pytest.raises(InputError, match=cause):
-            read_deals(large)
+            read_history(large)
 
 
 def test_an_exits_comment_says_whether_it_was_the_stop_or_the_target():
-    deals, _ = read_deals(shared("deals/tester_report_XAUUSD_M5_2021-2023.xlsx"))
+    deals = read_history(shared("deals/tester_report_XAUUSD_M5_2021-2023.xlsx")).deals
     reasons = [deal.reason for deal in deals]
 
     assert (reasons.count("target"), reasons.count("stop")) == (267, 134)

@@ -3,7 +3,7 @@
 import pytest
 
 from bot.errors import InputError
-from bot.files.deals.reading import read_deals
+from bot.files.deals.reading import read_history
 from bot.files.deals.trades import group_deals
 
 HEADER = "Time,Symbol,Type,Direction,Volume,Price,Profit,Balance"
@@ -20,7 +20,7 @@ ROWS = [
 
 def results(tmp_path, lines):
     (tmp_path / "deals.csv").write_text("\n".join(lines))
-    deals, _ = read_deals(tmp_path / "deals.csv")
+    deals = read_history(tmp_path / "deals.csv").deals
     return [trade.net for trade in group_deals(deals, 100_000).trades]
 
 

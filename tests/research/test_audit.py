@@ -11,7 +11,7 @@ import pytest
 from bot.config.market import Market
 from bot.errors import InputError
 from bot.files.bars import BarFile
-from bot.files.deals.reading import read_deals
+from bot.files.deals.reading import read_history
 from bot.files.deals.trades import group_deals
 from bot.market.timeframes import HOUR, Timeframe, iso
 from bot.research.audit.clock_check import check_fills
@@ -293,7 +293,7 @@ def test_the_settings_own_signal_plays_no_part(tmp_path):
 
 def test_a_real_report_fits_another_brokers_bars_only_on_its_own_clock():
     trades = group_deals(
-        read_deals(shared("deals/tester_report_XAUUSD_M5_2021-2023.xlsx"))[0], 1
+        read_history(shared("deals/tester_report_XAUUSD_M5_2021-2023.xlsx")).deals, 1
     ).trades
     market, file = Market(symbol="XAUUSD", timeframe="H1"), real_file("XAUUSD_H1_2021-2026")
     assert audit(market, trades, file).study.result["history"]["fills_that_fit"] > 0.95

@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bot.errors import InputError
+from bot.files.deals.history_file import HistoryFile
 from bot.files.deals.layout import DIRECTIONS, FIX, SIDES, find_table, plain
 from bot.files.numbers import decimal_mark, number
 from bot.files.sheets import is_workbook, read_sheets
@@ -26,8 +27,8 @@ _CHARGE = re.compile(r"commission|charge|correction|interest|dividend|tax|^(4|5|
 _REOPENED = ("7", "8", "9")  # reasons: rollover, variation margin, split
 
 
-def read_deals(path: Path, date_order: DateOrder | None = None) -> tuple[list[Deal], list[str]]:
-    """Return the deals, oldest first, and notes. An id that the file does not give is 0."""
+def read_history(path: Path, date_order: DateOrder | None = None, symbol: str = "") -> HistoryFile:
+    """Read a file of trades. `symbol` names those of a file that names no symbol at all."""
     table = Table(str(path), unit="row" if is_workbook(path) else "line")
     found = next(filter(None, (find_table(table, rows) for rows in read_sheets(path))), None)
     if found is None or not found.columns:
@@ -43,7 +44,7 @@ def read_deals(path: Path, date_order: DateOrder | None = None) -> tuple[list[De
     _check_balance(table, deals, rows, found.by_position)
     if missing := [name for name in ("commission", "swap") if name not in found.columns]:
         table.notes.append(f"{path.name} has no {' or '.join(missing)} column, so none is counted.")
-    return [deals[row] for row in rows], table.notes
+    return HistoryFile([deals[row] for row in rows], table.notes)
 
 
 def check_count(count: int, source: str) -> None:
