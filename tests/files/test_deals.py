@@ -323,3 +323,16 @@ def test_an_exits_comment_says_whether_it_was_the_stop_or_the_target():
     reasons = [deal.reason for deal in deals]
 
     assert (reasons.count("target"), reasons.count("stop")) == (267, 134)
+
+
+def test_a_real_report_gives_its_own_drawdowns_and_its_first_and_last_stops():
+    deals, _, drawdowns = read_history(shared("deals/tester_report_XAUUSD_M5_2021-2023.xlsx"))
+
+    assert drawdowns == (
+        ("Equity Drawdown Maximal", 35.70, 9818.00, True),
+        ("Equity Drawdown Relative", 70.23, 9136.11, True),
+        ("Balance Drawdown Maximal", 10.51, 2875.78, False),
+        ("Balance Drawdown Relative", 20.82, 2694.44, False),
+    )
+    assert [(deal.stop, deal.target) for deal in deals[1:3]] == [(0, 0), (1705.75, None)]
+    assert (deals[-1].stop, deals[-1].target) == (None, 1908.38)

@@ -14,6 +14,8 @@ from numpy.typing import NDArray
 from bot.errors import InputError
 from bot.files.deals.history_file import HistoryFile
 from bot.files.deals.layout import DIRECTIONS, FIX, SIDES, find_table, plain
+from bot.files.deals.levels import with_levels
+from bot.files.deals.stated import labelled_cells, stated_drawdowns
 from bot.files.numbers import decimal_mark, number
 from bot.files.sheets import is_workbook, read_sheets
 from bot.files.table import Table, as_bytes
@@ -30,7 +32,10 @@ _REOPENED = ("7", "8", "9")  # reasons: rollover, variation margin, split
 def read_history(path: Path, date_order: DateOrder | None = None, symbol: str = "") -> HistoryFile:
     """Read a file of trades. `symbol` names those of a file that names no symbol at all."""
     table = Table(str(path), unit="row" if is_workbook(path) else "line")
-    found = next(filter(None, (find_table(table, rows) for rows in read_sheets(path))), None)
+    found = None
+    for sheet in read_sheets(path):
+        if found := find_table(table, sheet):
+            break
     if found is None or not found.columns:
         raise InputError(
             f"{path}: found no deals under the headings Time, Symbol, Type, Direction, Volume, "
@@ -40,11 +45,13 @@ def read_history(path: Path, date_order: DateOrder | None = None, symbol: str = 
     table.columns = {n: as_bytes(found.columns[n]) for n in {"date", "time"} & set(found.columns)}
     table.columns["time"] = parse_times(table, date_order) // 1000
     deals = _deals(table, defaultdict(lambda: [""] * len(table.lines), found.columns))
+    deals = with_levels(deals, found.columns.get("comment", [""] * len(deals)), sheet)
     rows = _in_order(table, deals)
     _check_balance(table, deals, rows, found.by_position)
     if missing := [name for name in ("commission", "swap") if name not in found.columns]:
         table.notes.append(f"{path.name} has no {' or '.join(missing)} column, so none is counted.")
-    return HistoryFile([deals[row] for row in rows], table.notes)
+    drawdowns = stated_drawdowns(labelled_cells(sheet))
+    return HistoryFile([deals[row] for row in rows], table.notes, drawdowns)
 
 
 def check_count(count: int, source: str) -> None:

@@ -1,0 +1,56 @@
+"""The figures that a report states about itself, each after its label."""
+
+import re
+from collections.abc import Mapping, Sequence
+from itertools import pairwise
+
+from bot.files.deals.history_file import StatedDrawdown
+from bot.files.deals.layout import plain
+from bot.files.numbers import decimal_mark, number
+from bot.files.sheets import Row
+
+_DRAWDOWNS = {
+    "equitydrawdownmaximal": "Equity Drawdown Maximal",
+    "equitydrawdownrelative": "Equity Drawdown Relative",
+    "balancedrawdownmaximal": "Balance Drawdown Maximal",
+    "balancedrawdownrelative": "Balance Drawdown Relative",
+    "maximaldrawdown": "Maximal Drawdown",
+    "relativedrawdown": "Relative Drawdown",
+}
+_AMOUNT = r"\d[\d .,']*?"
+_MONEY_FIRST = re.compile(rf"(?P<money>{_AMOUNT}) ?\((?P<percent>{_AMOUNT}) ?%\)")
+_PERCENT_FIRST = re.compile(rf"(?P<percent>{_AMOUNT}) ?% ?\((?P<money>{_AMOUNT})\)")
+
+
+def labelled_cells(rows: Sequence[Row]) -> dict[str, str]:
+    """Return the cell that follows each label, from the rows that start with a word."""
+    found = dict[str, str]()
+    for _, cells in rows:
+        if next(filter(None, cells), "")[:1].isalpha():
+            for label, value in pairwise(filter(None, cells)):
+                if label[0].isalpha():
+                    found.setdefault(plain(label), value)
+    return found
+
+
+def stated_drawdowns(stated: Mapping[str, str]) -> tuple[StatedDrawdown, ...]:
+    """MT4 uses the same names for two things: its tester measures equity, a statement balance."""
+    found = []
+    for label, name in _DRAWDOWNS.items():
+        cell = stated.get(label, "")
+        if match := _MONEY_FIRST.fullmatch(cell) or _PERCENT_FIRST.fullmatch(cell):
+            is_of_equity = "Equity" in name or (
+                "Balance" not in name and "initialdeposit" in stated
+            )
+            percent, money = amount(match["percent"]), amount(match["money"])
+            if percent is not None:
+                found.append(StatedDrawdown(name, percent, money, is_of_equity))
+    return tuple(found)
+
+
+def amount(cell: str) -> float | None:
+    """Read a stated figure, if it is one."""
+    try:
+        return number("", decimal_mark([cell], r"\d\d?"), cell) if re.search(r"\d", cell) else None
+    except ValueError:
+        return None
