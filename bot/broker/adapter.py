@@ -55,6 +55,11 @@ class Broker:
         self.is_linked = False
         self.most_bars = 0
 
+    @property
+    def real(self) -> "Broker":
+        """The account that other programs trade on. It differs from this only in a dry run."""
+        return self
+
     def connect(self) -> None:
         settings, password = self._settings, os.environ.get("MT5_PASSWORD")
         login = {"login": settings.login, "server": settings.server, "password": password}
@@ -187,6 +192,18 @@ class Broker:
         """Return the account's deals, oldest first. The window stays open at its end."""
         return self._deals(self._mt5.history_deals_get(max(int(server_time), 1), _LAST_DATE))
 
+    def deals_with_levels(self, server_time: float) -> list[Deal]:
+        """Return the same, and give each entry the stop and target that its order had."""
+        deals = self.deals_since(server_time)
+        orders = self._answer(self._mt5.history_orders_get(1, _LAST_DATE), "the order history")
+        by_ticket = {order.ticket: order for order in orders}
+        return [convert.with_levels(deal, by_ticket.get(deal.order)) for deal in deals]
+
+    def with_levels(self, entry: Deal) -> Deal:
+        """Give one entry the stop and target that its order had, if the history shows them."""
+        found = self._mt5.history_orders_get(ticket=entry.order) or ()
+        return convert.with_levels(entry, next((o for o in found if o.ticket == entry.order), None))
+
     def deals_showing_costs(self, server_time: float) -> list[Deal]:
         """Return the deals from which to read the broker's commission."""
         return self.deals_since(server_time)
@@ -225,10 +242,11 @@ class Broker:
     def bars_are_bids(self, symbol: str) -> bool:
         return bool(self._symbol_info(symbol).chart_mode == self._mt5.SYMBOL_CHART_MODE_BID)
 
-    def close(self, position: Position, magic: int) -> Reply:
+    def close(self, position: Position, magic: int, lots: float | None = None) -> Reply:
+        """Close `lots` of a position, or all of it."""
         info, price = self._symbol_info(position.symbol), self.quote(position.symbol)
-        side = position.side.opposite
-        request = self._market_order(info, side, position.lots, price.opening(side), magic)
+        side, lots = position.side.opposite, lots or position.lots
+        request = self._market_order(info, side, lots, price.opening(side), magic)
         return self._send_for(position, request | {"deviation": _CLOSE_DEVIATION_POINTS})
 
     def protect(self, position: Position, stop: float, target: float) -> Reply:

@@ -1,5 +1,6 @@
 """From the package's structs to the bot's own values."""
 
+from dataclasses import replace
 from typing import Any
 
 from bot.market.account import Account, Deal, DealKind, Position, WorkingOrder
@@ -127,6 +128,12 @@ def deal(raw: Any) -> Deal:
         price_gain=raw.profit,
         reason="opposite" if raw.entry == _OUT_BY else _REASONS.get(raw.reason, "broker"),
     )
+
+
+def with_levels(entry: Deal, order: Any) -> Deal:
+    if order is None or entry.kind is not DealKind.ENTRY:
+        return entry
+    return replace(entry, stop=order.sl, target=order.tp)
 
 
 def swap_unit(info: Any, account_currency: str) -> SwapUnit:

@@ -8,7 +8,7 @@ READING_CALLS = frozenset(
         *("initialize", "shutdown", "last_error", "terminal_info", "__version__"),
         *("symbols_get", "symbol_select", "symbol_info", "symbol_info_tick"),
         *("copy_rates_from_pos", "copy_ticks_range", "order_calc_profit", "order_calc_margin"),
-        *("account_info", "history_deals_get"),
+        *("account_info", "positions_get", "history_deals_get", "history_orders_get"),
     }
 )
 

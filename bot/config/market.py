@@ -205,7 +205,7 @@ class Market(Rules):
     @cached_property
     def manages_trades(self) -> bool:
         """Say whether the bot has stops to move or trades to close."""
-        return bool(self.risk.exits) or self.exits_follow_strategy
+        return bool(self.risk.exits) or self.exits_follow_strategy or self.follows_expert
 
     @cached_property
     def name(self) -> str:

@@ -1,13 +1,13 @@
 """The whole settings file."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 from zoneinfo import available_timezones
 
 from pydantic import Field, ValidationError, field_validator, model_validator
 
 from bot.config.market import ClockTime, CostSettings, Market, Rules
-from bot.config.section import Section, Text
+from bot.config.section import KeyMistakeError, Section, Text
 from bot.errors import InputError
 from bot.market.timeframes import Timeframe
 
@@ -113,6 +113,24 @@ class Settings(Rules):
             if names.count(name) > 1:
                 raise ValueError(f"lists {name} twice; keep one")
         return markets
+
+    @model_validator(mode="after")
+    def _follows_each_program_once(self) -> Self:
+        followed = [(m.symbol, m.signal.magic) for m in self.markets if m.follows_expert]
+        for symbol, magic in followed:
+            if magic == self.service.magic:
+                raise KeyMistakeError(
+                    ("service", "magic"),
+                    f"the bot and the Expert Advisor that it follows both have the magic number "
+                    f"{magic}. Set service.magic to another number",
+                )
+            if followed.count((symbol, magic)) > 1:
+                raise KeyMistakeError(
+                    ("markets",),
+                    f"two markets follow magic number {magic} on {symbol}, which would copy each "
+                    "of its trades twice. Keep one timeframe",
+                )
+        return self
 
     @property
     def home_path(self) -> Path:

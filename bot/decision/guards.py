@@ -19,6 +19,7 @@ from bot.market.symbols import Quotes, Side, SymbolSpec
 from bot.market.timeframes import iso
 
 _POINT_SLACK = 1e-6  # rounding error
+_MOST_RUN = 0.1
 
 
 class Proposals(NamedTuple):
@@ -144,6 +145,18 @@ def age_refusal(age: float, risk: RiskSettings) -> Skip | None:
     """`age` is the seconds since the bar after the signal could first be traded."""
     if age > risk.max_signal_age_seconds:
         return Skip("late", f"{age:.0f} s old; the limit is {risk.max_signal_age_seconds:g} s")
+    return None
+
+
+def price_run_refusal(moved: float, *distances: float | None) -> Skip | None:
+    """Refuse a copy that would not be the program's trade any longer, whichever way it has `moved`.
+
+    `distances` are those to its stop and its target, and that of the usual stop.
+    """
+    most = _MOST_RUN * min(filter(None, distances))
+    if abs(moved) > most:
+        detail = f"it is {abs(moved):.3g} from the program's entry; the limit is {most:.3g}"
+        return Skip("price_ran", detail)
     return None
 
 

@@ -7,7 +7,7 @@ from bot.config.market import Market
 from bot.decision.guards import age_refusal
 from bot.errors import NoPriceError
 from bot.execution.session import Session
-from bot.journal.records import SignalRecord
+from bot.journal.records import ProgramPosition, SignalRecord
 from bot.learning.gate import Skip
 from bot.market.symbols import Quote, Side, SymbolSpec
 from bot.market.timeframes import DAY
@@ -78,12 +78,30 @@ class SignalAge:
             self.is_still_shut(now, quote)
 
 
+class CopyAge(SignalAge):
+    """The age of another program's entry. It was made at `start`, so the market was open."""
+
+    def __init__(self, session: Session, market: Market, side: Side, opens: int, start: int):
+        super().__init__(session, market, side, opens)
+        self.start = start
+
+    def lateness(self, now: float) -> Skip | None:
+        return age_refusal(now - self.start, self._market.risk)
+
+    def check(self, quote: Quote, forming: int) -> Skip | None:
+        return self.lateness(max(self._session.clock.now, quote.time, forming))
+
+    def was_shut_at(self, moment: float) -> bool:
+        return False
+
+
 @dataclass
 class Entry:
     market: Market
     spec: SymbolSpec
     signal: SignalRecord
     age: SignalAge
+    program: ProgramPosition | None = None  # the position that it copies
     attempt: int = 1
     priced_at: float = 0.0  # the host's monotonic time when this attempt first read the account
     not_before: float = 0.0  # server time

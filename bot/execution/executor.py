@@ -1,5 +1,6 @@
 """Sends the bot's requests: entries and their retries here, stops and closes in `exits`."""
 
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 
@@ -27,7 +28,7 @@ class Executor:
         self, session: Session, journal: Journal, logs: Logs, halts: Halts, magic: int
     ) -> None:
         self._session, self._journal, self._logs = session, journal, logs
-        self._tracker = Tracker(session, journal, logs, magic)
+        self._tracker, self.magic = Tracker(session, journal, logs, magic), magic
         self._exits = ExitSender(session, logs)
         self.builder = OrderBuilder(session, journal, self._tracker, halts)
         self._retries: dict[str, Entry] = {}  # by model
@@ -98,6 +99,12 @@ class Executor:
             else:
                 self._journal.add_order(order)
                 self.send(entry, order)
+
+    def drop_retry(self, model: str, unless: Callable[[int], bool]) -> None:
+        """Give up a copy's failed order, `unless` the position that it copies is still open."""
+        entry = self._retries.get(model)
+        if entry and not unless(entry.signal.program_position):
+            del self._retries[model]
 
     def _is_due(self, entry: Entry) -> bool:
         """Say whether it is time for the next attempt. A shut market is asked once a minute."""

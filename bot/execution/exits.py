@@ -7,6 +7,7 @@ from bot.broker.replies import MARKET_CLOSED, NO_CHANGES, OLDEST_FIRST, OrderSta
 from bot.errors import TerminalError
 from bot.execution.entry import MINUTE
 from bot.execution.entry_stops import nearest_stop
+from bot.execution.part_closes import PartCloses
 from bot.execution.session import Session
 from bot.execution.tracker import Holdings
 from bot.journal.records import OrderRecord
@@ -29,25 +30,32 @@ class ExitSender:
         self._tasks: dict[int, tuple[object, ...]] = {}
         self._moves: Counter[int] = Counter()  # tries at a position's present `rule_stop`
         self._said_closed: dict[int, float] = {}  # its lots when the server last said so
+        self._parts = PartCloses(session, logs)
 
     def protect_or_close(self, holdings: Holdings, close_because: str | None) -> None:
         """Give each position the stop and target it should have, and close those that are due."""
         for order, position in holdings.own:
             try:
                 self._attend(order, position, close_because)
+                if not (close_because or order.close_reason):
+                    self._parts.attend(order, position)
             except TerminalError as error:
                 holdings.failure = error
         if not holdings.failure:
-            for ended in self._tasks.keys() - {order.position_id for order in holdings.orders}:
+            held = {order.position_id for order in holdings.orders}
+            self._parts.keep_only(held)
+            for ended in self._tasks.keys() - held:
                 self._forget(ended)
 
     def _attend(self, order: OrderRecord, position: Position, close_because: str | None) -> None:
-        is_protected = position.stop and (position.target or not order.target)
+        needs_target = order.target and order.rule_target is None
+        is_protected = position.stop and (position.target or not needs_target)
         because, now = close_because or _why_due(order), self._session.host.monotonic()
-        if is_protected and not because and not _must_tighten(order, position):
+        levels = _levels_wanted(order, position)
+        if is_protected and not because and levels == (position.stop, position.target):
             self._forget(position.id)
             return
-        task = (bool(is_protected), bool(because), order.rule_stop)
+        task = (bool(is_protected), bool(because), order.rule_stop, order.rule_target)
         if self._tasks.get(position.id) != task:  # a new one does not wait for the last one's turn
             self._tasks[position.id], self._moves[position.id] = task, 0
             self._not_before[position.id] = now
@@ -63,7 +71,7 @@ class ExitSender:
         if because:
             self._close(order, position, because, is_routine=not close_because)
         elif is_protected:
-            self._tighten(order.rule_stop or position.stop, position)
+            self._move(position, *levels)
 
     def _forget(self, position_id: int) -> None:
         if self._tasks.pop(position_id, None) is not None:
@@ -78,9 +86,9 @@ class ExitSender:
         wait = MINUTE - max(self._session.clock.now, 0) % MINUTE + RETRY_SECONDS
         self._not_before[position.id] = self._session.host.monotonic() + wait
 
-    def _tighten(self, stop: float, position: Position) -> None:
-        """Move the stop, and keep the target. Only the next look tells whether it has moved."""
-        reply = self._broker.protect(position, stop, position.target)
+    def _move(self, position: Position, stop: float, target: float) -> None:
+        """Move the stop or the target. Only the next look tells whether it has moved."""
+        reply = self._broker.protect(position, stop, target)
         self._moves[position.id] += 1
         is_stubborn = self._moves[position.id] > QUICK_TRIES_TO_MOVE
         if reply.retcode == MARKET_CLOSED:
@@ -90,10 +98,11 @@ class ExitSender:
         is_done = reply.outcome is OrderStatus.FILLED or reply.retcode == NO_CHANGES
         if is_stubborn or (reply.retcode and not is_done):
             why = _NOT_SO if is_done else reply.reason
+            what, to = ("target", target or "none") if stop == position.stop else ("stop", stop)
             self._logs.trouble(
                 "stop_not_moved",
                 str(position.id),
-                f"Could not move the stop of {position.symbol} #{position.id} to {stop}: {why}. "
+                f"Could not move the {what} of {position.symbol} #{position.id} to {to}: {why}. "
                 "The bot keeps trying, and closes the position if the price gets there first.",
                 symbol=position.symbol,
                 position_id=position.id,
@@ -103,6 +112,7 @@ class ExitSender:
     def _protect(self, order: OrderRecord, position: Position) -> bool:
         """Return False once there is no hope of getting the levels on."""
         stop, target = position.stop or order.tightest_stop, position.target or order.target
+        target = target if order.rule_target is None else order.rule_target
         reply = self._broker.protect(position, stop, target)
         if reply.retcode == MARKET_CLOSED:
             self._wait_for_the_open(position)
@@ -167,9 +177,9 @@ def _why_due(order: OrderRecord) -> str | None:
     return order.close_reason and f"its exit is due, {order.close_reason.replace('_', ' ')}"
 
 
-def _must_tighten(order: OrderRecord, position: Position) -> bool:
-    """A tighter stop that was set by hand stays."""
-    stop = order.rule_stop
-    return bool(
-        stop and order.side * (stop - position.stop) > 0 and not isclose(stop, position.stop)
-    )
+def _levels_wanted(order: OrderRecord, position: Position) -> tuple[float, float]:
+    """Return the stop and the target that its rules ask for. A tighter stop set by hand stays."""
+    stop, target = order.rule_stop, order.rule_target
+    if not stop or order.side * (stop - position.stop) <= 0 or isclose(stop, position.stop):
+        stop = position.stop
+    return stop, position.target if target is None or isclose(target, position.target) else target

@@ -1,6 +1,6 @@
 """From a signal that passed the gate to its order, or to the reason for none. Nothing is sent."""
 
-from bot.decision.guards import open_risk_refusal
+from bot.decision.guards import open_risk_refusal, price_run_refusal
 from bot.errors import NoPriceError
 from bot.execution.entry import Entry
 from bot.execution.halts import Halts
@@ -35,6 +35,13 @@ class OrderBuilder:
         quote = session.quote(signal.symbol)
         if quote.time < entry.age.opens - CLOCK_SLACK:
             raise NoPriceError(f"The last quote for {signal.symbol} is older than its newest bar.")
+        if entry.program:
+            moved = quote.opening(signal.side) - entry.program.price
+            yardstick = entry.market.risk.stop_atr * signal.atr
+            if skip := price_run_refusal(
+                moved, signal.plan.to_stop, signal.plan.to_target, yardstick
+            ):
+                return skip
         pricer = Pricer(session.broker, self._journal, entry.market, account, quote)
         priced = pricer.order(entry.spec, as_plans([signal.plan]))
         if priced is None:
@@ -60,14 +67,15 @@ class OrderBuilder:
             target=bracket.target,
             lot_value=priced.terms.lot_value,
             planned_loss=priced.planned_loss(lots),
+            program_position=signal.program_position,
         )
 
     def _conflict(self, entry: Entry, holdings: Holdings) -> Skip | None:
         """Say why an order would double, or get mixed up with, something on its symbol."""
         symbol, account = entry.market.symbol, holdings.account
         ours = [order for order in holdings.orders if order.symbol == symbol]
-        if self._journal.has_traded(entry.signal):
-            return Skip("already_traded", "this cross was traded under earlier settings")
+        if self._journal.has_traded(entry.signal, account.key):
+            return Skip("already_traded", "this signal was traded under earlier settings")
         if any(order.is_unsettled for order in ours):
             return Skip("order_unsettled", "an earlier order on this symbol is still looked for")
         if any(position.symbol == symbol for position in holdings.unknown_positions) or any(

@@ -45,6 +45,7 @@ def add_trade_event(
         timeframe=about.timeframe,
         bar_time=iso(about.bar_time),
         side=about.side.word,
+        **({"program_position": about.program_position} if about.program_position else {}),
         **fields,
     )
     journal.add_event(line)

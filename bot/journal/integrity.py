@@ -14,6 +14,7 @@ from bot.journal.records import (
     LabelRecord,
     ModelRecord,
     OrderRecord,
+    ProgramPosition,
     SignalRecord,
     StartRecord,
     StopMove,
@@ -29,6 +30,7 @@ _TABLES = {
     "signals": SignalRecord,
     "orders": OrderRecord,
     "labels": LabelRecord,
+    "program_positions": ProgramPosition,
     "stop_moves": StopMove,
 }
 

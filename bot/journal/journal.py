@@ -19,6 +19,7 @@ from bot.journal.records import (
     ModelRecord,
     OrderRecord,
     OrderState,
+    ProgramPosition,
     SignalRecord,
     StartRecord,
     StopMove,
@@ -41,7 +42,7 @@ def send_request(path: Path, action: str, model: str | None = None) -> None:
 class Journal(Database):
     """A journal of an older schema is read as it was when opened, and cannot be written to."""
 
-    polled = (OrderRecord, SignalRecord)
+    polled = (OrderRecord, SignalRecord, ProgramPosition)
 
     def _prepare(self, durable: bool) -> None:
         self._bars_until_trim: Counter[str] = Counter()
@@ -78,7 +79,7 @@ class Journal(Database):
 
     def drop_model(self, model: str) -> None:
         """Make way for a longer pre-training. The foreign keys protect a model with orders."""
-        for table in ("labels", "signals", "starts"):
+        for table in ("labels", "program_positions", "signals", "starts"):
             self.query(f"DELETE FROM {table} WHERE model = ?", model)
         self.query("DELETE FROM models WHERE id = ?", model)
 
@@ -115,7 +116,7 @@ class Journal(Database):
 
     def signals(self, model: str, last: int = -1) -> list[SignalRecord]:
         """Return a model's signals, or its `last` few, oldest first."""
-        source = "signals WHERE model = ? ORDER BY bar_time DESC LIMIT ?"
+        source = "signals WHERE model = ? ORDER BY bar_time DESC, program_position DESC LIMIT ?"
         return self.select(SignalRecord, source, model, last)[::-1]
 
     def has_signal(self, signal: str) -> bool:
@@ -182,6 +183,30 @@ class Journal(Database):
         rows = self.query(sql, start.model, start.number, number)
         return rows[0][0] if rows else None
 
+    # Positions of a program that is followed
+
+    def add_program_position(self, position: ProgramPosition) -> None:
+        self.insert("program_positions", position)
+
+    def update_program_position(self, position: ProgramPosition) -> None:
+        self.update("program_positions", position, key=("signal",))
+
+    def program_position(self, signal: str) -> ProgramPosition:
+        return self.select(ProgramPosition, "program_positions WHERE signal = ?", signal)[0]
+
+    def program_positions(self, model: str) -> list[ProgramPosition]:
+        source = "program_positions WHERE model = ? ORDER BY time, position_id"
+        return self.select(ProgramPosition, source, model)
+
+    def open_program_positions(self, model: str) -> list[ProgramPosition]:
+        source = """program_positions INDEXED BY open_program_positions
+            WHERE model = ? AND exit_time IS NULL"""
+        return self.select(ProgramPosition, source, model)
+
+    def knows_program_position(self, model: str, account: str, position_id: int) -> bool:
+        sql = "SELECT 1 FROM program_positions WHERE model = ? AND account = ? AND position_id = ?"
+        return bool(self.query(sql, model, account, position_id))
+
     # Orders
 
     def add_order(self, order: OrderRecord) -> None:
@@ -236,9 +261,13 @@ class Journal(Database):
         sql = "SELECT 1 FROM orders WHERE account = ? AND position_id = ?"
         return bool(self.query(sql, account, position_id))
 
-    def has_traded(self, signal: SignalRecord) -> bool:
-        sql = """SELECT 1 FROM orders
-            WHERE symbol = ? AND timeframe = ? AND bar_time = ? AND state != 'failed'"""
+    def has_traded(self, signal: SignalRecord, account: str) -> bool:
+        if signal.program_position:
+            sql = """SELECT 1 FROM orders WHERE account = ? AND program_position = ?
+                AND state != 'failed' AND program_position != 0"""
+            return bool(self.query(sql, account, signal.program_position))
+        sql = """SELECT 1 FROM orders WHERE symbol = ? AND timeframe = ? AND bar_time = ?
+            AND state != 'failed' AND program_position = 0"""
         return bool(self.query(sql, signal.symbol, signal.timeframe, signal.bar_time))
 
     def commissions(self, account: str, symbol: str, last: int) -> list[tuple[float, float]]:

@@ -52,5 +52,45 @@ def _add_costs(query: Query) -> None:
     query("UPDATE signals SET break_even = threshold")
 
 
-STEPS = [_flatten_settings, _add_exits, _add_costs]
+def _add_copies(query: Query) -> None:
+    """Schema 5: a bar has a signal for each entry of an Expert Advisor, whose copy follows it."""
+    # A table's own constraint cannot be altered, so its rows are moved out and back in.
+    query("PRAGMA defer_foreign_keys = ON")
+    query("CREATE TABLE old_signals AS SELECT * FROM signals ORDER BY rowid")
+    query("DROP TABLE signals")
+    query("""CREATE TABLE signals (
+        id TEXT PRIMARY KEY, model TEXT NOT NULL REFERENCES models, symbol TEXT NOT NULL,
+        timeframe TEXT NOT NULL, bar_time INTEGER NOT NULL, side INTEGER NOT NULL,
+        atr REAL NOT NULL, features TEXT NOT NULL, probability REAL NOT NULL, expected_r REAL,
+        threshold REAL NOT NULL, reason TEXT NOT NULL, detail TEXT NOT NULL, plan TEXT NOT NULL,
+        pending INTEGER NOT NULL, break_even REAL NOT NULL DEFAULT 0,
+        cost_r REAL NOT NULL DEFAULT 0, overlap INTEGER NOT NULL DEFAULT 0,
+        program_position INTEGER NOT NULL DEFAULT 0, UNIQUE (model, bar_time, program_position)
+    )""")
+    query("INSERT INTO signals SELECT *, 0 FROM old_signals ORDER BY rowid")
+    query("DROP TABLE old_signals")
+    query("CREATE INDEX pending_signals ON signals (model, bar_time) WHERE pending")
+    for column in (
+        "program_position INTEGER NOT NULL DEFAULT 0",
+        "rule_target REAL",
+        "rule_lots REAL",
+    ):
+        query(f"ALTER TABLE orders ADD COLUMN {column}")
+    query("DROP INDEX one_order_per_cross")
+    query("""CREATE UNIQUE INDEX one_order_per_cross ON orders (symbol, timeframe, bar_time)
+        WHERE state != 'failed' AND program_position = 0""")
+    query("""CREATE UNIQUE INDEX one_order_per_copy ON orders (account, program_position)
+        WHERE state != 'failed' AND program_position != 0""")
+    query("""CREATE TABLE program_positions (
+        signal TEXT PRIMARY KEY REFERENCES signals, model TEXT NOT NULL, account TEXT NOT NULL,
+        position_id INTEGER NOT NULL, time INTEGER NOT NULL, lots REAL NOT NULL,
+        price REAL NOT NULL, loosened_stop INTEGER NOT NULL, exit_time INTEGER, profit REAL,
+        r REAL, UNIQUE (model, account, position_id)
+    )""")
+    query(
+        "CREATE INDEX open_program_positions ON program_positions (model) WHERE exit_time IS NULL"
+    )
+
+
+STEPS = [_flatten_settings, _add_exits, _add_costs, _add_copies]
 SCHEMA_VERSION = 1 + len(STEPS)

@@ -137,6 +137,7 @@ class SignalRecord:
     break_even: float = 0.0  # these three are as in `Candidate`
     cost_r: float = 0.0
     overlap: int = 0
+    program_position: int = 0  # the Expert Advisor's position, if its entry was the signal
 
     @property
     def candidate(self) -> Candidate:
@@ -148,6 +149,23 @@ class SignalRecord:
         expected = {} if self.expected_r is None else {"expected_r": self.expected_r}
         told = {"cost_r": self.cost_r, "overlap": self.overlap}
         return {"features": self.features, "probability": self.probability, **expected, **told}
+
+
+@dataclass(frozen=True, slots=True)
+class ProgramPosition:
+    """An Expert Advisor's position. Its first stop and target are in its signal's plan."""
+
+    signal: str
+    model: str
+    account: str
+    position_id: int
+    time: int
+    lots: float
+    price: float
+    loosened_stop: bool = False
+    exit_time: int | None = None
+    profit: float | None = None  # these two stay None if its deals were never seen
+    r: float | None = None  # after costs, with the copy's stop distance as 1 R
 
 
 class OrderState(StrEnum):
@@ -196,10 +214,14 @@ class OrderRecord:
     rule_stop: float | None = None  # where the trade's rules want it, once they have moved it
     rule_reason: str | None = None
     close_reason: str | None = None  # set once its rules want it closed
+    program_position: int = 0  # the one that it copies
+    rule_target: float | None = None  # once that position's target has moved; 0 is none
+    rule_lots: float | None = None  # what is to be left, once part of that position has closed
 
     @property
     def instructions(self) -> dict[str, Any]:
-        return {key: getattr(self, key) for key in ("rule_stop", "rule_reason", "close_reason")}
+        keys = ("rule_stop", "rule_reason", "close_reason", "rule_target", "rule_lots")
+        return {key: getattr(self, key) for key in keys}
 
     @property
     def tightest_stop(self) -> float:

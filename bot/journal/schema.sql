@@ -30,7 +30,8 @@ CREATE TABLE signals (
     break_even REAL NOT NULL DEFAULT 0,
     cost_r REAL NOT NULL DEFAULT 0,
     overlap INTEGER NOT NULL DEFAULT 0,
-    UNIQUE (model, bar_time)
+    program_position INTEGER NOT NULL DEFAULT 0,
+    UNIQUE (model, bar_time, program_position)
 );
 CREATE INDEX pending_signals ON signals (model, bar_time) WHERE pending;
 
@@ -67,15 +68,38 @@ CREATE TABLE orders (
     rule_stop REAL,
     rule_reason TEXT,
     close_reason TEXT,
+    program_position INTEGER NOT NULL DEFAULT 0,
+    rule_target REAL,
+    rule_lots REAL,
     PRIMARY KEY (signal, attempt)
 );
 -- A cross has one order that did not fail, whichever model saw it.
 CREATE UNIQUE INDEX one_order_per_cross ON orders (symbol, timeframe, bar_time)
-    WHERE state != 'failed';
+    WHERE state != 'failed' AND program_position = 0;
+-- So has a position of a program that is followed.
+CREATE UNIQUE INDEX one_order_per_copy ON orders (account, program_position)
+    WHERE state != 'failed' AND program_position != 0;
 CREATE UNIQUE INDEX one_order_per_position ON orders (account, position_id);
 CREATE INDEX orders_by_state ON orders (state, account);
 CREATE INDEX orders_by_model ON orders (model, profit);
 CREATE INDEX orders_by_exit ON orders (account, symbol, exit_time);
+
+-- The position of an Expert Advisor that gave each signal, and what it made by itself.
+CREATE TABLE program_positions (
+    signal TEXT PRIMARY KEY REFERENCES signals,
+    model TEXT NOT NULL,
+    account TEXT NOT NULL,
+    position_id INTEGER NOT NULL,
+    time INTEGER NOT NULL,
+    lots REAL NOT NULL,
+    price REAL NOT NULL,
+    loosened_stop INTEGER NOT NULL,
+    exit_time INTEGER,
+    profit REAL,
+    r REAL,
+    UNIQUE (model, account, position_id)
+);
+CREATE INDEX open_program_positions ON program_positions (model) WHERE exit_time IS NULL;
 
 -- Each move of a position's stop, as it was seen at the broker.
 CREATE TABLE stop_moves (

@@ -1,5 +1,6 @@
 """One market, from closed bar to order: learn what has ended, then find and trade the signal."""
 
+from collections.abc import Callable
 from contextlib import suppress
 from time import monotonic
 
@@ -124,27 +125,46 @@ class MarketRunner:
         self, account: Account, quote: Quote, forming: int, labeller: Labeller
     ) -> bool:
         """Take each newly closed bar in turn. Return whether all are done."""
-        model, strategy = self.model, self.market.strategy
-        closed = self._bars.since(labeller.oldest_bar_needed(), forming, strategy.window)
-        if closed is None:
+        window = self.market.strategy.window
+        if (closed := self._bars.since(labeller.oldest_bar_needed(), forming, window)) is None:
             return False
+
+        def find_levels(index: int) -> None:
+            if self._has_lost_levels:
+                self._find_levels_again(closed, index, account, quote)
+
+        def take_bar(index: int) -> bool:
+            self._shadow_a_missed_level(closed.bars[: index + 1], closed.forming)
+            labeller.follow(closed._replace(bars=closed.bars[: index + 1]))
+            labeller.learn_before(int(closed.next_opens[index]))
+            entries = [] if self.is_retired else self._score(closed, index, account, quote)
+            if entries and entries[0].signal.plan.level is not None:
+                self.levels = LevelWatch(entries)
+                return True
+            return not entries or self._trader.trade(entries[0], quote, closed.forming)
+
+        return self._take_bars(closed, take_bar, find_levels)
+
+    def _take_bars(
+        self,
+        closed: History,
+        take: Callable[[int], bool],
+        prepare: Callable[[int], None] = lambda index: None,
+    ) -> bool:
+        """Call `take` with the index of each new bar, until it says no or the poll has had enough.
+
+        `prepare` is first given the index of the last bar handled.
+        """
+        model = self.model
         self._bars.warn_of_a_gap(closed, model.last_bar)
         first = int(closed.bars["time"].searchsorted(model.last_bar, "right"))
         bars, until = closed.bars[: first + BARS_PER_POLL], monotonic() + SECONDS_PER_POLL
         self._trader.costs.measure(bars[max(first - 2, 0) :], closed.forming)
-        if self._has_lost_levels:
-            self._find_levels_again(closed, first - 1, account, quote)
+        prepare(first - 1)
         try:
             for index in range(first, len(bars)):
-                if strategy.functions and index > first and monotonic() > until:
-                    return False
-                self._shadow_a_missed_level(bars[: index + 1], closed.forming)
-                labeller.follow(closed._replace(bars=bars[: index + 1]))
-                labeller.learn_before(int(closed.next_opens[index]))
-                entries = [] if self.is_retired else self._score(closed, index, account, quote)
-                if entries and entries[0].signal.plan.level is not None:
-                    self.levels = LevelWatch(entries)
-                elif entries and not self._trader.trade(entries[0], quote, closed.forming):
+                is_slow = self.market.strategy.functions and index > first and monotonic() > until
+                if is_slow or not take(index):
                     return False
                 model.last_bar = int(bars["time"][index])
         finally:  # a failure after an order was sent still leaves its bar handled
@@ -177,7 +197,7 @@ class MarketRunner:
         if self.levels and self.levels.opens == bars["time"][-1]:
             entry = self.levels.reached_in(self._trader.costs.prices(bars[-2:], forming))
             if entry and not self._is_journalled(entry):
-                self._trader.skip(entry.signal, PASSED_UNSEEN)
+                self._trader.skip(entry, PASSED_UNSEEN)
         self.levels = None
 
     def _is_journalled(self, entry: Entry) -> bool:

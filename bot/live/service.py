@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict
 
+from bot.config.market import Market
 from bot.config.settings import Settings
 from bot.errors import DamagedJournalError, InputError, NoPriceError, StorageError, TerminalError
 from bot.execution.executor import Executor
@@ -12,6 +13,9 @@ from bot.execution.session import Session
 from bot.journal.integrity import record_verdict
 from bot.live.exits.positions import PositionExits
 from bot.live.exits.rules import stored_market
+from bot.live.expert.following import Following
+from bot.live.expert.program import check_hedging
+from bot.live.expert.runner import ExpertRunner
 from bot.live.feed.news import NewsWatch
 from bot.live.feed.quote_wait import QuoteWait
 from bot.live.functions.processes import FunctionProcesses
@@ -47,14 +51,13 @@ class Service:
         self._executor = Executor(session, journal, logs, self._halts, settings.service.magic)
         self._executor.builder.replays_bars = settings.terminal.simulated
         self._processes = FunctionProcesses(session.host, logs, settings.service)
-        self._exits = PositionExits(session, journal, logs, self._processes, self._executor)
-        parts = (session, store, self._processes, self._executor, self._exits)
-        self.runners = {
-            market.model_id: MarketRunner(market, *parts) for market in settings.markets
-        }
+        self._following = following = Following(journal, logs, settings.markets)
+        self._exits = PositionExits(
+            session, journal, logs, self._processes, self._executor, following
+        )
+        self.runners = {market.model_id: self._new_runner(market) for market in settings.markets}
         for model in sorted(set(journal.models_with_pending_signals()) - set(self.runners)):
-            market = stored_market(journal, model)
-            self.runners[model] = MarketRunner(market, *parts, is_retired=True)
+            self.runners[model] = self._new_runner(stored_market(journal, model), is_retired=True)
         self._lost_journal = LostJournalGuard(journal, logs, self._halts)
         self._quote_wait = QuoteWait(session)
         self._left_open = journal.note(LEFT_OPEN) or []
@@ -115,8 +118,17 @@ class Service:
     def _started(self) -> list[MarketRunner]:
         return [runner for runner in self.runners.values() if runner.is_started]
 
+    def _new_runner(self, market: Market, is_retired: bool = False) -> MarketRunner:
+        parts = (market, self.session, self._store, self._processes, self._executor, self._exits)
+        if market.follows_expert:
+            return ExpertRunner(self._following, *parts, is_retired)
+        return MarketRunner(*parts, is_retired)
+
     def _poll(self, account: Account) -> None:
         self._announce(account)
+        if not (self._is_patient or self.journal.accounts_with_live_orders()):
+            for market in self.settings.markets:
+                check_hedging(market, account)
         quotes = self._read_quotes()
         self._is_patient = True
         with self._attempt("requests"):
@@ -182,6 +194,7 @@ class Service:
             elif action == "resume":
                 self._halts.resume(account)
                 self._lost_journal.resume()
+                self._following.resume()
                 self.logs.info("resumed", "Resumed, as you asked.")
             else:
                 flatten = action == "flatten" or self._halts.pause == FLATTENING

@@ -13,6 +13,7 @@ from bot.execution.executor import Executor
 from bot.execution.pricing import Pricer
 from bot.execution.session import Session
 from bot.execution.tracker import add_trade_event
+from bot.fills.plans import Plans
 from bot.journal.records import ACCEPTED, OrderRecord, SignalRecord
 from bot.learning.gate import Skip
 from bot.learning.online_filter import Candidate
@@ -22,6 +23,7 @@ from bot.live.feed.recent_costs import RecentCosts
 from bot.live.models.model import Model, signal_records
 from bot.live.models.store import ModelStore
 from bot.market.account import Account
+from bot.market.bars import Floats
 from bot.market.symbols import Quote
 from bot.strategy.signals import Signals
 
@@ -57,20 +59,25 @@ class Trader:
         usual, opening = spreads_around(self.costs.prices(bars, closed.forming), np.array([0]))
         if len(bars) == 1 and _is_charged(market, terms.spec.point, quote):
             opening[:] = quote.ask - quote.bid
+        records = self.judge(signals, plans, known_costs(market, plans, usual, opening))
+        if self._age is None or self._age.opens != opens:
+            self._age = SignalAge(session, market, records[0].side, opens)
+        return [Entry(market, terms.spec, record, self._age) for record in records]
+
+    def judge(self, signals: Signals, plans: Plans, cost_r: Floats) -> list[SignalRecord]:
+        """Put planned signals to the model and the gate."""
+        market, journal = self.market, self.store.journal
         told = [
             *map(
                 Candidate,
                 signals.features.tolist(),
                 break_even_rates(market, plans).tolist(),
-                known_costs(market, plans, usual, opening).tolist(),
+                cost_r.tolist(),
                 [journal.unlabelled(market.model_id, side) for side in signals.side.tolist()],
             )
         ]
         opinions = map(self.model.filter.score, told)
-        records = list(signal_records(market, signals, plans, told, opinions, ACCEPTED))
-        if self._age is None or self._age.opens != opens:
-            self._age = SignalAge(session, market, records[0].side, opens)
-        return [Entry(market, terms.spec, record, self._age) for record in records]
+        return list(signal_records(market, signals, plans, told, opinions, ACCEPTED))
 
     def trade(self, entry: Entry, quote: Quote, forming: int) -> bool:
         """Decide on a signal, journal it, then send its order. False means: ask at a later poll."""
@@ -87,29 +94,31 @@ class Trader:
                     return False
                 decision = self.executor.builder.build(entry)
         if isinstance(decision, Skip):
-            self.skip(signal, decision)
+            self.skip(replace(entry, signal=signal), decision)
         else:
-            self._record(signal, decision)
+            self._record(replace(entry, signal=signal), decision)
             if decision:
                 self.executor.send(entry, decision)
         return True
 
-    def skip(self, signal: SignalRecord, why: Skip) -> None:
+    def skip(self, entry: Entry, why: Skip) -> None:
         """Journal a signal that is not traded. The gate's own refusal comes before `why`."""
-        if signal.reason == ACCEPTED:
+        if (signal := entry.signal).reason == ACCEPTED:
             signal = replace(signal, reason=why.reason, detail=why.detail)
-        self._record(signal, None)
+        self._record(replace(entry, signal=signal), None)
 
     def _waits_for_an_exit(self, age: SignalAge) -> bool:
         patience = min(_EXIT_SECONDS, self.market.risk.max_signal_age_seconds / 2)
         is_young = self.session.clock.now - age.start < patience
         return is_young and self.exits.are_under_way(self.market, age.opens)
 
-    def _record(self, signal: SignalRecord, order: OrderRecord | None) -> None:
+    def _record(self, entry: Entry, order: OrderRecord | None) -> None:
         """Journal a signal and the intent to trade it together, before anything is sent."""
-        journal = self.store.journal
+        journal, signal = self.store.journal, entry.signal
         with journal.transaction():
             journal.add_signal(signal)
+            if entry.program:
+                journal.add_program_position(entry.program)
             journal.set_last_bar(signal.model, max(signal.bar_time, self.model.last_bar))
             if order:
                 journal.add_order(order)

@@ -103,6 +103,10 @@ class PaperBroker(Broker):
         self.paper = PaperAccount(terminal, settings, file, host, utc_offset, logs)
         super().__init__(PaperTerminal(terminal, self.paper), settings.terminal)
 
+    @property
+    def real(self) -> Broker:
+        return self.paper.reader
+
     def deals_showing_costs(self, server_time: float) -> list[Deal]:
         """Add the real account's, from which a live bot would know its commission."""
         return self.paper.reader.deals_since(server_time) + self.deals_since(server_time)

@@ -245,10 +245,17 @@ class SimulatedTerminal:
         return tuple(deal for deal in deals if deal.time <= known)
 
     @_call()
-    def history_orders_get(self, *, ticket: int) -> tuple[Any, ...]:
-        order = self.books.past_orders.get(ticket)
+    def history_orders_get(self, *dates: Any, ticket: int | None = None) -> tuple[Any, ...]:
+        past = self.books.past_orders
+        if len(dates) == 2:
+            since, until = map(arguments.date, dates)
+            orders = [order for order in past.values() if since <= order.time_setup <= until]
+        elif ticket is not None and not dates:
+            orders = [past[ticket]] if ticket in past else []
+        else:
+            raise CallError(mt5.RES_E_INVALID_PARAMS, "Invalid arguments")
         known = self._last_contact() - self.faults.history_delay
-        return (order,) if order and order.time_done <= known else ()
+        return tuple(order for order in orders if order.time_done <= known)
 
     # What it knows
 

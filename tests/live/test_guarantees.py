@@ -235,5 +235,5 @@ def test_a_dry_run_sends_no_request(make_world):
     assert "max_bars" in [event["exit_reason"] for event in world.events("labelled")]
     assert calls.isdisjoint({"order_send", "order_check"})
     assert len(world.books.deals) == 1  # its deposit
-    for call in ("order_send", "order_check", "login", "positions_get"):
+    for call in ("order_send", "order_check", "login"):
         assert not hasattr(ReadOnlyTerminal(world.terminal), call)

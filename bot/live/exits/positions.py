@@ -1,7 +1,6 @@
 """Has the exits of every open position watched, whichever settings it was opened under."""
 
 from contextlib import suppress
-from functools import partial
 
 from bot.config.market import Market
 from bot.errors import DamagedJournalError
@@ -11,8 +10,12 @@ from bot.journal.journal import Journal
 from bot.journal.records import OrderRecord
 from bot.live.exits.rules import stored_market
 from bot.live.exits.watcher import ExitWatcher
+from bot.live.expert.copy_exits import CopyWatcher
+from bot.live.expert.following import Following
 from bot.live.functions.processes import FunctionProcesses
 from bot.ops.logs import Logs
+
+Watcher = ExitWatcher | CopyWatcher
 
 
 class PositionExits:
@@ -23,26 +26,31 @@ class PositionExits:
         logs: Logs,
         processes: FunctionProcesses,
         executor: Executor,
+        following: Following,
     ) -> None:
-        self._journal, self._executor = journal, executor
-        self._new_watcher = partial(
-            ExitWatcher, session=session, journal=journal, logs=logs, processes=processes
-        )
-        self._watchers: dict[str, ExitWatcher | None] = {}  # None for a fixed bracket
+        self._journal, self._executor, self._following = journal, executor, following
+        self._session, self._logs, self._processes = session, logs, processes
+        self._watchers: dict[str, Watcher | None] = {}  # None for a fixed bracket
 
-    def watched(self) -> list[tuple[ExitWatcher, list[OrderRecord]]]:
+    def watched(self) -> list[tuple[Watcher, list[OrderRecord]]]:
         """Return each watcher that has open positions, with their orders."""
         found = []
         for model in sorted({order.model for order in self._executor.held} - self._watchers.keys()):
             with suppress(DamagedJournalError):  # the service reports it, and the others go on
-                market = stored_market(self._journal, model)
-                self._watchers[model] = self._new_watcher(market) if market.manages_trades else None
+                self._watchers[model] = self._new_watcher(stored_market(self._journal, model))
         for model, watcher in self._watchers.items():
             if watcher and (orders := [o for o in self._executor.held if o.model == model]):
                 found.append((watcher, orders))
             elif watcher:
                 watcher.rest()
         return found
+
+    def _new_watcher(self, market: Market) -> Watcher | None:
+        if market.follows_expert:
+            return CopyWatcher(market, self._session, self._journal, self._following)
+        if market.manages_trades:
+            return ExitWatcher(market, self._session, self._journal, self._logs, self._processes)
+        return None
 
     def are_under_way(self, market: Market, forming: int) -> bool:
         """Say whether a position in the way of a market's entry may be about to close."""

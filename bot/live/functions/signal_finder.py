@@ -1,5 +1,8 @@
 """Finds a bar's signal, and keeps count of the failures of a market's own functions."""
 
+from collections.abc import Callable
+from typing import TypeVar
+
 from bot.config.market import Market
 from bot.market.bars import Bars
 from bot.market.timeframes import iso
@@ -9,6 +12,8 @@ from bot.strategy.signals import Signals
 
 NANS_THAT_ARE_A_FAULT = 3  # skipped bars, with no value in between
 
+Found = TypeVar("Found")
+
 
 class SignalFinder:
     def __init__(self, market: Market, logs: Logs) -> None:
@@ -17,10 +22,14 @@ class SignalFinder:
         self._skipped = 0  # bars since it last worked
 
     def latest(self, bars: Bars) -> Signals | None:
-        """Return the last bar's signal, as one row. A failure costs it, and warns once."""
+        """Return the last bar's signal, as one row."""
+        return self.attempt(bars, lambda: self._strategy.last_signal(bars) or None)
+
+    def attempt(self, bars: Bars, find: Callable[[], Found | None]) -> Found | None:
+        """Run the functions for the last of `bars`. A failure costs its signal, and warns once."""
         logs, name = self._logs, self._name
         try:
-            signal = self._strategy.last_signal(bars) or None
+            signal = find()
         except FunctionError as error:
             self._skipped += 1
             is_fault = not isinstance(error, NoValueError) or self._skipped >= NANS_THAT_ARE_A_FAULT

@@ -85,7 +85,7 @@ def log_expectations(
         kept = np.array([not opinion.refusal for opinion in opinions])
         trades = Outcomes.of(entry_time=times, exit_time=until, held_until=until, r=0.0)
         taken = int(within_limit(trades, kept, market.risk.max_positions).sum())
-        months = (times[-1] - times[0]) / _MONTH
+        months = max(times[-1] - times[0], market.timeframe.seconds) / _MONTH
         found, traded = len(records) / months, taken / months
         text += f"Expect about {found:,.0f} signals and {traded:,.0f} trades a month."
     logs.info(

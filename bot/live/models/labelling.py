@@ -45,9 +45,9 @@ class Labeller:
     def learn_before(self, moment: int) -> None:
         """Learn the trades that ended before the bar that opens at `moment`."""
 
-        def exit_bar_then_signal_bar(each: tuple[EndedTrade, SignalRecord]) -> tuple[int, int]:
+        def exit_bar_then_signal_bar(each: tuple[EndedTrade, SignalRecord]) -> tuple[int, ...]:
             exit_bar = (each[0].known_at - moment) // self._model.market.timeframe.seconds
-            return exit_bar, each[1].bar_time
+            return exit_bar, each[1].bar_time, each[1].program_position
 
         due = [
             (t, self._journal.signal(t.signal)) for t in self._ended.values() if t.known_at < moment

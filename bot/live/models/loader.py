@@ -1,6 +1,7 @@
 """Gives a market its model at start-up: the stored one, or a new one pre-trained on history."""
 
 from dataclasses import asdict, dataclass, replace
+from functools import partial
 
 from bot.config.market import Market
 from bot.decision.planning import Terms, check_costs
@@ -8,6 +9,7 @@ from bot.execution.pricing import Pricer
 from bot.execution.session import Session
 from bot.fills.spreads import is_raw_spread
 from bot.live.exits.rules import keep_source
+from bot.live.expert.pretraining import pretrain_on_trades
 from bot.live.feed.closed_bars import ClosedBars, History
 from bot.live.feed.recent_costs import RecentCosts
 from bot.live.functions.lookahead_check import LookaheadCheck
@@ -80,7 +82,10 @@ class ModelLoader:
         if history is None:
             return None
         try:
-            model = pretrain(self.store, market, terms, history, seed)
+            learn = partial(pretrain_on_trades, self.session.broker)
+            model = (learn if market.follows_expert else pretrain)(
+                self.store, market, terms, history, seed
+            )
         except StillRunningError:
             self._in_use = history
             raise

@@ -1,7 +1,9 @@
 """A new model's first lessons, from the terminal's history."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,9 +12,11 @@ from bot.decision.costs import known_costs, spreads_around
 from bot.decision.planning import Terms, spread_terms
 from bot.errors import TerminalError
 from bot.execution.session import Session
+from bot.fills.outcomes import Outcomes
+from bot.fills.plans import Plans
 from bot.fills.prices import Prices
 from bot.journal.journal import Journal
-from bot.journal.records import HISTORY, LabelRecord, StartRecord
+from bot.journal.records import HISTORY, LabelRecord, SignalRecord, StartRecord
 from bot.learning.weights_file import Checkpoint, Period
 from bot.live.feed.closed_bars import History
 from bot.live.models.model import (
@@ -25,14 +29,27 @@ from bot.live.models.model import (
 )
 from bot.live.models.store import ModelStore, mark_priced
 from bot.market.bars import Bars
-from bot.market.columns import Bools
 from bot.market.spacing import longer_bars
 from bot.market.timeframes import DAY, iso
 from bot.ops.logs import Logs
 from bot.research.market_data import MarketData, PastSignals
-from bot.research.replay import replay
+from bot.research.replay import Examples, replay
+from bot.strategy.signals import Signals
 
 _CLOCKS_DIFFER = DAY  # at most, between a file and the server
+
+
+class Past(NamedTuple):
+    """The signals to learn from, with a row for each in every table."""
+
+    signals: Signals
+    plans: Plans
+    outcomes: Outcomes
+    examples: Examples
+
+    def after(self, bar_time: int) -> "Past":
+        rows = self.signals.bar_time > bar_time
+        return Past(self.signals[rows], self.plans[rows], self.outcomes[rows], self.examples[rows])
 
 
 def find_seed(store: ModelStore, session: Session, market: Market) -> Checkpoint | None:
@@ -73,31 +90,40 @@ def pretrain(
     past.examples.cost_r[:] = known_costs(
         market, past.plans, *spreads_around(prices, past.signals.bar)
     )
+    tables = Past(past.signals, past.plans, past.outcomes, past.examples)
+
+    def add_signal(row: int, signal: SignalRecord) -> str:
+        journal.add_signal(signal)
+        return signal.id
+
     with journal.transaction():
         journal.drop_model(market.model_id)
         journal.add_model(start, last_bar)
         mark_priced(journal, market.model_id)
         journal.add_bars(market.name, bars.tolist())
-        start = _learn(journal, start, past, rows=past.signals.bar_time > after)
+        start = learn_past(journal, start, tables.after(after), add_signal)
     model = Model(journal, start, last_bar)
     if seed and seed.trained_on:
-        _log_seed(store.logs, model, seed, seed.trained_on)
+        log_seed(store.logs, model, seed, seed.trained_on)
     else:
         _log_pretraining(store.logs, model, bars, left_out=len(given) - len(bars))
     return model
 
 
-def _learn(journal: Journal, start: StartRecord, past: PastSignals, rows: Bools) -> StartRecord:
-    """Replay some past signals from `start`, and journal it all. Return the start it ends on."""
-    market, sieve, counts = past.data.market, filter_at(start), [start.labels]
-    examples, outcomes = past.examples[rows], past.outcomes[rows]
+def learn_past(
+    journal: Journal, start: StartRecord, past: Past, add: Callable[[int, SignalRecord], str]
+) -> StartRecord:
+    """Replay past signals from `start`, and journal it all. Return the start that it ends on.
+
+    `add` journals the signal of a row, and returns its id.
+    """
+    market, sieve, counts = start.market, filter_at(start), [start.labels]
+    examples, outcomes = past.examples, past.outcomes
     opinions, lessons = replay(sieve, examples, on_label=lambda _: counts.append(sieve.labels))
-    given = past.signals[rows], past.plans[rows], each_candidate(examples, opinions)
-    signals = list(signal_records(market, *given, each_opinion(opinions), HISTORY))
-    for signal in signals:
-        journal.add_signal(signal)
+    given = past.signals, past.plans, each_candidate(examples, opinions), each_opinion(opinions)
+    ids = [add(*each) for each in enumerate(signal_records(market, *given, HISTORY))]
     for row, (before, after) in zip(lessons.row, pairwise(counts), strict=True):
-        place = (start.model, start.number, before + 1, signals[row].id)
+        place = (start.model, start.number, before + 1, ids[row])
         label, r, time = outcomes.label[row], outcomes.r[row], outcomes.known_time[row]
         journal.add_label(LabelRecord(*place, float(label), "shadow", float(r), int(time)))
         if not after:  # the label raised the alarm, which reset the model
@@ -121,7 +147,7 @@ def _log_pretraining(logs: Logs, model: Model, bars: Bars, left_out: int) -> Non
     logs.info("pretrained", message, **market.log_fields, **counts)
 
 
-def _log_seed(logs: Logs, model: Model, seed: Checkpoint, saw: Period) -> None:
+def log_seed(logs: Logs, model: Model, seed: Checkpoint, saw: Period) -> None:
     logs.info(
         "seed_imported",
         f"{model.market.name}: starts from the model trained on {iso(saw.first)[:10]} to "

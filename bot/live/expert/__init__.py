@@ -1,0 +1,1 @@
+"""Following an Expert Advisor: its entries are signals, and the bot trades copies of them."""

@@ -1,0 +1,74 @@
+"""A followed market's first lessons, from the program's trades in the account's history."""
+
+from functools import partial
+
+from bot.broker.adapter import Broker
+from bot.config.market import Market
+from bot.decision.planning import Terms, spread_terms
+from bot.fills.prices import Prices
+from bot.journal.records import SignalRecord
+from bot.learning.weights_file import Checkpoint
+from bot.live.expert.copy_shadows import with_result
+from bot.live.expert.program import deals_by_position, entry_of
+from bot.live.feed.closed_bars import History
+from bot.live.models.model import Model, starting_point
+from bot.live.models.pretraining import Past, learn_past, log_seed
+from bot.live.models.store import ModelStore, mark_priced
+from bot.market.spacing import longer_bars
+from bot.research.copies import past_copies
+
+
+def pretrain_on_trades(
+    broker: Broker,
+    store: ModelStore,
+    market: Market,
+    terms: Terms,
+    closed: History,
+    seed: Checkpoint | None,
+) -> Model:
+    """Create a model from the entries in the closed bars. A `seed` learns those after its own."""
+    journal, asked, magic = store.journal, market.model.pretrain_bars, market.signal.magic
+    newest = int(closed.bars["time"][-1]) if len(closed.bars) else closed.forming - 1
+    bars = closed.bars[-asked:] if asked else closed.bars[:0]
+    bars = bars[~longer_bars(bars["time"], market.timeframe)]
+    start, after = starting_point(market), -1
+    if seed:
+        start, after = starting_point(market, seed.start, seed.labels, seed.state), seed.last_bar
+    account = broker.real.account().key
+    history = broker.real.deals_with_levels(bars["time"][0]) if len(bars) else []
+    deals = deals_by_position(history, market.symbol)
+    entries = [*filter(None, map(partial(entry_of, magic=magic), deals.values()))]
+    entries.sort(key=lambda each: (each.trade.time, each.position_id))
+    past = None
+    if entries:
+        prices = Prices(bars, spread_terms(market, terms))
+        found = past_copies(market, terms, bars, prices, [each.trade for each in entries])
+        past = Past(*found[1:]).after(after)
+        entries = [entries[row] for row in found.rows[found.signals.bar_time > after].tolist()]
+
+    def add_signal(row: int, signal: SignalRecord) -> str:
+        signal, position = entries[row].records(signal, account)
+        if not entries[row].trade.share_left:
+            own = deals[position.position_id]
+            position = with_result(position, own, signal.plan, terms.lot_value)
+        journal.add_signal(signal)
+        journal.add_program_position(position)
+        return signal.id
+
+    with journal.transaction():
+        journal.drop_model(market.model_id)
+        journal.add_model(start, max(newest, after))
+        mark_priced(journal, market.model_id)
+        journal.add_bars(market.name, bars.tolist())
+        start = learn_past(journal, start, past, add_signal) if past else start
+    model = Model(journal, start, max(newest, after))
+    if seed and seed.trained_on:
+        log_seed(store.logs, model, seed, seed.trained_on)
+    else:
+        message = (
+            f"{market.name}: the account has {len(entries):,} trades with magic number {magic} in "
+            f"the last {len(bars):,} bars, which gave {model.labels:,} labels."
+        )
+        counts = {"bars": len(bars), "bars_asked": asked, "labels": model.labels}
+        store.logs.info("pretrained", message, **market.log_fields, **counts)
+    return model

@@ -1,0 +1,322 @@
+"""Following an Expert Advisor. The ATR is 0.001, the spread 0.0001, and a bid of 1.1 the price."""
+
+import pytest
+
+from bot.config.settings import Settings
+from bot.errors import InputError
+from tests.expert_advisor import FOLLOWS, PROGRAM, ExpertAdvisor
+from tests.world import BUY, HISTORY, MAGIC, SELL, feed, scripted
+
+
+@pytest.fixture
+def follow(make_world):
+    def start(listing=None, bars=None, **settings):
+        settings = {"signal": FOLLOWS, "risk": {"max_positions": 3}} | settings
+        world = make_world(
+            feed(scripted() if bars is None else bars, **(listing or {})), **settings
+        )
+        world.next_bar(3)
+        world.wait(600)
+        world.start()
+        world.wait(1)
+        return world, ExpertAdvisor(world.books)
+
+    return start
+
+
+def copies(world):
+    return [held for held in world.positions if held.magic == MAGIC]
+
+
+def entered(world, program, *args, **levels):
+    original = program.open(*args, **levels)
+    world.wait(1)
+    return original, copies(world)[-1]
+
+
+def label(world):
+    world.next_bar()
+    return world.event("labelled")
+
+
+def test_an_entry_is_copied_at_the_next_poll_with_its_levels_and_the_bots_size(follow):
+    world, program = follow()
+    original, copy = entered(world, program, stop=1.0981, target=1.1041)
+
+    # 0.5% of 10,000 is 50, and a lot loses 200 from the ask of 1.1001 to the stop.
+    assert (copy.side, copy.lots, copy.stop, copy.target) == (BUY, 0.24, 1.0981, 1.1041)
+    assert world.event("signal")["program_position"] == original.id
+    world.wait(1, polls=3)
+    assert len(world.sent) == 1
+
+
+def test_a_program_with_no_stop_is_copied_with_one_of_stop_atr_and_no_target(follow):
+    world, program = follow()
+    _, copy = entered(world, program, SELL)
+
+    assert (copy.stop, copy.target) == (1.1015, 0.0)
+
+
+def test_the_copy_closes_with_the_program_and_is_labelled_from_its_own_deals(follow):
+    world, program = follow({"slippage_points": 2})
+    original, _ = entered(world, program, stop=1.0981)
+    world.quote(1.1011, 1.1012)
+    program.close(original)
+    world.wait(1)
+
+    assert world.positions == []
+    found = label(world)
+    assert (found["source"], found["exit_reason"]) == ("deals", "program_closed")
+    assert found["r"] == pytest.approx((100 - 4) / 200)
+
+
+def test_several_entries_in_one_bar_are_each_copied_once_across_a_kill(follow):
+    world, program = follow()
+    program.open(), program.open(), program.open(SELL)
+    world.kill_at_a_request(lambda: world.wait(1), reaches_the_server=True)
+    world.start()
+    world.wait(1, polls=3)
+
+    assert [held.side for held in copies(world)] == [BUY, BUY, SELL]
+
+
+@pytest.mark.parametrize("is_down", [False, True])
+def test_a_part_close_is_followed_in_proportion(follow, is_down):
+    world, program = follow()
+    original, copy = entered(world, program, lots=0.04, stop=1.0981)
+    if is_down:
+        world.kill()
+    program.close(original, 0.01)
+    world.start() if is_down else world.wait(1)
+
+    assert copy.lots == 0.18
+
+
+@pytest.mark.parametrize("is_killed", [False, True])
+def test_a_part_close_that_fills_late_is_not_sent_twice(follow, is_killed):
+    world, program = follow()
+    original, copy = entered(world, program, lots=0.04, stop=1.0981)
+    world.next_order(retcode=None, after=90)
+    program.close(original, 0.01)
+    world.wait(1)
+    if is_killed:
+        world.kill()
+        world.start()
+    world.wait(10, polls=80)
+
+    assert copy.lots == 0.18
+
+
+def test_a_close_while_the_bot_is_down_is_followed_at_its_start_even_if_paused_and_replaced(follow):
+    world, program = follow()
+    original, _ = entered(world, program)
+    world.ask("pause")
+    world.kill()
+    world.next_bar(2)
+    program.close(original)
+    world.settings["signal"] = {"kind": "ema_cross"}
+    world.start()
+
+    assert world.positions == []
+    world.wait(1, polls=3)
+    assert label(world)["exit_reason"] == "program_closed"
+
+
+def test_a_close_is_followed_although_the_deal_history_lags(follow):
+    world, program = follow()
+    original, _ = entered(world, program)
+    world.faults.history_delay = 3000
+    program.close(original)
+    world.wait(1, polls=4)
+
+    assert world.positions == []
+
+
+def test_a_stop_is_followed_only_where_it_tightens_and_a_target_anywhere(follow):
+    world, program = follow()
+    original, copy = entered(world, program, stop=1.0981, target=1.1041)
+    for stop, target, wanted in [(1.099, 1.105, 1.099), (1.097, 0.0, 1.099), (0.0, 1.103, 1.099)]:
+        program.modify(original, stop, target)
+        world.wait(1)
+        assert (copy.stop, copy.target) == (wanted, target)
+
+    assert not world.logged("not_following")
+    assert all(request.position in (0, copy.ticket) for request in world.sent)
+
+
+@pytest.mark.parametrize("is_traded", [True, False])
+def test_a_program_that_sits_through_a_dip_teaches_a_loss(follow, is_traded):
+    bars = scripted()
+    bars["low"][HISTORY + 4] = 1.098
+    world, program = follow(bars=bars, gate={"threshold": 0 if is_traded else "break_even"})
+    original = program.open()
+    world.wait(1)
+    world.next_bar(2)
+    world.quote(1.1021, 1.1022)
+    program.close(original)
+
+    assert label(world)["r"] == pytest.approx(-1)
+    (alone,) = world.journal.program_positions(world.model.market.model_id)
+    assert (alone.profit, alone.r) == (2.0, pytest.approx(200 / 150))
+
+
+def test_a_refused_entry_is_labelled_with_its_part_closes_and_the_copys_costs(follow):
+    costs = {"commission_per_lot": 7, "slippage_points": 3}
+    world, program = follow(gate={"threshold": "break_even"}, costs=costs)
+    original = program.open(lots=0.04, stop=1.0981)
+    world.quote(1.1005, 1.1006)
+    program.close(original, 0.01)
+    world.quote(1.1001, 1.1002)
+    program.close(original)
+
+    assert label(world)["r"] == pytest.approx((40 / 4 - 7 - 6) / 200)
+    assert (world.reasons, world.sent) == (["warming_up"], [])
+
+
+def test_an_entry_made_while_the_bot_was_down_is_learned_with_its_first_stop(follow):
+    world, program = follow()
+    world.stop()
+    original = program.open(stop=1.0981)
+    world.next_bar()
+    program.modify(original, stop=1.099)
+    world.start()
+    world.wait(1)
+    world.quote(1.1003, 1.1004)
+    program.close(original)
+
+    assert label(world)["r"] == pytest.approx(20 / 200)
+    assert (world.reasons, world.sent) == (["late"], [])
+
+
+@pytest.mark.parametrize(("bid", "reason"), [(1.1001, "accepted"), (1.1002, "price_ran")])
+def test_an_entry_is_not_followed_once_the_price_has_run_a_tenth_of_the_stop(follow, bid, reason):
+    world, program = follow()
+    program.open()
+    world.quote(bid, bid + 0.0001)
+
+    assert world.reasons == [reason]
+
+
+def test_an_entry_in_the_last_second_of_a_bar_is_followed_in_the_next(follow):
+    world, program = follow()
+    world.exchange.wait(3599 - world.exchange.now % 3600)
+    entered(world, program)
+
+    assert world.event("signal")["bar_time"].endswith("T02:00:00")
+
+
+def test_adding_to_a_loser_stops_the_following_until_the_user_resumes(follow):
+    world, program = follow()
+    first, _ = entered(world, program)
+    world.quote(1.0996, 1.0997)
+    second = program.open()
+    world.wait(1)
+    (alert,) = world.logged("not_following")
+    assert (alert["level"], "to a losing buy" in alert["message"]) == ("warning", True)
+
+    world.restart()
+    program.close(first), program.close(second)
+    program.close(program.open(SELL))
+    world.wait(1, polls=2)
+    assert world.positions == []
+    world.ask("resume")
+    entered(world, program)
+    assert world.reasons == ["accepted", "not_following", "not_following", "accepted"]
+
+
+@pytest.mark.parametrize("touch", ["close", "part", "stop", "looser stop", "target"])
+def test_a_program_that_touches_a_copy_is_not_followed(follow, touch):
+    world, program = follow()
+    _, copy = entered(world, program)
+    {
+        "close": lambda: program.close(copy),
+        "part": lambda: program.close(copy, 0.01),
+        "stop": lambda: program.modify(copy, stop=1.099),
+        "looser stop": lambda: program.modify(copy, stop=1.09),
+        "target": lambda: program.modify(copy, target=1.11),
+    }[touch]()
+    world.wait(1)
+    program.open(SELL)
+    world.wait(1, polls=2)
+
+    assert world.reasons == ["accepted", "not_following"]
+    assert f"#{copy.id}" in world.logged("not_following")[0]["message"]
+    assert copy.stop >= 1.0986
+    world.ask("resume")
+    entered(world, program, SELL)
+    assert world.reasons[-1] == "accepted"
+
+
+def test_a_copy_closed_by_hand_and_other_programs_trades_change_nothing(follow):
+    world, program = follow()
+    _, copy = entered(world, program)
+    world.books.close(copy)
+    ExpertAdvisor(world.books, magic=PROGRAM + 1).open()
+    world.trade_by_hand(SELL, 0.01)
+    world.wait(1, polls=2)
+
+    assert (world.reasons, world.logged("not_following")) == (["accepted"], [])
+
+
+def test_flatten_leaves_the_programs_position(follow):
+    world, program = follow()
+    original, _ = entered(world, program)
+    world.ask("flatten")
+    world.wait(1, polls=2)
+
+    assert world.positions == [original]
+    assert world.logged("flattened")
+
+
+def test_a_netting_account_is_refused_with_the_reason(make_world):
+    world = make_world(account={"netting": True}, signal=FOLLOWS)
+
+    with pytest.raises(InputError, match=r"netting account.*would merge"):
+        world.start()
+
+
+def test_a_dry_run_follows_the_real_accounts_program_on_paper(follow):
+    world, program = follow(is_dry=True)
+    original = program.open(lots=0.02, stop=1.0981)
+    world.wait(1, polls=2)
+    (copy,) = world.paper.positions.values()
+    program.close(original, 0.01)
+    world.wait(1)
+    assert [held.lots for held in world.paper.positions.values()] == [0.12]
+
+    program.close(original)
+    world.wait(1)
+    assert (world.paper.positions, world.sent, copy.stop) == ({}, [], 1.0981)
+
+
+def test_the_model_starts_from_the_accounts_history_and_finishes_an_open_trade(make_world):
+    world = make_world(signal=FOLLOWS)
+    program = ExpertAdvisor(world.books)
+    for _ in range(3):
+        world.next_bar()
+        program.close(program.open(stop=1.09))
+    original = program.open()
+    world.next_bar(2)
+    world.start()
+    world.wait(1)
+    assert (world.model.labels, world.events()) == (3, [])
+
+    program.close(original)
+    world.next_bar()
+    assert world.model.labels == 4
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"signal": {"kind": "expert"}}, "needs the Expert Advisor's magic number"),
+        ({"service": {"magic": PROGRAM}}, "both have the magic number"),
+        ({"risk": {"trail_atr": 2}}, "cannot also use risk.trail_atr"),
+        ({"markets": [{"symbol": "A", "timeframe": t} for t in ("H1", "M5")]}, "twice"),
+    ],
+)
+def test_settings_that_cannot_follow_a_program_are_refused(settings, message):
+    usual = {"signal": FOLLOWS, "markets": [{"symbol": "EURUSD", "timeframe": "H1"}]}
+
+    with pytest.raises(ValueError, match=message):
+        Settings.model_validate(usual | settings)
