@@ -74,6 +74,12 @@ def checked_balance(balance: float) -> float:
     return round(float(balance), 2)
 
 
+def checked_shift(shift: float) -> float:
+    if not (isinstance(shift, int | float) and abs(shift) <= 24):
+        raise InputError(f"--shift {shift}: give hours from -24 to 24.")
+    return shift
+
+
 def yes_or_no(name: str, value: bool) -> bool:
     if value not in (True, False):
         raise InputError(f"{name}={value!r}: give True or False. Its values belong in settings=.")

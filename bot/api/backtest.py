@@ -19,7 +19,7 @@ from bot.research.backtest.run import Backtest
 from bot.research.backtest.summary import backtest_summary
 from bot.research.backtest.timeline import BALANCE, AccountRules
 from bot.research.backtest.trade_log import check_destination, write_events
-from bot.research.inputs import check_length, load_market, name_of
+from bot.research.inputs import check_length, check_own_signals, load_market, name_of
 from bot.research.market_data import MarketData
 
 
@@ -98,6 +98,7 @@ def _read(
 ) -> _Input:
     source = arguments.source_of(bars)
     file, data, notes = load_market(settings, source, symbol, date_order, files=files)
+    check_own_signals(data.market)
     check_length(source, file, data.market)
     steps, tick_notes = arguments.steps_of(ticks, file, date_order)
     return _Input(name_of(source), file, data._replace(steps=steps), notes + tick_notes)

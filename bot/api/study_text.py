@@ -1,4 +1,4 @@
-"""The results of `walkforward` and `audit`, as the commands print them."""
+"""The results of `walkforward`, as the command prints them."""
 
 from collections.abc import Iterator
 
@@ -19,13 +19,13 @@ def _paragraphs(method: str, summary: Result) -> Iterator[str]:
     yield answers.tried_text(summary)
     yield "\n".join([method, *(f"Note: {note}" for note in answers.notes(results))])
     if len(results) == 1:
-        yield from _tables(tables(results[0]))
+        yield from table_texts(tables(results[0]))
         yield f"The verdict applies to these settings:\n{results[0]['settings'].rstrip()}"
     else:
-        yield from _tables(answers.overviews(summary))
+        yield from table_texts(answers.overviews(summary))
         yield answers.OVERVIEW_MEANING
         if choices := answers.choice_tables(summary):
-            yield from _tables(choices)
+            yield from table_texts(choices)
             yield answers.CHOICE_MEANING
         for result in filter(passed_runs, results):
             yield f"{result['name']} passed with these settings:\n{result['settings'].rstrip()}"
@@ -33,7 +33,7 @@ def _paragraphs(method: str, summary: Result) -> Iterator[str]:
     yield f"Recommendation: {summary['recommendation']}"
 
 
-def _tables(grids: dict[str, Grid]) -> Iterator[str]:
+def table_texts(grids: dict[str, Grid]) -> Iterator[str]:
     for title, grid in grids.items():
         first, *widths = (max(map(len, column)) for column in zip(*grid, strict=True))
         rows = ([name.ljust(first), *map(str.rjust, cells, widths)] for name, *cells in grid)

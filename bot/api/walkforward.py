@@ -185,4 +185,5 @@ def _variants(file: BarFile, choices: dict[str, Settings], vary: Any) -> Iterato
     for name, rules in choices.items():
         base = rules.market(file.symbol, file.timeframe)
         for change, varied in variants(base, vary, folder=Path(name).parent):
+            inputs.check_own_signals(varied)
             yield _Variant(f"{name if len(choices) > 1 else ''} {change}".strip(), rules, varied)

@@ -89,9 +89,11 @@ def walkforward(
 
 def audit(
     trades: Annotated[
-        Path, typer.Argument(help="An MT5 report (.xlsx, .html or .csv), or the word 'terminal'.")
+        Path, typer.Argument(help="A report or list of trades, or the word 'terminal'.")
     ],
-    bars: Annotated[Path, typer.Argument(help="A bar file that covers the trades.")],
+    bars: Annotated[
+        list[Path], typer.Argument(help="Bars that cover the trades: a file for each symbol.")
+    ],
     magic: Annotated[
         int | None,
         typer.Option(min=0, metavar="N", help="Only positions opened with this magic number."),
@@ -107,7 +109,7 @@ def audit(
     config: OptionalConfig = None,
     as_json: Json = False,
 ) -> None:
-    """Judge another program's trades, and whether the filter would have helped."""
+    """Judge an Expert Advisor's trades, and whether to follow it with the filter."""
     _call("audit", **locals())
 
 

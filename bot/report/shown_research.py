@@ -8,7 +8,6 @@ import numpy as np
 
 from bot.config.market import Market
 from bot.evaluation.statistics import within_limit
-from bot.files.bars import BarFile
 from bot.fills.outcomes import Outcomes
 from bot.learning.gate import Skip
 from bot.market.bars import Floats
@@ -75,28 +74,30 @@ def shown_study(name: str, job: Job) -> ShownMarket:
     return _on_bars(name, past, past.outcomes, skips, effects, columns)
 
 
-def shown_audit(name: str, audit: Audit, file: BarFile) -> ShownMarket:
-    """Another program's trades have no known stop. Those that the filter keeps count as taken."""
-    market, cases, (signals, profit, lots) = audit.market, audit.cases, audit.trades
+def shown_audit(name: str, audit: Audit) -> ShownMarket:
+    """Show the copies of another program's trades. Those that the filter keeps count as taken."""
+    market, cases, copied, file = audit.market, audit.cases, audit.copied, audit.file
     (opinions,) = explained(market, cases.examples)
     assert isinstance(opinions, Explained)
     score, threshold = _scores(market, opinions, cases.examples.break_even)
-    unit, required_r = audit.in_r if market.label_kind == "r_multiple" else (1.0, 0.0)
-    only_taught = ~cases.allowed | opinions.warming_up
     shown = ShownSignals.of(
-        bar_time=signals.bar_time,
-        side=signals.side,
-        fate=np.select([only_taught, opinions.kept], [Fate.COLD, Fate.TAKEN], Fate.REFUSED),
-        score=score * unit + required_r,
-        threshold=threshold * unit + required_r,
-        lots=lots,
-        profit=profit,
+        bar_time=copied.signals.bar_time,
+        side=copied.signals.side,
+        fate=np.select(
+            [opinions.warming_up, ~cases.allowed, opinions.kept],
+            [Fate.COLD, Fate.UNJUDGED, Fate.TAKEN],
+            Fate.REFUSED,
+        ),
+        score=score,
+        threshold=threshold,
         **trade_columns(cases.outcomes),
     )
-    span = [signals.bar_time.min(), cases.outcomes.exit_time.max()]
-    first, last = file.bars["time"].searchsorted(span)
+    times = np.append(copied.signals.bar_time, cases.outcomes.exit_time)
+    first, last = (
+        file.bars["time"].searchsorted([times.min(), times.max()]) if len(times) else (0, 0)
+    )
     bars = file.bars[max(first - _BARS_AROUND, 0) : last + _BARS_AROUND]
-    return ShownMarket(name, market, bars, file.spec.digits, shown, opinions.effects * unit)
+    return ShownMarket(name, market, bars, file.spec.digits, shown, opinions.effects)
 
 
 def _scores(market: Market, opinions: Opinions, break_even: Floats) -> tuple[Floats, Floats]:

@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 
 from bot.evaluation.bounds import JudgedTrades
-from bot.files.bars import BarFile
 from bot.report.charts import BLUE, GREY, Chart, Line, equity_in_r, running_total
 from bot.report.explorer import ShownMarket, explorer
 from bot.report.page import render
 from bot.report.shown_research import shown_audit, shown_study
-from bot.research.audit import notes
+from bot.research.audit import text as audit_text
+from bot.research.audit.risk import AccountRisk
 from bot.research.audit.run import Audit
 from bot.research.walkforward import answers, text
 from bot.research.walkforward.fold_checks import CHECKS
@@ -32,10 +32,23 @@ def walkforward_page(summary: dict[str, Any], studies: Sequence[Study], jobs: Se
     return _page(summary, studies, shown, is_audit=False, method=method, unit=unit)
 
 
-def audit_page(summary: dict[str, Any], audit: Audit, file: BarFile, unit: str) -> str:
-    """`unit` says what R is."""
-    shown = shown_audit(f"{file.symbol} {file.timeframe}", audit, file)
-    return _page(summary, [audit.study], [shown], is_audit=True, method=notes.METHOD, unit=unit)
+def audit_page(summary: dict[str, Any], audits: Sequence[Audit], risk: AccountRisk) -> str:
+    """`risk` is that of the one market, or of them all together."""
+    shown = [shown_audit(each.market.name, each) for each in audits]
+    studies, unit = (
+        [each.study for each in audits],
+        "a copy's result over the amount that it risked",
+    )
+    return _page(
+        summary,
+        studies,
+        shown,
+        is_audit=True,
+        method=audit_text.METHOD,
+        unit=unit,
+        audit_text=audit_text,
+        risk=risk,
+    )
 
 
 def _leading_names(summary: dict[str, Any]) -> list[str]:

@@ -69,6 +69,15 @@ def load_market(
     return file, market_data(file, market), notes + own_notes
 
 
+def check_own_signals(market: Market) -> None:
+    """Refuse a market whose signals cannot be found in bars."""
+    if market.follows_expert:
+        raise InputError(
+            f"{market.name} follows an Expert Advisor (signal.kind: expert), so bars alone do not "
+            "show its trades.\nTest it on a history of them, with 'tradesieve audit TRADES BARS'."
+        )
+
+
 def check_length(source: Source, file: BarFile, market: Market) -> None:
     if len(file.bars) < (least := market.strategy.warm_up + 2):
         raise InputError(

@@ -75,7 +75,7 @@ def test_of_several_settings_only_the_best_can_be_explored(tmp_path):
 @pytest.mark.parametrize(
     "model", [{"model": {"kind": "sgd"}}, {"label": {"kind": "cost_adjusted"}}]
 )
-def test_an_audit_shows_the_programs_own_fills_and_the_decisions_that_it_judged(tmp_path, model):
+def test_an_audit_shows_the_copies_and_the_decisions_that_it_judged(tmp_path, model):
     deals = advisor(8000).books.deals
     report = save(tmp_path / "deals.html", report_rows(deals))
     result, page = page_of(
@@ -84,11 +84,12 @@ def test_an_audit_shows_the_programs_own_fills_and_the_decisions_that_it_judged(
     signals, table = markets(page)[0]["signals"], result.signals
 
     assert_agrees_with_the_verdict(result, page)
-    assert set(signals["exit_price"]) <= {round(deal.price, 5) for deal in deals}
-    assert (signals["fate"] == "taken").tolist() == table["taken"].tolist()
+    assert set(signals["entry_price"]) <= {round(deal.price, 5) for deal in deals}
+    ended = signals["exit_reason"] != "open"
+    assert (signals["fate"][ended] == "taken").tolist() == table["taken"].tolist()
     assert np.isnan(signals["stop"]).all()
     if "label" in model:
-        assert signals["score"] == pytest.approx(table["expected_r"], abs=1e-5)
+        assert signals["score"][ended] == pytest.approx(table["expected_r"], abs=1e-5)
 
 
 def test_a_features_effect_is_its_weight_times_its_distance_from_its_earlier_mean():

@@ -11,14 +11,18 @@ import pytest
 from bot.config.market import Market
 from bot.errors import InputError
 from bot.files.bars import BarFile
+from bot.files.deals.history_file import HistoryFile
+from bot.files.deals.pairing import Trade
 from bot.files.deals.reading import read_history
 from bot.files.deals.trades import group_deals
+from bot.market.account import DealKind
 from bot.market.timeframes import HOUR, Timeframe, iso
 from bot.research.audit.clock_check import check_fills
 from bot.research.audit.run import audit
-from bot.research.audit.selection import choose
+from bot.research.audit.selection import choose, match_symbols, of_magic
 from bot.sim.books import Fill
 from bot.sim.exchange import Exchange
+from bot.strategy.signals import Strategy
 from tests.files.reports import report_rows, save, terminal_deals
 from tests.research import markets
 from tests.research.markets import SPEC, real_file, saved, shared, synthetic, tradesieve
@@ -44,15 +48,16 @@ def bar_file(bars):
     return BarFile(bars, "EURUSD", Timeframe.H1, SPEC, True, 1.0, ())
 
 
-def audited(trades, bars=None, shift=0, **rules):
-    market = Market(symbol="EURUSD", timeframe="H1", **rules)
-    return audit(market, trades, bar_file(synthetic(BARS) if bars is None else bars), shift)
+def audited(trades, bars=None, shift=0, file=None, **rules):
+    file = file or bar_file(synthetic(BARS) if bars is None else bars)
+    signal = {"kind": "expert", "magic": markets.MAGIC}
+    market = Market(symbol=file.symbol, timeframe=file.timeframe, signal=signal, **rules)
+    deals = sorted((deal for trade in trades for deal in trade.fills), key=lambda deal: deal.time)
+    return audit(market, trades, file, HistoryFile(deals, []), shift)
 
 
-def shuffled(trades, seed):
-    """Give each trade another's result, lot for lot."""
-    results = np.random.RandomState(seed).permutation([t.net / t.lots for t in trades])
-    return [replace(t, net=result * t.lots) for t, result in zip(trades, results, strict=True)]
+def left_open(trade):
+    return Trade(trade.entry, *[trade.lots] * 3, trade.entry.price, fills=[trade.entry])
 
 
 def moved(bars, seconds):
@@ -61,31 +66,30 @@ def moved(bars, seconds):
     return bars
 
 
-@pytest.mark.parametrize("label", ["profit", "cost_adjusted", "r_multiple"])
-def test_a_planted_edge_is_found(label):
-    result = audited(trades_of(advisor()), label={"kind": label}).study.result
+@pytest.mark.parametrize("model", ["bayes", "sgd"])
+def test_a_planted_edge_is_found(model):
+    result = audited(trades_of(advisor()), model={"kind": model}).study.result
     assert (result["verdict"], result["p_value"] < 0.001) == ("ready", True)
     assert result["history"]["kept_profit"] > max(result["history"]["judged_profit"], 0)
+    assert result["filtered"]["mean_r"] > result["program"]["mean_r"]
 
 
 @pytest.mark.parametrize("seed", range(3))
-def test_no_edge_is_found_once_the_results_are_shuffled(seed):
-    result = audited(shuffled(trades_of(advisor()), seed)).study.result
+def test_no_edge_is_found_where_there_is_none(seed):
+    trades = trades_of(advisor(seed=seed, edge=0.0))
+    result = audited(trades, synthetic(BARS, seed, 0.0)).study.result
     assert (result["verdict"], result["p_value"] > 0.01) == ("not_ready", True)
 
 
 def test_nothing_from_after_an_entry_moves_its_score_or_threshold():
-    trades, bars = trades_of(advisor()), synthetic(BARS).copy()
+    trades, bars = trades_of(advisor())[:500], synthetic(BARS).copy()
     now = trades[400].entry.time
-    changed = [
-        t if t.exit and t.exit.time < now else replace(t, net=9e3, gain=9e3) for t in trades[:500]
-    ]
     later = bars["time"] >= now
     bars["tick_volume"][later] *= 5
-    bars["high"][later] += 0.01
+    bars["high"][later] += 0.01  # which also stops out every sell
     before, after = (
         [*zip(*map(found.signals.get, ("entry_time", "probability", "threshold")), strict=True)]
-        for found in (audited(trades[:500]), audited(changed, bars))
+        for found in (audited(trades), audited(trades, bars))
     )
     known = sum(time <= iso(now) for time, _, _ in before)
     assert known > 250
@@ -93,21 +97,46 @@ def test_nothing_from_after_an_entry_moves_its_score_or_threshold():
     assert before[known + 5] != after[known + 5]
 
 
-def test_r_and_break_even_are_those_of_the_programs_own_results():
+def test_a_program_that_sits_through_dips_keeps_its_wins_and_its_copies_do_not():
+    """A random walk reaches +1.5 before -4.5 three times in four, and before -1.5 half the time."""
     terminal = advisor(12_000, edge=0.0, stop=4.5, target=1.5)
     found = audited(trades_of(terminal), synthetic(12_000, 1, 0.0))
-    judged = pd.DataFrame(found.signals)[-len(found.study.unfiltered) :]
-    wins, losses = judged.r[judged.r > 0], judged.r[judged.r <= 0]
+    table, result = pd.DataFrame(found.signals), found.study.result
 
-    assert np.median(wins) == pytest.approx(1, abs=0.05)
-    assert np.median(losses) == pytest.approx(-3, abs=0.05)
-    assert judged.threshold.iloc[-1] == pytest.approx(0.75, abs=0.01)
-    assert judged.probability.iloc[0] == pytest.approx(0.75, abs=0.1)
+    assert np.median(table.program_r[table.program_r > 0]) == pytest.approx(1, abs=0.05)
+    assert np.median(table.program_r[table.program_r < 0]) == pytest.approx(-3, abs=0.05)
+    assert np.median(table.r[table.r < 0]) == pytest.approx(-1, abs=0.05)
+    assert result["program"]["win_rate"] == pytest.approx(0.75, abs=0.06)
+    assert result["unfiltered"]["win_rate"] == pytest.approx(0.5, abs=0.06)
+    assert result["copies"]["stopped_winners"] / len(table) == pytest.approx(0.25, abs=0.06)
+    assert result["copies"]["stops"] == {
+        "program": 0,
+        "none": 0,
+        "unknown": len(trades_of(terminal)),
+    }
+
+
+def test_a_copy_with_the_programs_own_stop_makes_what_the_program_made():
+    terminal = advisor(12_000, edge=0.0, stop=4.5, target=1.5)
+    atr = iter(Strategy().find_signals(synthetic(12_000, 1, 0.0)).atr)
+    deals = [
+        replace(deal, stop=round(deal.price - deal.side * 4.5 * next(atr), 5))
+        if deal.kind is DealKind.ENTRY
+        else deal
+        for deal in terminal_deals(terminal.books)
+    ]
+    found = audited(group_deals(deals, 1.0).trades, synthetic(12_000, 1, 0.0))
+    table, result = pd.DataFrame(found.signals), found.study.result
+
+    assert np.median(table.r[table.r > 0]) == pytest.approx(1 / 3, abs=0.02)
+    assert table.r.tolist() == pytest.approx(table.program_r.tolist(), abs=0.001)
+    assert result["copies"]["stopped_winners"] == 0
+    assert result["strategy"]["mean_r"] == pytest.approx(3 * result["copies"]["mean_r"], abs=0.01)
 
 
 def test_every_trade_is_accounted_for():
     trades = trades_of(advisor())[:400]
-    trades[-1] = replace(trades[-1], exit=None)
+    trades[-1] = left_open(trades[-1])
     result = audited(trades, synthetic(BARS)[2000:]).study.result
     history = result["history"]
 
@@ -187,24 +216,16 @@ def test_trades_whose_exits_were_guessed_are_never_ready():
     assert "are guessed" in result["reasons"][-1]
 
 
-def test_bars_of_another_market_scale_or_period_are_refused():
+def test_bars_of_another_market_or_scale_are_refused():
     trades, points = trades_of(advisor()), synthetic(BARS).copy()
     for name in ("open", "high", "low", "close"):
         points[name] *= 1e5
     for bars, cause in (
         (synthetic(BARS, seed=2, edge=0.0), "No shift"),
         (points, "multiplied by 100000"),
-        (moved(synthetic(BARS), 10**9), "trades' period"),
     ):
         with pytest.raises(InputError, match=cause):
             audited(trades, bars)
-
-
-def test_too_few_trades_and_a_label_that_needs_a_bracket_are_refused():
-    with pytest.raises(InputError, match="Too few trades: 90"):
-        audited(trades_of(advisor())[:90])
-    with pytest.raises(InputError, match="triple_barrier"):
-        audited(trades_of(advisor()), label={"kind": "triple_barrier"})
 
 
 def test_one_symbol_and_one_magic_number_are_chosen():
@@ -218,15 +239,20 @@ def test_one_symbol_and_one_magic_number_are_chosen():
     history.trades.append(gold)
     history.notes["XAUUSD.std"] = []
 
-    assert choose(history, "xauusd", None)[0] == [gold]
-    assert choose(history, "EURUSD", 0)[0] == [second]
+    def chosen(symbol, magic):
+        trades = of_magic(history, magic)
+        (name,) = match_symbols(trades, [symbol], insist=False)
+        return choose(history, trades, name, symbol).trades
+
+    assert chosen("xauusd", None) == [gold]
+    assert chosen("EURUSD", 0) == [second]
     for symbol, magic, cause in (
         ("EURUSD", None, "--magic"),
         ("EURUSD", 5, "has 77"),
         ("GOLD", 77, "--symbol"),
     ):
         with pytest.raises(InputError, match=cause):
-            choose(history, symbol, magic)
+            chosen(symbol, magic)
 
 
 def test_the_terminal_and_its_saved_report_give_one_verdict(tmp_path, monkeypatch):
@@ -241,7 +267,7 @@ def test_the_terminal_and_its_saved_report_give_one_verdict(tmp_path, monkeypatc
     assert one["p_value"] == pytest.approx(two["p_value"])
     assert two["history"]["all_deals_profit"] == round(terminal.books.balance - 1e6, 2)
     page = (tmp_path / "audit.html").read_text(encoding="utf-8")
-    assert all(part in page for part in ("a&amp;b", "READY", "1.5 ATR was worth", " data-chart="))
+    assert all(part in page for part in ("a&amp;b", "READY", "1.5 ATR", " data-chart="))
     refused = tradesieve(tmp_path, "audit", report, bars, "--out", report)
     assert (refused.returncode, "is the report to be read" in refused.stderr) == (2, True)
 
@@ -258,7 +284,7 @@ def test_a_report_whose_profits_were_shuffled_shows_no_edge(tmp_path):
     )
     assert run.returncode == 0
     assert all(part in run.stdout for part in ("ea: NOT READY", "Profits do not follow"))
-    assert any(part in run.stdout for part in ("choices could be luck", "the test needs"))
+    assert "Do not follow" in run.stdout
 
 
 def test_a_feature_that_looks_ahead_is_refused(tmp_path):
@@ -295,10 +321,10 @@ def test_a_real_report_fits_another_brokers_bars_only_on_its_own_clock():
     trades = group_deals(
         read_history(shared("deals/tester_report_XAUUSD_M5_2021-2023.xlsx")).deals, 1
     ).trades
-    market, file = Market(symbol="XAUUSD", timeframe="H1"), real_file("XAUUSD_H1_2021-2026")
-    assert audit(market, trades, file).study.result["history"]["fills_that_fit"] > 0.95
+    file = real_file("XAUUSD_H1_2021-2026")
+    assert audited(trades, file=file).study.result["history"]["fills_that_fit"] > 0.95
     with pytest.raises(InputError, match="Drop --shift"):
-        audit(market, trades, file, shift=1)
+        audited(trades, file=file, shift=1)
 
 
 def test_a_simulated_home_with_no_account_is_refused(tmp_path):

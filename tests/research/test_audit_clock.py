@@ -4,9 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from ruamel.yaml import YAML
 
-from bot.config.market import Market
 from bot.errors import InputError
 from bot.files.bars import BarFile
 from bot.files.deals.trades import group_deals
@@ -14,12 +12,11 @@ from bot.market.account import Deal, DealKind
 from bot.market.bars import BAR
 from bot.market.symbols import Side
 from bot.market.timeframes import DAY, HOUR, Timeframe, iso
-from bot.research.audit.notes import notes, settings_used
-from bot.research.audit.run import audit
+from bot.research.audit.text import history_notes
 from tests.research.markets import SPEC
+from tests.research.test_audit import audited
 
 DAYS, START = 700, 14_610 * DAY
-MARKET = Market(symbol="EURUSD", timeframe="D1")
 # The price at the start of each hour.
 PATH = (1.2 + np.random.default_rng(3).normal(0, 0.001, DAYS * 24 + 1).cumsum()).round(5)
 
@@ -68,30 +65,21 @@ def test_an_unseen_clock_difference_shows_the_model_nothing_from_after_an_entry(
     last = 24 * (DAYS - 2)
     path[last] += 0.004  # the close that follows the last entry
 
-    before, after = (audit(MARKET, trades, file) for file in (daily(), daily(path)))
+    before, after = (audited(trades, file=file) for file in (daily(), daily(path)))
 
     assert before.signals["entry_time"][-1] == iso(START + last * HOUR)
     assert before.signals["probability"][-1] == after.signals["probability"][-1]
     assert before.study.result["history"]["scored_earlier"] == len(trades)
-    assert any("clocks differ" in note for note in notes(before.study.result["history"]))
+    assert any("clocks differ" in note for note in history_notes(before.study.result["history"]))
 
 
 @pytest.mark.parametrize("hour", [0, 10])
 def test_trades_at_the_open_or_in_mid_bar_are_scored_from_the_last_bar(hour):
-    assert audit(MARKET, sales(hour, 0), daily()).study.result["history"]["scored_earlier"] == 0
+    assert audited(sales(hour, 0), file=daily()).study.result["history"]["scored_earlier"] == 0
 
 
 def test_a_spread_in_points_of_unknown_size_is_refused():
-    market = Market(symbol="EURUSD", timeframe="D1", costs={"spread_points": 15})
+    file = replace(daily(), unknown_point="Give the digits.")
 
     with pytest.raises(InputError, match="Give the digits"):
-        audit(market, sales(0, 0), replace(daily(), unknown_point="Give the digits."))
-
-
-def test_only_the_settings_that_an_audit_uses_are_printed():
-    market = Market(symbol="EURUSD", timeframe="D1", risk={"stop_atr": 2}, gate={"margin": 0.02})
-
-    (entry,) = YAML(typ="safe").load(settings_used(market))["markets"]
-
-    assert list(entry) == ["symbol", "timeframe", "features", "model", "label", "gate", "risk"]
-    assert (entry["risk"], Market(**entry)) == ({"stop_atr": 2}, market)
+        audited(sales(0, 0), file=file, costs={"spread_points": 15})

@@ -12,14 +12,13 @@ from bot.fills.outcomes import Outcomes
 from bot.research.judged_trades import with_extremes
 from bot.research.market_data import PastSignals
 from bot.research.walkforward.protocol import Protocol
-from bot.research.walkforward.recommendation import recommendation
 from bot.research.walkforward.run import Job, walk_forward
 from bot.sim.books import Fill
 from bot.sim.exchange import Exchange
 from bot.strategy.signals import Strategy
 from tests.files.reports import terminal_deals
 from tests.research.markets import SPEC, history, synthetic
-from tests.research.test_audit import advisor, audited, trades_of
+from tests.research.test_audit import advisor, audited, left_open, trades_of
 from tests.world import BUY, feed
 
 
@@ -149,17 +148,18 @@ def grid(bars, step=0.002):
 def test_a_grid_that_has_closed_only_winners_is_not_profitable(seed):
     bars = synthetic(3000, seed, 0.0)
     made = grid(bars)
-    found, held = audited(made, bars).study, [trade for trade in made if not trade.exit]
-    result, last = found.result, max((t.exit or t.entry for t in made), key=lambda deal: deal.time)
+    found, held = audited(made, bars), [trade for trade in made if not trade.exit]
+    last = max((t.exit or t.entry for t in made), key=lambda deal: deal.time)
+    result, own = found.study.result, found.evidence.program
     before = bars["time"].searchsorted([trade.entry.time for trade in held]) - 1
     risked = 1.5 * Strategy().describe(bars, before, [BUY] * len(held)).atr
 
-    assert result["unfiltered"]["win_rate"] == 1
+    assert min(trade.net for trade in made if trade.exit) > 0
     assert result["strategy"]["verdict"] == "unproven"
     assert result["strategy"]["trades"] == len(made)
     assert result["strategy"]["still_open"] == len(held) >= 20
     moves = [last.price - trade.entry.price for trade in held]
-    assert found.trades.r[found.trades.is_open] == pytest.approx(moves / risked, rel=0.01)
+    assert own.r[own.is_open] == pytest.approx(moves / risked, rel=0.01)
 
 
 def gifted(gift):
@@ -169,7 +169,6 @@ def gifted(gift):
 def test_a_program_that_wins_is_told_from_one_that_loses():
     good, bad = (audited(gifted(gift)).study.result for gift in (250, -250))
     assert (good["strategy"]["verdict"], bad["strategy"]["verdict"]) == ("profitable", "losing")
-    assert "more than luck" in recommendation({"markets": [good]})
 
 
 def test_a_program_that_lost_money_at_its_own_sizes_is_not_profitable():
@@ -182,7 +181,7 @@ def test_a_program_that_lost_money_at_its_own_sizes_is_not_profitable():
 
 def test_a_filter_whose_profit_is_less_than_the_open_losses_is_not_ready():
     made = trades_of(advisor())
-    made[300] = replace(made[300], exit=None, net=-1e6)
+    made[300] = replace(left_open(made[300]), net=-1e6)
     result = audited(made).study.result
     assert (result["verdict"], result["p_value"] < 0.001) == ("not_ready", True)
     assert "still open" in result["reasons"][-1]

@@ -1,1 +1,1 @@
-"""Judging the filter on another program's trades."""
+"""Judging another program's trades, their copies, and the filter on those."""

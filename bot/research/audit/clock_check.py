@@ -14,6 +14,7 @@ from bot.market.bars import Bars, Floats
 from bot.market.timeframes import HOUR, iso
 
 LEAST_FIT = 0.8
+_FEWEST_FILLS = 10  # among fewer, one or two odd prices are no reason to stop
 _SLACK = 0.1  # of a bar's range, for slippage and another broker's prices
 _SHIFTS = sorted((half / 2 for half in range(-28, 29)), key=lambda x: (x % 1, abs(x)))  # hours
 _CHANCE_GAIN = 0.1  # the share of a run's fills that another shift may win by luck
@@ -27,8 +28,9 @@ _SAME_CLOCK = "Export the bars from the terminal that made the trades."
 class Fit(NamedTuple):
     """`doubt` is the most seconds that the trades' clock could be ahead, unseen."""
 
-    share: float
+    share: float | None  # None if the bars cover no fill
     doubt: int
+    warning: str | None = None  # why few fit, if they are too few to be sure of it
 
 
 def bar_of(bars: Bars, seconds: int, times: NDArray[np.int64]) -> NDArray[np.intp]:
@@ -43,11 +45,11 @@ def check_fills(deals: Sequence[Deal], file: BarFile, shift: float = 0.0) -> Fit
     times = np.array([deal.time for deal in deals]) + round(shift * HOUR)
     inside = (times >= bars["time"][0]) & (times < bars["time"][-1] + seconds)
     if not inside.any():
-        raise InputError(
+        warning = (
             f"The trades run from {iso(times.min())[:10]} to {iso(times.max())[:10]}, and the bars "
-            f"from {iso(bars['time'][0])[:10]} to {iso(bars['time'][-1])[:10]}. "
-            "Give bars of the trades' period."
+            f"from {iso(bars['time'][0])[:10]} to {iso(bars['time'][-1])[:10]}."
         )
+        return Fit(None, 0, warning)
     times, prices = times[inside], np.array([deal.price for deal in deals])[inside]
     ranges = bars["high"] - bars["low"]
     slack = _SLACK * np.maximum(ranges, np.median(ranges)) + file.spec.point
@@ -75,7 +77,10 @@ def check_fills(deals: Sequence[Deal], file: BarFile, shift: float = 0.0) -> Fit
             f"missing? {_SAME_CLOCK}"
         )
     if cause := cause or _other_clock_for_a_time(fitting, times, shift):
-        raise InputError(f"Only {share:.0%} of {len(times):,} fill prices fit their bars.\n{cause}")
+        problem = f"Only {share:.0%} of {len(times):,} fill prices fit their bars."
+        if len(times) < _FEWEST_FILLS:
+            return Fit(share, 0, f"{problem} {cause}")
+        raise InputError(f"{problem}\n{cause}")
     at, buys = bar_of(bars, seconds, times), np.array([deal.side > 0 for deal in deals])[inside]
     spread = np.where(buys, (high - slack - bars["high"])[at], 0.0)
     if _first_fills_are_at_the_open(file, times, prices, spread):

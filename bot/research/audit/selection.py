@@ -1,58 +1,123 @@
-"""Which of a history's trades an audit is about."""
+"""Which of a history's trades an audit is about, and which bars they belong to."""
 
-from collections import Counter
-from collections.abc import Iterable
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
 
+from pydantic import ValidationError
+
+from bot.config.market import Market
 from bot.errors import InputError
 from bot.files.deals.pairing import Trade
 from bot.files.deals.trades import TradeHistory
 
 
-def choose(
-    history: TradeHistory, symbol: str, magic: int | None, insist: bool = False
-) -> tuple[list[Trade], list[str]]:
-    """Unless told to `insist`, take a lone symbol by any name: its prices will be checked."""
+class Chosen(NamedTuple):
+    trades: list[Trade]
+    symbol: str  # as their broker spells it
+    notes: list[str]
+
+    @property
+    def magic(self) -> int:
+        """0 if they were made by hand, or if the history does not say."""
+        return self.trades[0].entry.magic
+
+
+def of_magic(history: TradeHistory, magic: int | None) -> list[Trade]:
+    """Return the trades with this magic number, or with None all of them."""
     trades = history.trades
     if not trades:
         raise InputError("The history has no entries. Give one that covers a longer period.")
-    if magic is not None:
-        if magic and not any(trade.entry.magic for trade in trades):
-            raise InputError(
-                "This history has no magic numbers; MT5's reports leave them out. "
-                "Drop --magic, or give the word 'terminal' in place of the file."
-            )
-        trades = [trade for trade in trades if trade.entry.magic == magic]
-        if not trades:
-            found = _tally(trade.entry.magic for trade in history.trades)
-            raise InputError(f"No position has magic number {magic}. The history has {found}.")
-    name = _symbol(trades, symbol, insist)
-    own = [trade for trade in trades if trade.entry.symbol == name]
+    if magic and not any(trade.entry.magic for trade in trades):
+        raise InputError(
+            "This history has no magic numbers; most reports leave them out. "
+            "Drop --magic, or audit the word 'terminal' in place of the file."
+        )
+    if not (own := [trade for trade in trades if magic in (None, trade.entry.magic)]):
+        found = _tally(trade.entry.magic for trade in trades)
+        raise InputError(f"No position has magic number {magic}. The history has {found}.")
+    return own
+
+
+def match_symbols(
+    trades: Sequence[Trade], symbols: Sequence[str], insist: bool
+) -> list[str | None]:
+    """Return the history's name for the symbol of each bar file, or None if it has no such trades.
+
+    Unless told to `insist`, one file takes a lone symbol by any name: its prices will be checked.
+    """
+    names = {trade.entry.symbol for trade in trades}
+    found = [_name_for(names, symbol) for symbol in symbols]
+    if found == [None] and len(names) == 1 and not insist:
+        return [*names]
+    if not any(found):
+        fix = "Say which to audit with --symbol."
+        raise InputError(
+            f"The history has trades on {_tally(trade.entry.symbol for trade in trades)}, and the "
+            f"bars are of {', '.join(symbols)}. "
+            + (fix if len(symbols) == 1 else "Name each bar file after its symbol.")
+        )
+    if twice := [name for name in found if name and found.count(name) > 1]:
+        raise InputError(f"Two bar files are of {twice[0]}. Give one for each symbol.")
+    return found
+
+
+def choose(
+    history: TradeHistory,
+    trades: Sequence[Trade],
+    name: str,
+    symbol: str,
+    usual_magic: int | None = None,
+) -> Chosen:
+    """Take the trades on `name`, for bars of `symbol`. Of several programs, take the usual one."""
+    every = [trade for trade in trades if trade.entry.symbol == name]
+    own = [trade for trade in every if trade.entry.magic == usual_magic] or every
     if len({trade.entry.magic for trade in own}) > 1:
         found = _tally(trade.entry.magic for trade in own)
         raise InputError(
             f"The {name} trades have magic numbers {found}. Choose one with --magic; 0 is by hand."
         )
-    notes = [*history.notes[name], *history.notes[""]]
-    if others := len(history.trades) - len(own):
-        notes.append(f"Trades of other symbols or magic numbers are left out: {others:,}.")
+    said = [*history.notes[name], *history.notes[""]]
+    if others := sum(trade.entry.symbol == name for trade in history.trades) - len(own):
+        said.append(f"Trades with other magic numbers are left out: {others:,}.")
     if name.casefold() != symbol.casefold():
-        notes.append(f"The trades on {name} are set against bars of {symbol}.")
-    return own, notes
+        said.append(f"The trades on {name} are set against bars of {symbol}.")
+    return Chosen(own, broker_spelling(name, symbol), said)
 
 
-def _symbol(trades: list[Trade], wanted: str, insist: bool) -> str:
+def broker_spelling(name: str, symbol: str) -> str:
+    """Undo the lower case of an MT4 statement. A name that no symbol can have gives way.
+
+    >>> broker_spelling("eurusd.m", "EURUSD"), broker_spelling("XAUUSD.std", "XAUUSD")
+    ('EURUSD.m', 'XAUUSD.std')
+    """
+    if name.islower():
+        name = re.sub(re.escape(symbol), lambda _: symbol, name, count=1, flags=re.IGNORECASE)
+    try:
+        return Market.model_validate({"symbol": name, "timeframe": "H1"}).symbol
+    except ValidationError:
+        return symbol
+
+
+def other_symbols(trades: Iterable[Trade], audited: Iterable[str | None]) -> list[dict[str, Any]]:
+    """Sum up the closed trades of each symbol that has no bars, the largest result first."""
+    nets, names = defaultdict[str, list[float]](list), set(audited)
+    for trade in trades:
+        if trade.entry.symbol not in names:
+            nets[trade.entry.symbol] += [trade.net] if trade.exit else []
+    return [
+        {"symbol": name, "trades": len(own), "net_profit": round(sum(own), 2)}
+        for name, own in sorted(nets.items(), key=lambda each: -abs(sum(each[1])))
+    ]
+
+
+def _name_for(names: set[str], wanted: str) -> str | None:
     """Brokers add suffixes, as in XAUUSD.std."""
-    names, word = {trade.entry.symbol for trade in trades}, wanted.casefold()
+    word = wanted.casefold()
     same = {name for name in names if name.casefold() == word}
     alike = {name for name in names if word in name.casefold() or name.casefold() in word}
-    for found in (names & {wanted}, same, alike, set() if insist else names):
-        if len(found) == 1:
-            return found.pop()
-    listed = _tally(trade.entry.symbol for trade in trades)
-    raise InputError(
-        f"The history has trades on {listed}, and the bars are of {wanted}. "
-        "Say which to audit with --symbol."
-    )
+    return next((found.pop() for found in (names & {wanted}, same, alike) if len(found) == 1), None)
 
 
 def _tally(values: Iterable[object]) -> str:

@@ -48,20 +48,16 @@ def recommendation(summary: Result) -> str:
     result = best(wholes) if passed_runs(best(wholes)) else best(markets)
     if not (passed := passed_runs(result)):
         return _against(wholes)
-    run, is_audit = max(passed, key=passed.__getitem__), "history" in result
+    run = max(passed, key=passed.__getitem__)
     where = f" on {result['name']}" if len(markets) > 1 else ""
     if run == "filtered":
         why = f"The filter's choices beat luck{where}, and its trades made a profit."
         if (result["mean_r_interval"] or [0])[0] <= 0:
             why += " That profit could still be luck."
         how = f"{_FIRST_STEP}, with the filter on."
-        if is_audit:
-            how = "Put the filter in your program, and try that on a demo account."
     else:
         why = f"The strategy's profit{where} is more than luck, and the filter adds nothing proven."
         how = f"{_FIRST_STEP}, taking every signal (gate.threshold: 0)."
-        if is_audit:
-            how = "If it was tuned on this period, test it on another before you risk money."
     if result not in wholes and best(wholes)["strategy"]["verdict"] == "losing":
         why += " The markets together lose, so leave the others out."
     choice = summary.get("choice", {}).get(run)
@@ -93,8 +89,7 @@ def _against(results: Sequence[Result]) -> str:
             "Do not risk money on this strategy. It has shown no profit, and the filter has not "
             "shown that it can change that."
         )
-    more = "a longer history" if "history" in results[0] else "more markets or more years"
     return (
         "Do not risk money on this strategy yet: its profit is not proven. Test the same settings "
-        f"on {more}."
+        "on more markets or more years."
     )
