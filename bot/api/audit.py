@@ -181,6 +181,6 @@ def _from_terminal(settings: Settings) -> HistoryFile:
         raise InputError("The simulated account has no trades yet. Start 'tradesieve run'.")
     with connected(settings, books) as (_, broker):
         broker.account()
-        deals = broker.deals_since(0)
+        deals = broker.deals_with_levels(0)
     check_count(len(deals), "The terminal")
     return HistoryFile(deals, ["These trades are simulated."] * simulated)

@@ -263,8 +263,10 @@ def test_the_terminal_and_its_saved_report_give_one_verdict(tmp_path, monkeypatc
     from_file = tradesieve(tmp_path, "audit", report, bars, "--json", "--out", "audit.html")
 
     (one,), (two,) = (json.loads(run.stdout)["markets"] for run in (direct, from_file))
-    assert (one["verdict"], one["kept"]) == ("ready", two["kept"])
-    assert one["p_value"] == pytest.approx(two["p_value"])
+    assert one["verdict"] == two["verdict"] == "ready"
+    assert one["strategy"]["total_r"] == pytest.approx(two["strategy"]["total_r"])
+    # Only the terminal gives the first stops.
+    assert one["copies"]["stops"]["program"] == two["copies"]["stops"]["unknown"] > 500
     assert two["history"]["all_deals_profit"] == round(terminal.books.balance - 1e6, 2)
     page = (tmp_path / "audit.html").read_text(encoding="utf-8")
     assert all(part in page for part in ("a&amp;b", "READY", "1.5 ATR", " data-chart="))
