@@ -16,9 +16,11 @@ from bot.sim.books_file import BooksFile
 from bot.sim.exchange import Exchange
 from bot.sim.feed import Feed, Listing
 from bot.sim.generated import MONDAY_2010, Edge, generate, generated_spec, weekday_times
+from bot.sim.program import CrossProgram
 from bot.sim.terminal import SimulatedTerminal
 
 _HISTORY_BARS = 20_010
+_PROGRAM_BARS = 6_000
 _COMING_BARS = 40_000
 _CHANGE_AFTER_BARS = 10_000
 _LONGEST_WEEKDAYS = 25 * 260  # either side of 2010, as the package's dates end in 2038
@@ -69,17 +71,33 @@ class GeneratedWorld:
                     "bars. Delete that folder to start over, or set another home."
                 )
         feeds = [_feed(settings, symbol, timeframe) for symbol, timeframe in timeframes.items()]
-        exchange = Exchange(feeds, now=self._file.state.get("now", MONDAY_2010))
-        self.terminal = SimulatedTerminal(self._file.load(exchange))
+        followed = {m.symbol: m.signal.magic or 0 for m in settings.markets if m.follows_expert}
+        start = _program_start([feed for feed in feeds if feed.listing.spec.name in followed])
+        exchange = Exchange(feeds, now=self._file.state.get("now", start))
+        self.terminal = SimulatedTerminal(books := self._file.load(exchange))
         self.terminal.on_send = lambda request, result: self._file.save(self.terminal.books)
+        self._programs = [CrossProgram(books, exchange.feeds[s], m) for s, m in followed.items()]
+        while exchange.now < MONDAY_2010:
+            self._move_on()
 
     def next_bar(self) -> None:
+        self._move_on()
+        self._file.save(self.terminal.books)
+
+    def _move_on(self) -> None:
         if not self.terminal.exchange.next_bar():
             raise BotError("The synthetic market has ended. Delete the home folder to start over.")
-        self._file.save(self.terminal.books)
+        for program in self._programs:
+            program.trade()
 
     def close(self) -> None:
         self._file.close()
+
+
+def _program_start(feeds: Sequence[Feed]) -> int:
+    """Start early enough for a followed program to leave a history that the model can learn."""
+    pasts = (feed.bars["time"][feed.bars["time"] < MONDAY_2010] for feed in feeds)
+    return max((int(times[-_PROGRAM_BARS:][0]) for times in pasts), default=MONDAY_2010)
 
 
 def _finest_timeframes(settings: Settings) -> dict[str, Timeframe]:
