@@ -35,7 +35,8 @@ class Equity(Columns):
     @property
     def fall_percent(self) -> Floats:
         """The same in percent. Each gain counts against the equity of its time, as in a fund."""
-        before, gains = (self.balance + self.floating)[:-1], np.diff(self.profit)
+        equity, gains = self.balance + self.floating, np.diff(self.profit)
+        before = np.maximum(equity[:-1], equity[1:] - gains)  # with any deposit since
         returns = np.divide(gains, before, out=np.zeros(len(gains)), where=before > _CENT)
         growth = np.append(1.0, np.maximum(1 + returns, 0.0)).cumprod()
         fall: Floats = 100 * (1 - growth / np.maximum.accumulate(growth))

@@ -18,6 +18,7 @@ _LEAST_SHARE = 0.2  # of losses; some programs wait for the second or third in a
 _TIMES_AS_OFTEN = 4  # as after a win
 _LUCK = 0.005
 _FEWEST_REPEATS = 5
+_PLAIN_RISE, _FEWEST_PLAIN = 1.45, 4  # after every loss and no win, this needs no long history
 
 
 class Raises(NamedTuple):
@@ -49,11 +50,12 @@ def count_raises(trades: Sequence[Trade], atr: Floats, to_stop: Floats) -> Raise
     costs_the_same = repeats.sum() >= _FEWEST_REPEATS and (
         np.median(net[now][repeats] / result[repeats]) <= _RISE
     )
+    is_plain = losses >= _FEWEST_PLAIN and not after_win and (factor[lost] >= _PLAIN_RISE).all()
     is_habit = (
         after_loss >= max(_LEAST_SHARE * losses, 1)
         and after_loss * wins >= _TIMES_AS_OFTEN * after_win * losses
         and not costs_the_same
-        and _is_beyond_luck(losses, after_loss, wins, after_win)
+        and (is_plain or _is_beyond_luck(losses, after_loss, wins, after_win))
     )
     usual = float(np.median(factor[lost & raised])) if is_habit else None
     return Raises(losses, after_loss, wins, after_win, usual)

@@ -18,7 +18,9 @@ def peak_of(stated: StatedDrawdown) -> float | None:
     >>> peak_of(StatedDrawdown("Maximal", percent=25.0, money=500.0))
     2000.0
     """
-    return 100 * stated.money / stated.percent if stated.money and stated.percent > 0 else None
+    return (
+        100 * stated.money / stated.percent if stated.money and stated.percent > _ROUNDING else None
+    )
 
 
 def over_by(
@@ -31,7 +33,7 @@ def over_by(
     peak, account = peak_of(stated), account_bookings(deals, shift)
     paid = [deal for deal in deals if deal.kind is DealKind.TRANSFER]
     is_paid_later = any(deal.time + shift > held.start.min() for deal in paid)
-    if not peak or stated.percent < 1 or is_paid_later or not has_starting_balance(deals):
+    if not (peak and stated.is_of_equity and has_starting_balance(deals)) or is_paid_later:
         return None
     is_flat = total_held(held, np.ones(len(held)), account.time) == 0
     highest = peak * stated.percent / (stated.percent - _ROUNDING)

@@ -10,7 +10,7 @@ def warnings(figures: dict[str, Any]) -> list[str]:
     adds, raises, stops = (figures[key] for key in ("adds_to_losers", "raises_size", "stops"))
     lines = []
     if adds["to_losers"]:
-        larger = f", {adds['larger']:,} of them with more lots" * bool(adds["larger"])
+        larger = f", {adds['larger']:,} of them with more lots" if adds["larger"] else ""
         lines.append(
             f"It {'adds to losers' if adds['is_habit'] else 'has added to a loser'}: "
             f"{adds['to_losers']:,} of {adds['entries']:,} entries came while an earlier one on "
@@ -89,7 +89,7 @@ def stated_lines(figures: dict[str, Any]) -> list[str]:
     """Repeat the report's own drawdowns, and say why the deepest is not the rebuilt one."""
     if not (stated := figures["stated_drawdowns"]):
         return []
-    listed = "; ".join(f"{s['name']} {_amount(s['percent'], s['money'])}" for s in stated)
+    listed = "; ".join(f"{s['name']} {_amount(s['percent'], s['money'], 'g')}" for s in stated)
     lines = [f"The report itself states: {listed}."]
     rebuilt, of_equity = (
         figures["equity_drawdown_percent"],
@@ -97,7 +97,7 @@ def stated_lines(figures: dict[str, Any]) -> list[str]:
     )
     deepest = max(of_equity, key=lambda each: each["percent"], default=None)
     if deepest and rebuilt is not None and deepest["percent"] > _FAR_DEEPER * rebuilt:
-        lines.append(f"Its {deepest['percent']:.1f}% {_why_unseen(deepest, figures)}")
+        lines.append(f"Its {deepest['percent']:g}% {_why_unseen(deepest, figures)}")
     return lines
 
 
@@ -140,7 +140,7 @@ def _why_unseen(stated: dict[str, Any], figures: dict[str, Any]) -> str:
     return "is far deeper than these bars show. Trust the report, which saw every tick."
 
 
-def _amount(percent: float | None, money: float | None) -> str:
+def _amount(percent: float | None, money: float | None, digits: str = ".1f") -> str:
     if percent is None:
         return f"{money:,.2f}"
-    return f"{percent:.1f}%" if money is None else f"{percent:.1f}% ({money:,.2f})"
+    return f"{percent:{digits}}%" + ("" if money is None else f" ({money:,.2f})")
