@@ -4,7 +4,7 @@ from functools import cached_property
 
 import numpy as np
 
-from bot.fills.rollover import Widening, short_of_wide_nights
+from bot.fills.rollover import Widening, short_of_a_wide_reopening, short_of_wide_nights
 from bot.fills.spreads import SpreadTerms, asks, spreads
 from bot.fills.ticks import Steps, coverage, with_asks
 from bot.market.bars import Bars, Floats, Times
@@ -108,4 +108,7 @@ class Prices:
     @cached_property
     def _short_of_wide_nights(self) -> list[Floats]:
         charged = self._spreads.widening, 2 * self._spreads.jump
-        return [short_of_wide_nights(self.time, each) * ~self.is_refined for each in charged]
+        at_open, inside = (short_of_wide_nights(self.time, each) for each in charged)
+        reopening = short_of_a_wide_reopening(self.time, self.seconds, self.bars.open, charged[0])
+        at_open = np.maximum(at_open, reopening * self._spreads.open.any())  # unless all is free
+        return [each * ~self.is_refined for each in (at_open, inside)]

@@ -21,6 +21,8 @@ _BEFORE, _AFTER = HOUR, 2 * HOUR  # the stretch around the rollover
 _FEWEST_DAYS, _MANY_DAYS = 5, 100
 _KNOWN_POINTS = 5
 _FEWEST_WEEKS = 10
+# Of the price. The day's first tick of real EURUSD is wider by about this.
+_WIDE_REOPENING = 5e-4
 _KEY = 100_000  # more than any day's number
 
 
@@ -70,6 +72,17 @@ def short_of_wide_nights(times: Times, charged: Floats) -> Floats:
     for slot in np.unique(slots[charged > 0]):
         nights = charged[at := slots == slot]
         short[at] = np.maximum(np.quantile(nights, 0.9) - nights, 0)
+    return short
+
+
+def short_of_a_wide_reopening(times: Times, seconds: int, opens: Floats, charged: Floats) -> Floats:
+    """Return how far the widening after each daily break is below a wide one.
+
+    The price moves on while such a market is shut, and may hide the dip that measures the spread.
+    """
+    reopens = np.diff(times, prepend=times[:1]) >= seconds + HOUR
+    is_daily = reopens.sum() > 2 * follows_weekend(times).sum() and seconds < DAY
+    short: Floats = np.maximum(_WIDE_REOPENING * opens - charged, 0) * (reopens & is_daily)
     return short
 
 

@@ -87,12 +87,12 @@ def midnight_and_noon(folder, name, spread_points, hour=0, side=1):
     job = Job(history(file.bars, file.spec, **rules), Protocol())
     cases = shadow_cases(job.data)
     trades, opinions = walk(job.data.market, cases, job.folds, fresh=False)[0].judged(cases)
-    return cases.outcomes, judge(trades, opinions.kept, most_open=1)
+    return cases.outcomes, judge(trades, opinions.kept, most_open=1), trades[opinions.kept]
 
 
 @pytest.mark.parametrize("spread_points", [None, 8])
 def test_f18_the_midnight_dip_is_no_edge(tmp_path, spread_points):
-    trades, verdict = midnight_and_noon(tmp_path, "EURGBP_H1_2012-2022", spread_points)
+    trades, verdict, _ = midnight_and_noon(tmp_path, "EURGBP_H1_2012-2022", spread_points)
 
     assert verdict.verdict == "not_ready"
     assert trades.r[trades.entry_time % DAY == 0].mean() < 0
@@ -104,11 +104,22 @@ def test_f18_the_midnight_dip_is_no_edge(tmp_path, spread_points):
 @pytest.mark.parametrize("trade", [(None, 0, 1), (2, 0, 1), (None, 1, 1), (None, 23, -1)], ids=str)
 @pytest.mark.parametrize("name", H1_FILES)
 def test_f18_the_midnight_dip_is_no_edge_on_any_market(tmp_path, name, trade):
-    assert midnight_and_noon(tmp_path, name, *trade)[1].verdict == "not_ready"
+    """A filter may be ready on what it does at noon, but not on a profit made at night."""
+    _, verdict, kept = midnight_and_noon(tmp_path, name, *trade)
+
+    at_night = abs(kept.entry_time % DAY - 12 * HOUR) > 6 * HOUR
+    assert verdict.verdict == "not_ready" or kept.r[at_night].sum() <= 0
+
+
+def test_f18_a_buy_as_gold_reopens_is_doubted_although_its_bars_show_no_dip(tmp_path):
+    trades, verdict, _ = midnight_and_noon(tmp_path, "XAUUSD_H1_2012-2022", None)
+
+    assert (verdict.verdict, "around the rollover" in verdict.reasons[0]) == ("not_ready", True)
+    assert trades.widening_r[trades.entry_time % DAY == 12 * HOUR].mean() < 0.001
 
 
 def test_f18_picking_the_nights_that_are_charged_the_least_spread_is_no_skill(tmp_path):
-    trades, _ = midnight_and_noon(tmp_path, "EURUSD_H1_2015-2022", None, hour=1)
+    trades, *_ = midnight_and_noon(tmp_path, "EURUSD_H1_2015-2022", None, hour=1)
     is_night = trades.entry_time % DAY == HOUR
     is_cheap = trades.spread_r < np.quantile(trades.spread_r[is_night], 0.25)
     verdict = judge(trades, is_night & is_cheap, most_open=1)
