@@ -1,7 +1,7 @@
 """What a copy of another program's trade comes to: it leaves with it, or at its own stop."""
 
 from collections.abc import Sequence
-from math import nan
+from math import exp, log, nan
 from typing import NamedTuple
 
 import numpy as np
@@ -17,6 +17,12 @@ _AT_THE_OPEN = 1 / 60  # a fill within this share of a bar counts as made at its
 # A program that kept its stop and was not stopped out proves that the price never got there. Bars
 # of another feed, or an estimated spread, may say otherwise by this share of the stop's distance.
 _FEED_SLACK = 0.1
+# A bar in which a trade began or ended may have reached the stop before or after it. To count all
+# such copies as stopped would take up to 0.05 R from the mean, so it takes at least this chance.
+_LIKELY_ENOUGH = 0.1
+_TINY = 1e-30
+
+Point = tuple[float, float]  # the share of a bar that has passed, and the price then
 
 
 class _Ending(NamedTuple):
@@ -39,6 +45,10 @@ def copy_outcomes(prices: Prices, plans: Plans, trades: Sequence[ProgramTrade]) 
     entry_bar, exit_bar = (
         prices.time.searchsorted(t, "right") - 1 for t in (entry_time, exit_time)
     )
+    by_bars = [
+        each not in trade.exits and each.reason == "stop"
+        for each, trade in zip(last, trades, strict=True)
+    ]
     return Outcomes.of(
         entry_time=entry_time,
         exit_time=exit_time,
@@ -50,49 +60,69 @@ def copy_outcomes(prices: Prices, plans: Plans, trades: Sequence[ProgramTrade]) 
         is_undecided=np.array([ending.if_lucky is not None for ending in endings], np.bool_),
         r_if_lucky=np.where(np.isnan(lucky), nan, np.fmax(lucky, r)),
         spread_r=prices.inner_spread[entry_bar] / plans.to_stop,
+        overshoot_r=(prices.overshoot(exit_bar) - plans.slippage).clip(0) * by_bars / plans.to_stop,
         label=r,
         known_time=np.maximum(prices.last_second(exit_bar), exit_time),
     )
 
 
 def _ending(prices: Prices, trade: ProgramTrade, to_stop: float) -> _Ending:
-    """A bar that may have reached the stop while the copy was open counts as having done so."""
+    """Prices here are times the side, so that the stop always lies below."""
     times, side, seconds = prices.time, trade.side, prices.seconds
-    is_over = not trade.share_left and trade.exits[-1].time < times[-1] + seconds
-    first = int(times.searchsorted(trade.time, "right")) - 1
-    last = int(times.searchsorted(trade.exits[-1].time, "right")) - 1 if is_over else len(times)
+    exits = [each for each in trade.exits if each.time < times[-1] + seconds]
+    is_over = not trade.share_left and len(exits) == len(trade.exits)
+    fill_times = [trade.time, *(each.time for each in exits)]
+    first, *exit_bars = (times.searchsorted(fill_times, "right") - 1).tolist()
+    last = exit_bars[-1] if is_over else len(times)
     bars = np.arange(first, min(last + 1, len(times)))
-    opens, worst, _, closes = prices.closing(np.array([side], np.int8), bars, prices.bars)
+    opens, worst, best, closes = prices.closing(np.array([side], np.int8), bars, prices.bars)
     stop = side * trade.price - to_stop
     shares_stop = trade.stop is not None and not trade.loosened_stop
     reach = stop - shares_stop * _FEED_SLACK * to_stop + 1e-9 * to_stop
-    reached = {*np.flatnonzero(worst <= reach).tolist()}
-    exits = [each for each in trade.exits if each.time < times[-1] + seconds]
-    past = {
-        int(times.searchsorted(each.time, "right")) - 1 - first
-        for each in exits
-        if side * each.price <= reach
-    }
+    left_beyond = {bar for bar, e in zip(exit_bars, exits, strict=True) if side * e.price <= reach}
     in_doubt = None
-    for at in sorted(reached | past):
-        bar, early = first + at, times[first + at] + seconds * _AT_THE_OPEN
-        has_gapped = at > 0 and opens[at] <= reach
+    for bar in sorted({*bars[worst <= reach].tolist(), *left_beyond}):
         if bar == last and shares_stop:
             break  # the program's own exit shows whether that stop was filled, and at what price
-        if bar == last and trade.exits[-1].time <= early and not (has_gapped or at in past):
-            break
-        was_open = bar < last and (at > 0 or trade.time <= early or closes[at] <= reach)
-        before = [each for each in exits if each.time < (times[bar] if has_gapped else early)]
-        before = [each for each in before if side * each.price > stop]
-        price = side * (opens[at] if has_gapped else stop)
-        left = 1 - sum(each.share for each in before)
-        stopped = (*before, ProgramExit(max(int(times[bar]), trade.time), price, left, "stop"))
-        if was_open or has_gapped or at in past:
+        at, opened = bar - first, int(times[bar])
+        has_gapped = bar > first and opens[at] <= reach
+        opening, closing = start, end = (0.0, opens[at]), (1.0, closes[at])
+        if bar == first:
+            passed = (trade.time - opened) / seconds
+            start = passed * (passed > _AT_THE_OPEN), side * trade.price
+        if bar == last:
+            end = (exits[-1].time - opened) / seconds, side * exits[-1].price
+        chance = _chance_of_stop(reach, (opening, start, end, closing), best[at] - worst[at])
+        is_certain = has_gapped or bar in left_beyond or chance == 1
+        until = opened + (not has_gapped) * seconds * _AT_THE_OPEN
+        before = [each for each in exits if each.time < until and side * each.price > stop]
+        price, left = side * (opens[at] if has_gapped else stop), 1 - sum(e.share for e in before)
+        stopped = (*before, ProgramExit(max(opened, trade.time), price, left, "stop"))
+        if is_certain:
             return _Ending(in_doubt, stopped) if in_doubt else _Ending(stopped)
-        if not shares_stop:
+        if chance >= _LIKELY_ENOUGH and not shares_stop:
             in_doubt = in_doubt or stopped
     own = tuple(each._replace(reason=_reason(each)) for each in exits) if is_over else ()
     return _Ending(in_doubt, own) if in_doubt else _Ending(own)
+
+
+def _chance_of_stop(stop: float, points: Sequence[Point], bar_range: float) -> float:
+    """Return the chance that a bar which reached `stop` did so between its two middle `points`.
+
+    The price is taken to walk at random from each known point to the next.
+    """
+    opening, start, end, closing = points
+    variance = max(bar_range**2 / (4 * log(2)), _TINY)  # Parkinson's estimate
+
+    def reaches(since: Point, until: Point) -> float:
+        if until[0] <= since[0]:
+            return 0.0
+        distances = max(since[1] - stop, 0.0) * max(until[1] - stop, 0.0)
+        return exp(-2 * distances / (variance * (until[0] - since[0])))
+
+    inside = reaches(start, end)
+    outside = 1 - (1 - reaches(opening, start)) * (1 - reaches(end, closing))
+    return inside / (inside + outside * (1 - inside)) if outside else 1.0
 
 
 def _reason(leaving: ProgramExit) -> str:
