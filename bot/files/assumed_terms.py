@@ -14,7 +14,7 @@ import numpy as np
 from bot.errors import InputError
 from bot.files.table import FRAME, PRICES, Table, median
 from bot.market.bars import Floats
-from bot.market.symbols import SymbolSpec, assume_spec
+from bot.market.symbols import SymbolSpec, assume_spec, is_currency_pair
 from bot.market.timeframes import DAY, Timeframe
 
 _MAX_DIGITS = 8
@@ -59,6 +59,15 @@ def assume_terms(
             f"{points * spec.point:.{spec.digits}f} in price."
         )
     return spec, guess
+
+
+def usual_contract_size(symbol: str) -> float | None:
+    """Return the units in a lot, where nearly all brokers agree on it."""
+    if re.match("XAU|GOLD", symbol.upper()):
+        return 100.0
+    if re.match("XAG|SILVER", symbol.upper()):
+        return 5000.0
+    return 100_000.0 if is_currency_pair(symbol) else None
 
 
 def _ask(table: Table, doubt: str) -> str:

@@ -91,7 +91,14 @@ def _page_rows(page: str) -> Iterator[Row]:
             cells = etree.fromstring(part, parser).iter("td", "th")
             # An account's report has hidden cells, which its headings do not count.
             shown = (cell for cell in cells if "hidden" not in cell.get("class", ""))
-            yield line, [tidy(etree.tostring(cell, method="text", encoding=str)) for cell in shown]
+            row = list[str]()
+            for cell in shown:
+                text = tidy(etree.tostring(cell, method="text", encoding=str))
+                if not row and text.isdigit():  # MT4 keeps a comment in its ticket's tooltip
+                    text = tidy(f"{text} {cell.get('title', '')}")
+                span = re.fullmatch(r"\d\d?", cell.get("colspan", ""))
+                row += [text, *[""] * (int(span[0]) - 1 if span else 0)]
+            yield line, row[:_WIDEST]
         line += part.count("\n")
 
 

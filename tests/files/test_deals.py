@@ -301,7 +301,7 @@ def test_columns_in_an_unknown_language_and_order_are_refused(tmp_path):
 @pytest.mark.parametrize("content", [b"", b"time,open\n1,2\n", bytes(range(256)) * 9])
 def test_a_file_that_is_no_report_is_refused(tmp_path, name, content):
     (tmp_path / name).write_bytes(content)
-    with pytest.raises(InputError, match=r"no deals|no sound"):
+    with pytest.raises(InputError, match=r"no trades|no sound"):
         read_history(tmp_path / name)
 
 

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Sequence
-from functools import lru_cache
 from itertools import zip_longest
 from operator import itemgetter
 from typing import NamedTuple
@@ -10,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bot.errors import InputError
+from bot.files.deals.headings import plain
 from bot.files.sheets import Row
 from bot.files.table import Table
 from bot.market.account import DealKind
@@ -24,9 +24,11 @@ DIRECTIONS = {
     **dict.fromkeys(("out", "1", "outby", "3"), DealKind.EXIT),
     **dict.fromkeys(("inout", "2"), DealKind.REVERSAL),
 }
+CHARGE = re.compile(r"commission|charge|correction|interest|dividend|tax|^(4|5|[7-9]|1[0125-7])$")
 
-_NEEDED = ("time", "symbol", "type", "direction", "volume", "price", "profit")
-_OPTIONAL = ("date", "deal", "order", "position", "magic", "reason", "balance", "comment")
+_NEEDED = ("time", "type", "direction", "volume", "price", "profit")
+_IDS = ("deal", "order", "position", "magic")
+_OPTIONAL = (*_IDS, "symbol", "date", "reason", "balance", "comment")
 _COSTS = ("commission", "fee", "swap")
 _SYNONYMS = {
     "ticket": "deal",
@@ -49,13 +51,16 @@ _DATED = re.compile(r"\d[-./: ]\w+[-./:, ]+\d|\d{8}|\d:\d\d")
 
 class DealCells(NamedTuple):
     columns: dict[str, Sequence[str]]
+    totals: list[tuple[int, str]]  # the line and the profit of each row that sums those above
     by_position: bool  # its headings were not understood
 
 
-@lru_cache
-def plain(cell: str) -> str:
-    """A code is the same as 1 or as 1.0, which pandas writes for a column with a gap in it."""
-    return re.sub(r"[.,]0+$|[\W_]", "", cell.lower())
+def is_total(cells: Sequence[str], profit: int) -> bool:
+    """A totals row has a profit, and starts with "Total" or else with blank cells."""
+    if len(cells) <= profit or not re.search(r"\d", cells[profit]):
+        return False
+    words = [plain(cell) for cell in cells if re.search(r"[^\W\d]{2}", cell)]
+    return words[0] in ("total", "totals", "sum", "subtotal") if words else not any(cells[:3])
 
 
 def find_table(table: Table, rows: Sequence[Row]) -> DealCells | None:
@@ -63,14 +68,15 @@ def find_table(table: Table, rows: Sequence[Row]) -> DealCells | None:
     for at, (line, cells) in enumerate(rows):
         if _is_heading(cells):
             names = [_SYNONYMS.get(word, word) for word in map(plain, cells)]
-            if set(_NEEDED) <= set(names):
+            has_both_ends = names.count("time") == names.count("price") == 2
+            if set(_NEEDED) <= set(names) and not has_both_ends:
                 known = [n if n in (*_NEEDED, *_OPTIONAL, *_COSTS) else "" for n in names]
                 if twice := next((n for n in known if n and known.count(n) > 1), None):
                     raise InputError(
                         f"{table.source}, {table.unit} {line}: two columns are headed {twice}. "
                         "Keep one."
                     )
-                return DealCells(_columns(table, rows[at + 1 :], known), by_position=False)
+                return _cells(table, rows[at + 1 :], known, by_position=False)
     return _without_headings(table, rows)
 
 
@@ -82,16 +88,15 @@ def _without_headings(table: Table, rows: Sequence[Row]) -> DealCells | None:
             start, width = at + 1, sum(map(bool, cells))
         elif len(cells) > 4 and cells[3] in ("buy", "sell") and cells[4] in ("in", "out"):
             if layout := _BY_WIDTH.get(width):
-                return DealCells(
-                    _columns(table, rows[start:], [*layout, "comment"]), by_position=True
-                )
+                return _cells(table, rows[start:], [*layout, "comment"], by_position=True)
             break
     return None
 
 
-def _columns(table: Table, rows: Sequence[Row], names: list[str]) -> dict[str, Sequence[str]]:
+def _cells(table: Table, rows: Sequence[Row], names: list[str], by_position: bool) -> DealCells:
     """Pass over titles and totals, and the open positions and orders that may follow."""
-    lines, deals, ended = [], [], False
+    lines, deals, totals, ended = [], [], [], False
+    profit = names.index("profit")
     pick, blanks = itemgetter(*map(names.index, ("time", "type", "direction"))), [""] * len(names)
     for line, cells in rows:
         time, side, direction = pick(cells + blanks)
@@ -104,10 +109,13 @@ def _columns(table: Table, rows: Sequence[Row], names: list[str]) -> dict[str, S
             ended = False
         elif deals and _is_heading(cells):
             ended = direction not in ("direction", "entry")
+        elif not ended and is_total(cells, profit):
+            totals.append((line, cells[profit]))
     table.lines = np.array(lines, np.int64)
     last = max(at for at, name in enumerate(names) if name in (*_NEEDED, *_COSTS))
     table.check_widths(deals, last + 1, len(names), FIX)
-    return dict(zip(names, zip_longest(*deals, fillvalue=""), strict=False))
+    columns = zip(names, zip_longest(*deals, fillvalue=""), strict=False)
+    return DealCells(dict(columns), totals, by_position)
 
 
 def _is_heading(cells: Sequence[str]) -> bool:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
-from bot.files.deals.layout import plain
+from bot.files.deals.headings import plain
 from bot.files.deals.stated import amount
 from bot.files.numbers import decimal_mark, number
 from bot.files.sheets import Row
@@ -12,6 +12,20 @@ from bot.market.account import Deal, DealKind
 
 _LEVEL = re.compile(r"(?i)\[?(sl|tp) (\d+(?:\.\d+)?)\]?")
 _FILLED_OF_ORDERED = re.compile(r"[\d.,]+K? / [\d.,]+K?")
+_REASONS = {
+    "stop": re.compile(r"(?i)(^|\[)(sl|s/l|stop|stop[ _]?loss)( [\d.]+)?(\]|$)"),
+    "target": re.compile(r"(?i)(^|\[)(tp|t/p|target|take[ _]?profit)( [\d.]+)?(\]|$)"),
+    "stop_out": re.compile(r"(?i)(^|\[)(so:? -?\d|(so|stop[ _]?out|margin call)(\]|$))"),
+}
+
+
+def reason_in(comment: str) -> str:
+    """Read what a platform writes on an exit that it made itself.
+
+    >>> [reason_in(text) for text in ("sl 1.0850", "grid[tp]", "so: 19.6%/98/500", "SL Hunter")]
+    ['stop', 'target', 'stop_out', '']
+    """
+    return next((reason for reason, form in _REASONS.items() if form.search(comment)), "")
 
 
 def with_levels(deals: Sequence[Deal], comments: Sequence[str], rows: Sequence[Row]) -> list[Deal]:

@@ -4,8 +4,8 @@ import re
 from collections.abc import Mapping, Sequence
 from itertools import pairwise
 
+from bot.files.deals.headings import plain
 from bot.files.deals.history_file import StatedDrawdown
-from bot.files.deals.layout import plain
 from bot.files.numbers import decimal_mark, number
 from bot.files.sheets import Row
 
@@ -26,11 +26,23 @@ def labelled_cells(rows: Sequence[Row]) -> dict[str, str]:
     """Return the cell that follows each label, from the rows that start with a word."""
     found = dict[str, str]()
     for _, cells in rows:
-        if next(filter(None, cells), "")[:1].isalpha():
-            for label, value in pairwise(filter(None, cells)):
-                if label[0].isalpha():
+        filled = list(filter(None, cells))
+        if filled and not filled[0][0].isdigit():
+            for label, value in pairwise(filled):
+                if len(filled) == 2 or not value[0].isalpha():  # else it is a row of headings
                     found.setdefault(plain(label), value)
     return found
+
+
+def stated_profit(stated: Mapping[str, str]) -> float | None:
+    cells = (stated.get(label, "") for label in ("closedpl", "closedtradepl", "totalnetprofit"))
+    return next((total for total in map(amount, cells) if total is not None), None)
+
+
+def stated_symbol(stated: Mapping[str, str]) -> str:
+    """In any language, MT4's tester starts with a cell like "EURUSD (Euro vs US Dollar)"."""
+    described = re.fullmatch(r"(\S+) \(.+\)", next(iter(stated.values()), ""))
+    return stated.get("symbol", described[1] if described else "").partition(" ")[0]
 
 
 def stated_drawdowns(stated: Mapping[str, str]) -> tuple[StatedDrawdown, ...]:
@@ -50,7 +62,9 @@ def stated_drawdowns(stated: Mapping[str, str]) -> tuple[StatedDrawdown, ...]:
 
 def amount(cell: str) -> float | None:
     """Read a stated figure, if it is one."""
+    cell = re.sub(r"[$€£¥]| [A-Z]{3}$", "", cell).strip()
+    text = cell.rstrip(")") if re.search(r"\d", cell) else ""
     try:
-        return number("", decimal_mark([cell], r"\d\d?"), cell) if re.search(r"\d", cell) else None
+        return number("", decimal_mark([text], r"\d\d?|\d{4,}"), cell) if text else None
     except ValueError:
         return None

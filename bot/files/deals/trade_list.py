@@ -1,0 +1,151 @@
+"""Deals from a table of trades, whichever program wrote it."""
+
+import math
+from collections.abc import Hashable, Mapping, Sequence
+from statistics import median
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bot.files.assumed_terms import usual_contract_size
+from bot.files.deals.costs import settle_profits, split_hidden_costs
+from bot.files.deals.events import join_events
+from bot.files.deals.layout import FIX
+from bot.files.deals.positions import as_deals, link_parts, with_starting_balance
+from bot.files.deals.stated import amount
+from bot.files.deals.totals import check_summary, check_totals_rows, follow_balance
+from bot.files.deals.trade_rows import TradeRow, read_rows
+from bot.files.deals.trade_table import TradeTable
+from bot.files.table import Table
+from bot.files.times import DateOrder
+from bot.market.account import Deal, DealKind
+
+_ALWAYS_LOTS = ("lots", "lot", "lotsize", "volume", "size", "closingquantity")
+
+
+def read_trade_list(
+    table: Table,
+    found: TradeTable,
+    stated: Mapping[str, str],
+    date_order: DateOrder | None,
+    symbol: str,
+) -> list[Deal]:
+    """`symbol` is for a table with no such column."""
+    if not (rows := read_rows(table, found, date_order)):
+        return []
+    for row in rows:
+        row.symbol = row.symbol or symbol
+        if row.is_closed_trade and not row.size and "close hedge" in row.comment:
+            row.money_kind = DealKind.CHARGE  # MT4 books both halves of a "close by" on the other
+    _check_rows(table, found, rows)
+    _check_totals_rows(table, found, rows)
+    rows = _without_repeats(table, rows)
+    settle_profits(table, found, rows, stated)
+    if found.has_events:
+        trades = join_events(table, rows)
+    else:
+        link_parts(trades := rows, found.headings.word("size").startswith("closing"))
+    _check_directions(table, trades)
+    _check_sums(table, stated, rows, trades)
+    if found.headings.word("size") not in _ALWAYS_LOTS:
+        _units_to_lots(table, trades)
+    has_costs = found.headings.places.keys() & {"commission", "fee", "swap"}
+    if not has_costs and not split_hidden_costs(trades):
+        table.notes.append("There is no commission or swap column, so profits are taken as net.")
+    if len(accounts := {cells.get("account") for cells in found.cells} - {None, ""}) > 1:
+        table.notes.append(f"The trades of {len(accounts):,} accounts are read as those of one.")
+    start = follow_balance(rows, "balance")[0]
+    if not any(row.money_kind is DealKind.TRANSFER for row in rows):
+        start = amount(stated.get("initialdeposit", "")) or start
+    return with_starting_balance(as_deals(trades), start or 0.0)
+
+
+def _marked(table: Table, places: Sequence[int]) -> NDArray[np.bool_]:
+    return np.isin(np.arange(len(table.lines)), places)
+
+
+def _check_rows(table: Table, found: TradeTable, rows: Sequence[TradeRow]) -> None:
+    for row in rows:
+        if cause := _fault(row, found.has_events):
+            raise table.error(row.at, f"{cause}. {FIX}")
+
+
+def _fault(row: TradeRow, is_event: bool) -> str | None:
+    if row.closed is not None and math.isnan(row.profit):
+        return "profit has no value"
+    if row.money_kind:
+        return None
+    if not (row.symbol and (row.size or row.word == "closeby") and row.open_price > 0):
+        return "a trade needs a symbol, and a size and a price above zero"
+    if is_event:
+        return None
+    if row.closed is None:
+        return "close time has no value" if row.close_price and abs(row.profit) > 0 else None
+    if row.close_price <= 0:
+        return "a closed trade needs a close price above zero"
+    return "the trade closes before it opens" if row.closed < row.opened else None
+
+
+def _without_repeats(table: Table, rows: Sequence[TradeRow]) -> list[TradeRow]:
+    """Only an id shows that a row is a repeat: a program may well send two orders alike."""
+    first, repeats, twins = dict[Hashable, int](), list[int](), list[int]()
+    for row in rows:
+        if row.word != "modify" and first.setdefault(row.cells, row.at) != row.at:
+            (repeats if row.ticket or row.position else twins).append(row.at)
+    table.note(left_out := _marked(table, repeats), "Repeated rows are left out")
+    table.note(_marked(table, twins), "Rows with no id that repeat another are each counted")
+    return [row for row in rows if not left_out[row.at]]
+
+
+def _check_directions(table: Table, trades: Sequence[TradeRow]) -> None:
+    """Columns taken the wrong way round would turn every winner into a loser."""
+    moved = [row for row in trades if row.is_closed_trade and row.move and row.gain]
+    against = [row for row in moved if row.move < 0 < row.gain]
+    with_it = sum(row.move > 0 and row.gain > 0 for row in moved)
+    if len(against) > max(with_it, 2):
+        raise table.error(
+            against[0].at,
+            "this trade made money though the price went against it, and so did most winners. "
+            "See that the type, open price and close price are under the right headings.",
+        )
+
+
+def _check_totals_rows(table: Table, found: TradeTable, rows: Sequence[TradeRow]) -> None:
+    written = np.array([row.profit for row in rows])
+    booked = written * [row.closed is not None for row in rows]
+    earned = booked * [row.money_kind is not DealKind.TRANSFER for row in rows]
+    check_totals_rows(table, found.totals, [earned, booked, written])
+
+
+def _check_sums(
+    table: Table, stated: Mapping[str, str], rows: Sequence[TradeRow], trades: Sequence[TradeRow]
+) -> None:
+    closings = [row for row in rows if row.is_closed_trade]
+    earned = [row for row in rows if row.closed and row.money_kind is not DealKind.TRANSFER]
+    profits = [sum(row.net for row in some) for some in (earned, closings)]
+    positions = {row.link for row in trades if row.is_closed_trade}
+    check_summary(table, stated, profits, {len(closings), len(positions), len(earned)})
+    table.note(
+        _marked(table, follow_balance(rows, "balance")[1]),
+        "The balance does not follow from the rows, so trades or deposits may be missing",
+    )
+    start, broken = follow_balance(rows, "cumulative")
+    if start and abs(start) > 0.015:
+        broken.append(min(closings or rows, key=lambda row: row.closed or 0).at)
+    table.note(
+        _marked(table, broken),
+        "The cumulative profit does not follow from the rows, so trades may be missing",
+    )
+
+
+def _units_to_lots(table: Table, trades: Sequence[TradeRow]) -> None:
+    """A quantity may be in units or in lots. A unit earns about 1 when the price moves by 1."""
+    by_symbol = dict[str, list[TradeRow]]()
+    for row in trades:
+        by_symbol.setdefault(row.symbol, []).append(row)
+    for symbol, own in by_symbol.items():
+        values = [abs(row.gain / row.move) for row in own if row.is_closed_trade and row.move]
+        if (units := usual_contract_size(symbol)) and values and median(values) < math.sqrt(units):
+            for row in own:
+                row.size /= units
+            table.notes.append(f"Sizes of {symbol} are in units; {units:,.0f} are taken as a lot.")

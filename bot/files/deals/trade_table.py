@@ -1,0 +1,146 @@
+"""Where a table of trades lies in a file, and which of its rows are trades, money or totals."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from bot.errors import InputError
+from bot.files.deals.headings import (
+    OF_A_CLOSED_TRADE,
+    OF_AN_EVENT,
+    OF_AN_OPEN_TRADE,
+    Headings,
+    plain,
+    read_headings,
+)
+from bot.files.deals.layout import FIX, is_total
+from bot.files.sheets import Row
+from bot.files.table import Table
+
+EVENT = re.compile(
+    r"(entry|exit)(long|short)|close(by|atstop)?|sl|tp|modify|delete|swap(open|close)"
+)
+_SIDE = re.compile(r"buy|sell|long|short")
+_DATED = re.compile(r"\d([-./])\w+\1\d|\d:\d\d|\d [A-Za-z]{3,} \d|^\d{8,}$|^[3-6]\d{4}([.,]\d+)?$")
+
+
+@dataclass
+class TradeTable:
+    """`cells` has each row's cells by column name, and `totals` the rows that sum those above."""
+
+    headings: Headings
+    has_events: bool  # a row is one opening, change or closing, and not a whole trade
+    lines: list[int] = field(default_factory=list)
+    cells: list[dict[str, str]] = field(default_factory=list)
+    totals: list[tuple[int, str]] = field(default_factory=list)
+
+    @property
+    def profit_column(self) -> str:
+        return next(name for name in ("net", "gross", "profit") if name in self.headings.places)
+
+
+def find_trades(table: Table, rows: Sequence[Row]) -> TradeTable | None:
+    """Gather the rows of the closed trades, and those of any table of open trades."""
+    sections = _sections(rows)
+    for headings, body in sections:
+        has_events = _has_events(headings, body)
+        if not headings.lacks(OF_AN_EVENT if has_events else OF_A_CLOSED_TRADE):
+            found = TradeTable(headings, has_events)
+            break
+    else:
+        return None
+    for headings, body in sections:
+        if headings.words == found.headings.words:
+            _take(table, found, headings, body)
+        elif has_events or headings.lacks(["profit"]):
+            continue
+        elif not headings.lacks(["close time"]):
+            raise InputError(
+                f"{table.source}, {table.unit} {headings.line}: these headings differ from those "
+                f"at {table.unit} {found.headings.line}. Give one table of closed trades."
+            )
+        elif not headings.lacks(OF_AN_OPEN_TRADE):
+            _take(table, found, headings, body)
+    return found if found.cells else None
+
+
+def missing_columns(table: Table, rows: Sequence[Row]) -> InputError | None:
+    """Say what the likeliest table lacks."""
+    if not (sections := _sections(rows)):
+        return None
+    headings, body = max(sections, key=lambda section: len(section[0].places))
+    needed: Sequence[str] = OF_A_CLOSED_TRADE
+    if _has_events(headings, body):
+        needed = OF_AN_EVENT
+    elif any({"in", "out"} & set(cells) for _, cells in body):
+        needed = ("time", "type", "direction", "volume", "price", "profit")
+    is_deals = "direction" in needed
+    missing = [n for n in needed if n not in headings.words] if is_deals else headings.lacks(needed)
+    if not missing:
+        return None
+    has = ", ".join(filter(None, headings.cells))
+    return InputError(
+        f"{table.source}, {table.unit} {headings.line}: no {' or '.join(missing)} column among "
+        f"{has!r:.200}. This table needs {', '.join(needed)}."
+    )
+
+
+def _sections(rows: Sequence[Row]) -> list[tuple[Headings, list[Row]]]:
+    sections = list[tuple[Headings, list[Row]]]()
+    for line, cells in rows:
+        if headings := read_headings(line, cells):
+            sections.append((headings, []))
+        elif sections and any(cells):
+            sections[-1][1].append((line, cells))
+    return sections
+
+
+def _has_events(headings: Headings, body: Sequence[Row]) -> bool:
+    if "close_price" in headings.places:
+        return False
+    return any(
+        EVENT.fullmatch(plain(cell)) for _, cells in body for cell in _types(headings, cells)
+    )
+
+
+def _types(headings: Headings, cells: list[str]) -> list[str]:
+    at = headings.places.get("side")
+    return cells if at is None else cells[at : at + 1]
+
+
+def _take(table: Table, found: TradeTable, headings: Headings, body: Sequence[Row]) -> None:
+    where = f"{table.source}, {table.unit}"
+    if twice := headings.twice():
+        raise InputError(f"{where} {headings.line}: two columns are headed {twice}. Keep one.")
+    is_open = headings.words != found.headings.words
+    width, last = len(headings.cells), headings.places.get(found.profit_column, 0)
+    for line, cells in body:
+        named = {name: cells[at] for name, at in headings.places.items() if at < len(cells)}
+        if _is_data(named, cells):
+            is_short = len(cells) <= last and not found.has_events and not is_open
+            if any(cells[width:]) or (is_short and plain(named.get("side", "")) in ("buy", "sell")):
+                raise InputError(
+                    f"{where} {line}: expected {width} fields and found {len(cells)}. {FIX}"
+                )
+            found.lines.append(line)
+            found.cells.append(named | {"status": "open"} if is_open else named)
+        elif not is_open and is_total(cells, last):
+            found.totals.append((line, cells[last]))
+        elif headings.word("symbol") == "item" and found.cells and not any(cells[:9]):
+            _take_remark(found.cells[-1], cells[9:])
+
+
+def _is_data(named: dict[str, str], cells: list[str]) -> bool:
+    filled = list(filter(None, cells))
+    if len(filled) < 3 or filled[0].endswith(":") or filled[0].lower().startswith("total"):
+        return False
+    word = plain(named.get("side", ""))
+    stamps = (named.get(name, "") for name in ("open_time", "open_date"))
+    return bool(_SIDE.fullmatch(word) or EVENT.fullmatch(word) or any(map(_DATED.search, stamps)))
+
+
+def _take_remark(trade: dict[str, str], cells: list[str]) -> None:
+    """An MT4 statement may give a trade's magic number and comment on the row below it."""
+    if any(cells[:2]) and not any(cells[2:]):
+        trade["magic"] = cells[0] if cells[0].isdigit() else ""
+        trade["comment"] = " ".join(cells).removeprefix(trade["magic"]).strip()
