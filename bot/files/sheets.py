@@ -99,7 +99,7 @@ def _page_rows(page: str) -> Iterator[Row]:
                 span = re.fullmatch(r"\d\d?", cell.get("colspan", ""))
                 row += [text, *[""] * (int(span[0]) - 1 if span else 0)]
             yield line, row[:_WIDEST]
-        line += part.count("\n")
+        line += part.count("\n") or part.count("\r")
 
 
 def _text_rows(path: Path, text: str, separator: str) -> list[Row]:

@@ -11,10 +11,12 @@ from bot.files import sheets
 from bot.files.deals import reading
 from bot.files.deals.reading import read_history
 from bot.files.deals.trades import group_deals
+from bot.market.account import DealKind
 from bot.market.timeframes import DAY
 from bot.sim.books import Fill
 from bot.sim.exchange import Exchange
 from bot.sim.generated import MONDAY_2010
+from tests.files.histories import read
 from tests.files.reports import ACCOUNT, GERMAN, TESTER, report_rows, save, terminal_deals
 from tests.research.markets import shared
 from tests.world import BUY, EURUSD, SELL, feed, generated
@@ -336,3 +338,43 @@ def test_a_real_report_gives_its_own_drawdowns_and_its_first_and_last_stops():
     )
     assert [(deal.stop, deal.target) for deal in deals[1:3]] == [(0, 0), (1705.75, None)]
     assert (deals[-1].stop, deals[-1].target) == (None, 1908.38)
+
+
+DEALS = """\
+Total Net Profit:,93.00,Total Trades:,1
+Orders
+Open Time,Order,Symbol,Type,Volume,Price,S / L,T / P,Time,State
+2024.03.04 09:00:00,5,EURUSD,buy,1 / 1,0,1.07500,,2024.03.04 09:00:00,filled
+Deals
+Time,Deal,Symbol,Type,Direction,Volume,Price,Order,Commission,Swap,Profit,Balance,Comment
+2024.03.04 09:00:00,2,EURUSD,buy,in,1,1.08,5,-3.50,0,0,996.50,
+2024.03.04 10:00:00,3,EURUSD,sell,out,1,1.081,6,-3.50,0,100,1093.00,sl 1.08105
+,,,,,,,,-7.00,0,100.00,1093.00,
+"""
+
+
+def test_an_entry_has_its_orders_levels_and_follows_the_starting_balance(tmp_path):
+    (start, entry, closing), notes, _ = read(tmp_path, DEALS)
+
+    assert (start.kind, start.net, notes) == (DealKind.TRANSFER, 1000, [])
+    assert (entry.stop, entry.target, closing.stop, closing.target) == (1.075, 0, 1.08105, None)
+
+
+@pytest.mark.parametrize(
+    ("right", "wrong", "note"),
+    [
+        (":,93.00", ":,95.00", "states a net profit of +95.00"),
+        ("Trades:,1", "Trades:,2", "states 2 trades"),
+        ("100.00", "120.00", "total at line 9 is +120.00"),
+    ],
+)
+def test_a_reports_totals_are_checked(tmp_path, right, wrong, note):
+    (found,) = read(tmp_path, DEALS.replace(right, wrong)).notes
+    assert note in found
+
+
+def test_a_deals_table_may_lack_its_symbol_but_not_its_profit(tmp_path):
+    bare = DEALS.replace("Symbol,", "").replace("EURUSD,", "").replace(",,,,-7", ",,,-7")
+    assert read(tmp_path, bare, symbol="GBPUSD").deals[1].symbol == "GBPUSD"
+    with pytest.raises(InputError, match="line 6: no profit column"):
+        read(tmp_path, bare.replace(",Profit,", ",Other,"))

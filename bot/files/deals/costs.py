@@ -1,5 +1,6 @@
 """Whether a table's profits are before or after costs, and what the costs were."""
 
+import math
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import pairwise
@@ -39,7 +40,7 @@ def _settle(rows: Iterable[TradeRow], is_net: bool) -> None:
         if row.closed is not None:
             extra = row.swap - row.commission
             row.net = row.profit if is_net else row.profit + extra
-            row.gain = row.net - extra
+            row.gain = row.net - extra if math.isnan(row.gross) else row.gross
 
 
 def _shown_by_sums(rows: Sequence[TradeRow], stated: Mapping[str, str]) -> bool | None:

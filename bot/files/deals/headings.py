@@ -138,6 +138,4 @@ def _places(words: Sequence[str]) -> dict[str, int]:
     for at, word in enumerate(words):
         if end := _ENDS.get(word):
             places.setdefault(f"{end}_time" if f"{end}_price" in places else f"{end}_price", at)
-    if "net" in places and "profit" in places and words[places["profit"]] == "result":
-        del places["profit"]  # it says "win" or "loss"
     return places

@@ -49,9 +49,17 @@ _BY_WIDTH = {
 _DATED = re.compile(r"\d[-./: ]\w+[-./:, ]+\d|\d{8}|\d:\d\d")
 
 
+class Total(NamedTuple):
+    """A row that sums the profits above it."""
+
+    line: int
+    rows_above: int
+    cell: str
+
+
 class DealCells(NamedTuple):
     columns: dict[str, Sequence[str]]
-    totals: list[tuple[int, str]]  # the line and the profit of each row that sums those above
+    totals: list[Total]
     by_position: bool  # its headings were not understood
 
 
@@ -110,7 +118,7 @@ def _cells(table: Table, rows: Sequence[Row], names: list[str], by_position: boo
         elif deals and _is_heading(cells):
             ended = direction not in ("direction", "entry")
         elif not ended and is_total(cells, profit):
-            totals.append((line, cells[profit]))
+            totals.append(Total(line, len(deals), cells[profit]))
     table.lines = np.array(lines, np.int64)
     last = max(at for at, name in enumerate(names) if name in (*_NEEDED, *_COSTS))
     table.check_widths(deals, last + 1, len(names), FIX)

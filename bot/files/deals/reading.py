@@ -31,8 +31,6 @@ def read_history(path: Path, date_order: DateOrder | None = None, symbol: str = 
         symbol = "" if "symbol" in found.headings.places else _only_symbol(table, stated, symbol)
         deals = read_trade_list(table, found, stated, date_order, symbol)
         check_count(len(deals), table.source)
-    if not deals:
-        raise InputError(f"{path}: found no trades, only orders that were never filled.")
     return HistoryFile(deals, table.notes, stated_drawdowns(stated))
 
 

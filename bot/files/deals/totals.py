@@ -6,6 +6,7 @@ from itertools import groupby
 
 import numpy as np
 
+from bot.files.deals.layout import Total
 from bot.files.deals.stated import amount, stated_profit
 from bot.files.deals.trade_rows import TradeRow
 from bot.files.table import Table
@@ -33,14 +34,12 @@ def check_summary(
         )
 
 
-def check_totals_rows(
-    table: Table, totals: Sequence[tuple[int, str]], readings: Sequence[Floats]
-) -> None:
+def check_totals_rows(table: Table, totals: Sequence[Total], readings: Sequence[Floats]) -> None:
     """A totals row sums one of the `readings` of the column, from the top or the last such row."""
     sums = np.array([np.append(0, np.nancumsum(reading)) for reading in readings])
     start = 0
-    for line, cell in totals:
-        end, total = int(np.searchsorted(table.lines, line)), amount(cell)
+    for line, end, cell in totals:
+        total = amount(cell)
         above = np.append(sums[:, end] - sums[:, start], sums[:, end])
         if total is not None and np.abs(above - total).min() > _SLACK:
             table.notes.append(

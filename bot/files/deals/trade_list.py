@@ -31,12 +31,12 @@ def read_trade_list(
     symbol: str,
 ) -> list[Deal]:
     """`symbol` is for a table with no such column."""
-    if not (rows := read_rows(table, found, date_order)):
-        return []
+    rows = read_rows(table, found, date_order)
     for row in rows:
         row.symbol = row.symbol or symbol
         if row.is_closed_trade and not row.size and "close hedge" in row.comment:
             row.money_kind = DealKind.CHARGE  # MT4 books both halves of a "close by" on the other
+    _face_forward(table, found, rows)
     _check_rows(table, found, rows)
     _check_totals_rows(table, found, rows)
     rows = _without_repeats(table, rows)
@@ -49,9 +49,11 @@ def read_trade_list(
     _check_sums(table, stated, rows, trades)
     if found.headings.word("size") not in _ALWAYS_LOTS:
         _units_to_lots(table, trades)
-    has_costs = found.headings.places.keys() & {"commission", "fee", "swap"}
+    has_costs = found.headings.places.keys() & {"commission", "fee", "swap", "gross"}
     if not has_costs and not split_hidden_costs(trades):
         table.notes.append("There is no commission or swap column, so profits are taken as net.")
+    elif has_costs == {"gross"} and found.profit_column == "gross":
+        table.notes.append("There is no commission or swap column, so none is counted.")
     if len(accounts := {cells.get("account") for cells in found.cells} - {None, ""}) > 1:
         table.notes.append(f"The trades of {len(accounts):,} accounts are read as those of one.")
     start = follow_balance(rows, "balance")[0]
@@ -62,6 +64,21 @@ def read_trade_list(
 
 def _marked(table: Table, places: Sequence[int]) -> NDArray[np.bool_]:
     return np.isin(np.arange(len(table.lines)), places)
+
+
+def _face_forward(table: Table, found: TradeTable, rows: Sequence[TradeRow]) -> None:
+    """Where one heading is on two columns, their values show which is of the opening."""
+    closed, word = [row for row in rows if row.is_closed_trade], found.headings.word
+    lengths = [(row.closed or 0) - row.opened for row in closed]
+    if word("open_time") == word("close_time") != "" and lengths and max(lengths) < 0:
+        for row in closed:
+            row.opened, row.closed = row.closed or 0, row.opened
+        table.notes.append("The second column of times is read as the opening.")
+    moves = [row.move for row in closed if row.profit > 0]
+    if word("open_price") == word("close_price") and len(moves) > 2 and max(moves) < 0:
+        for row in closed:
+            row.open_price, row.close_price = row.close_price, row.open_price
+        table.notes.append("The second column of prices is read as the opening.")
 
 
 def _check_rows(table: Table, found: TradeTable, rows: Sequence[TradeRow]) -> None:

@@ -11,7 +11,7 @@ import numpy as np
 
 from bot.files.deals.headings import plain
 from bot.files.deals.layout import CHARGE, FIX
-from bot.files.deals.trade_table import EVENT, TradeTable
+from bot.files.deals.trade_table import EVENT, PENDING, TradeTable
 from bot.files.numbers import decimal_mark, number
 from bot.files.symbol_names import plain_symbol
 from bot.files.table import Table, as_bytes
@@ -21,15 +21,13 @@ from bot.market.symbols import CURRENCY, Side
 
 _SIDES = {"buy": Side.BUY, "long": Side.BUY, "sell": Side.SELL, "short": Side.SELL}
 _SIDE = re.compile("|".join(_SIDES))
-_PENDING = re.compile(r"(buy|sell)(limit|stop|stoplimit)")
-_UNFILLED = re.compile(r"pending|cancel|expired|deleted|rejected")
 _TRANSFER = re.compile(r"balance|deposit|withdraw|credit|bonus|transfer")
 _CLOSING = re.compile(r"exit.*|close.*|sl|tp|swapclose")
 _UNIT = re.compile(rf"(?i)[$€£¥]|^[\N{{EM DASH}}\N{{EN DASH}}]$|{CURRENCY}$|usd[tc]$|lots?$")
 _TICKET_AND_TIP = re.compile(r"(\d+) (?:#(\d+) ?|(?=\D))(.*)")
 _COSTS = ("commission", "fee", "tax")
 _OF_TRADES = ("size", "open_price", "close_price", "stop", "target", "number")
-_OF_MONEY = (*_COSTS, "swap", "balance", "cumulative")
+_OF_MONEY = (*_COSTS, "swap", "gross", "balance", "cumulative")
 
 
 @dataclass(slots=True)
@@ -59,7 +57,8 @@ class TradeRow:
     swap: float
     stop: float | None
     target: float | None
-    balance: float  # NaN if not given, as are the next two
+    gross: float  # NaN if not given, as are the next three
+    balance: float
     cumulative: float
     number: float
     net: float = 0.0
@@ -79,14 +78,9 @@ class TradeRow:
 
 
 def read_rows(table: Table, found: TradeTable, date_order: DateOrder | None) -> list[TradeRow]:
-    """Read every row but those of orders that were never filled, which leave `table` too."""
+    """Read the rows, and put their lines in `table`."""
     table.lines = np.array(found.lines, np.int64)
     cells = [defaultdict(str, row) for row in found.cells]
-    filled = np.array([not _is_unfilled(row, found.profit_column) for row in cells])
-    table.keep(filled)
-    cells = [row for row, keep in zip(cells, filled, strict=True) if keep]
-    if not cells:
-        return []
     words = [(row["side"], row["status"]) for row in cells]
     kinds = table.convert(words, partial(_money_kind, found.has_events), FIX)
     for row, kind in zip(cells, kinds, strict=True):
@@ -124,6 +118,7 @@ def read_rows(table: Table, found: TradeTable, date_order: DateOrder | None) -> 
                 swap=known["swap"],
                 stop=known["stop"] if "stop" in has else None,
                 target=known["target"] if "target" in has else None,
+                gross=own["gross"],
                 balance=own["balance"],
                 cumulative=own["cumulative"],
                 number=own["number"],
@@ -143,23 +138,12 @@ def symbol_of(cell: str) -> str:
     return stem[0].upper() + name[stem.end() :] if stem and name.islower() else name
 
 
-def _is_unfilled(row: dict[str, str], profit: str) -> bool:
-    """A TradingView trade that is still open has an exit row too, which says "Open"."""
-    word = plain(row["side"])
-    if word.startswith("exit"):
-        return not row["open_time"] + row["open_date"] or "open" in (
-            plain(row[name]) for name in ("comment", "open_time", "open_date")
-        )
-    is_order = _PENDING.fullmatch(word) or _UNFILLED.search(plain(row["status"]))
-    return word == "delete" or bool(is_order and not re.search("[1-9]", row[profit]))
-
-
 def _money_kind(has_events: bool, words: tuple[str, str]) -> DealKind | None:
     side, status = words
     word, both = plain(side), plain(side) + plain(status)
     if _TRANSFER.search(both):
         return DealKind.TRANSFER
-    if word in _SIDES or _PENDING.fullmatch(word) or (has_events and EVENT.fullmatch(word)):
+    if word in _SIDES or PENDING.fullmatch(word) or (has_events and EVENT.fullmatch(word)):
         return None
     if CHARGE.search(both) and not word.isdigit():
         return DealKind.CHARGE

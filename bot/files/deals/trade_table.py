@@ -13,26 +13,28 @@ from bot.files.deals.headings import (
     plain,
     read_headings,
 )
-from bot.files.deals.layout import FIX, is_total
+from bot.files.deals.layout import FIX, Total, is_total
 from bot.files.sheets import Row
 from bot.files.table import Table
 
 EVENT = re.compile(
     r"(entry|exit)(long|short)|close(by|atstop)?|sl|tp|modify|delete|swap(open|close)"
 )
+PENDING = re.compile(r"(buy|sell)(limit|stop|stoplimit)")
+_UNFILLED = re.compile(r"pending|cancel|expired|deleted|rejected")
 _SIDE = re.compile(r"buy|sell|long|short")
 _DATED = re.compile(r"\d([-./])\w+\1\d|\d:\d\d|\d [A-Za-z]{3,} \d|^\d{8,}$|^[3-6]\d{4}([.,]\d+)?$")
 
 
 @dataclass
 class TradeTable:
-    """`cells` has each row's cells by column name, and `totals` the rows that sum those above."""
+    """`cells` has each row's cells by column name."""
 
     headings: Headings
     has_events: bool  # a row is one opening, change or closing, and not a whole trade
     lines: list[int] = field(default_factory=list)
     cells: list[dict[str, str]] = field(default_factory=list)
-    totals: list[tuple[int, str]] = field(default_factory=list)
+    totals: list[Total] = field(default_factory=list)
 
     @property
     def profit_column(self) -> str:
@@ -68,11 +70,12 @@ def missing_columns(table: Table, rows: Sequence[Row]) -> InputError | None:
     """Say what the likeliest table lacks."""
     if not (sections := _sections(rows)):
         return None
-    headings, body = max(sections, key=lambda section: len(section[0].places))
+    headings, body = max(sections, key=lambda one: (_has_deals(one[1]), len(one[0].places)))
     needed: Sequence[str] = OF_A_CLOSED_TRADE
-    if _has_events(headings, body):
+    is_tradingview = "signal" in headings.words and headings.lacks(["close time"])
+    if is_tradingview or _has_events(headings, body):
         needed = OF_AN_EVENT
-    elif any({"in", "out"} & set(cells) for _, cells in body):
+    elif _has_deals(body):
         needed = ("time", "type", "direction", "volume", "price", "profit")
     is_deals = "direction" in needed
     missing = [n for n in needed if n not in headings.words] if is_deals else headings.lacks(needed)
@@ -95,6 +98,10 @@ def _sections(rows: Sequence[Row]) -> list[tuple[Headings, list[Row]]]:
     return sections
 
 
+def _has_deals(body: Sequence[Row]) -> bool:
+    return any("in" in cells or "out" in cells for _, cells in body)
+
+
 def _has_events(headings: Headings, body: Sequence[Row]) -> bool:
     if "close_price" in headings.places:
         return False
@@ -114,20 +121,23 @@ def _take(table: Table, found: TradeTable, headings: Headings, body: Sequence[Ro
         raise InputError(f"{where} {headings.line}: two columns are headed {twice}. Keep one.")
     is_open = headings.words != found.headings.words
     width, last = len(headings.cells), headings.places.get(found.profit_column, 0)
+    above = None  # the trade on the row before
     for line, cells in body:
         named = {name: cells[at] for name, at in headings.places.items() if at < len(cells)}
-        if _is_data(named, cells):
+        if _is_unfilled(named, found.profit_column):
+            above = None
+        elif _is_data(named, cells):
             is_short = len(cells) <= last and not found.has_events and not is_open
             if any(cells[width:]) or (is_short and plain(named.get("side", "")) in ("buy", "sell")):
                 raise InputError(
                     f"{where} {line}: expected {width} fields and found {len(cells)}. {FIX}"
                 )
             found.lines.append(line)
-            found.cells.append(named | {"status": "open"} if is_open else named)
+            found.cells.append(above := named | {"status": "open"} if is_open else named)
         elif not is_open and is_total(cells, last):
-            found.totals.append((line, cells[last]))
-        elif headings.word("symbol") == "item" and found.cells and not any(cells[:9]):
-            _take_remark(found.cells[-1], cells[9:])
+            found.totals.append(Total(line, len(found.cells), cells[last]))
+        elif headings.word("symbol") == "item" and above and not any(cells[:9]):
+            _take_remark(above, cells[9:])
 
 
 def _is_data(named: dict[str, str], cells: list[str]) -> bool:
@@ -137,6 +147,16 @@ def _is_data(named: dict[str, str], cells: list[str]) -> bool:
     word = plain(named.get("side", ""))
     stamps = (named.get(name, "") for name in ("open_time", "open_date"))
     return bool(_SIDE.fullmatch(word) or EVENT.fullmatch(word) or any(map(_DATED.search, stamps)))
+
+
+def _is_unfilled(named: dict[str, str], profit: str) -> bool:
+    """Find an order that was never filled, or the exit that TradingView gives an open trade."""
+    word = plain(named.get("side", ""))
+    if word.startswith("exit"):
+        stamp = named.get("open_time") or named.get("open_date", "")
+        return plain(stamp) in ("", "open") or plain(named.get("comment", "")) == "open"
+    is_order = PENDING.fullmatch(word) or _UNFILLED.search(plain(named.get("status", "")))
+    return word == "delete" or bool(is_order and not re.search("[1-9]", named.get(profit, "")))
 
 
 def _take_remark(trade: dict[str, str], cells: list[str]) -> None:
