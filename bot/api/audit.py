@@ -120,7 +120,7 @@ def audit(
     summary |= {"other_symbols": others} | _what_to_do(summary, followed, rules, settings)
     table = joined_tables([each.signals for each in audits])
     if out:
-        from bot.report.walkforward import audit_page
+        from bot.report.audit import audit_page
 
         write_page(Path(out), audit_page(summary, audits, risk))
     if signals:

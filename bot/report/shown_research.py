@@ -80,6 +80,8 @@ def shown_audit(name: str, audit: Audit) -> ShownMarket:
     (opinions,) = explained(market, cases.examples)
     assert isinstance(opinions, Explained)
     score, threshold = _scores(market, opinions, cases.examples.break_even)
+    plans, yardstick = copied.plans, market.risk.stop_atr * copied.signals.atr
+    own_stop = cases.outcomes.entry_price - plans.side * (plans.slippage + plans.to_stop)
     shown = ShownSignals.of(
         bar_time=copied.signals.bar_time,
         side=copied.signals.side,
@@ -90,6 +92,10 @@ def shown_audit(name: str, audit: Audit) -> ShownMarket:
         ),
         score=score,
         threshold=threshold,
+        stop=np.where(np.isnan(plans.stop_level), own_stop, plans.stop_level),
+        target=plans.target_level,
+        program_r=np.where(copied.was_open, nan, audit.evidence.alone.r),
+        worst_r=audit.risk.worst_r[copied.rows] * yardstick / plans.to_stop,
         **trade_columns(cases.outcomes),
     )
     times = np.append(copied.signals.bar_time, cases.outcomes.exit_time)

@@ -7,12 +7,9 @@ import numpy as np
 
 from bot.evaluation.bounds import JudgedTrades
 from bot.report.charts import BLUE, GREY, Chart, Line, equity_in_r, running_total
-from bot.report.explorer import ShownMarket, explorer
+from bot.report.explorer import explorer
 from bot.report.page import render
-from bot.report.shown_research import shown_audit, shown_study
-from bot.research.audit import text as audit_text
-from bot.research.audit.risk import AccountRisk
-from bot.research.audit.run import Audit
+from bot.report.shown_research import shown_study
 from bot.research.walkforward import answers, text
 from bot.research.walkforward.fold_checks import CHECKS
 from bot.research.walkforward.run import Job, Study
@@ -28,49 +25,23 @@ def walkforward_page(summary: dict[str, Any], studies: Sequence[Study], jobs: Se
         for study, job in zip(studies, jobs, strict=True)
         if study.result["name"] in names
     ]
-    method, unit = jobs[0].protocol.description, "a result over the amount risked"
-    return _page(summary, studies, shown, is_audit=False, method=method, unit=unit)
-
-
-def audit_page(summary: dict[str, Any], audits: Sequence[Audit], risk: AccountRisk) -> str:
-    """`risk` is that of the one market, or of them all together."""
-    shown = [shown_audit(each.market.name, each) for each in audits]
-    studies, unit = (
-        [each.study for each in audits],
-        "a copy's result over the amount that it risked",
-    )
-    return _page(
-        summary,
-        studies,
-        shown,
-        is_audit=True,
-        method=audit_text.METHOD,
-        unit=unit,
-        audit_text=audit_text,
-        risk=risk,
+    leading = [study for study in studies if study.result["name"] in names]
+    return render(
+        "walkforward.html",
+        summary=summary,
+        equity=_equity(leading),
+        explorer=explorer(shown),
+        markets=[(study.result, study_charts(study, len(studies) > 1)) for study in studies],
+        checks=CHECKS.values(),
+        text=text,
+        answers=answers,
+        method=jobs[0].protocol.description,
     )
 
 
 def _leading_names(summary: dict[str, Any]) -> list[str]:
     leading = answers.leading(summary)
     return [*leading.get("markets", [leading["name"]])]
-
-
-def _page(
-    summary: dict[str, Any], studies: Sequence[Study], shown: Sequence[ShownMarket], **words: Any
-) -> str:
-    leading = [study for study in studies if study.result["name"] in _leading_names(summary)]
-    return render(
-        "walkforward.html",
-        summary=summary,
-        equity=_equity(leading),
-        explorer=explorer(shown),
-        markets=[(study.result, _charts(study, len(studies) > 1)) for study in studies],
-        checks=CHECKS.values(),
-        text=text,
-        answers=answers,
-        **words,
-    )
 
 
 def _equity(studies: Sequence[Study]) -> Chart:
@@ -85,7 +56,7 @@ def _equity(studies: Sequence[Study]) -> Chart:
     return equity_in_r(f"Forward trades{of}, added up", totals)
 
 
-def _charts(study: Study, with_equity: bool) -> list[Chart]:
+def study_charts(study: Study, with_equity: bool) -> list[Chart]:
     if not study.unfiltered:
         return []
     folds = study.result["folds"]

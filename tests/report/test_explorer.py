@@ -29,7 +29,13 @@ def walked(folder, settings, **options):
 
 def assert_agrees_with_the_verdict(result, page):
     (market,), (said,) = markets(page), result.summary["markets"]
-    signals, equity = market["signals"], charts(page)[0]
+    signals = market["signals"]
+    equity = next(chart for chart in charts(page) if chart["falls_label"] == "drawdown, R")
+    runs = {
+        "the program alone": "program",
+        "every trade copied": "unfiltered",
+        "the filtered copy": "filtered",
+    }
     fates, margin = signals["fate"], signals["score"] - signals["threshold"]
     kept, refused = np.isin(fates, ["taken", "passed, not traded"]), fates == "refused"
     assert (kept.sum(), (kept | refused).sum()) == (said["kept"], said["signals"])
@@ -38,8 +44,9 @@ def assert_agrees_with_the_verdict(result, page):
         said["filtered"]["total_r"], abs=0.01
     )
     for line, fall in zip(equity["lines"], equity["falls"], strict=True):
-        assert line["y"][-1] == pytest.approx(said[line["label"]]["total_r"], abs=0.001)
-        assert -fall["y"].min() == pytest.approx(said[line["label"]]["drawdown_r"], abs=0.001)
+        run = said[runs.get(line["label"], line["label"])]
+        assert line["y"][-1] == pytest.approx(run["total_r"], abs=0.001)
+        assert -fall["y"].min() == pytest.approx(run["drawdown_r"], abs=0.001)
 
 
 @pytest.mark.parametrize(("settings", "fresh"), [(QUICK, False), (TRAILING, True)])
@@ -87,7 +94,9 @@ def test_an_audit_shows_the_copies_and_the_decisions_that_it_judged(tmp_path, mo
     assert set(signals["entry_price"]) <= {round(deal.price, 5) for deal in deals}
     ended = signals["exit_reason"] != "open"
     assert (signals["fate"][ended] == "taken").tolist() == table["taken"].tolist()
-    assert np.isnan(signals["stop"]).all()
+    stopped = signals["exit_reason"] == "stop"
+    assert np.median(np.abs(signals["stop"] - signals["exit_price"])[stopped]) < 2e-5
+    assert signals["worst_r"][ended] == pytest.approx(table["worst_r"], abs=1e-3)
     if "label" in model:
         assert signals["score"][ended] == pytest.approx(table["expected_r"], abs=1e-5)
 

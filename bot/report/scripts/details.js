@@ -46,6 +46,8 @@ function tradeParts(signal) {
       ["Ended", signal.exit_reason === "open" ? "still open" : signal.exit_reason],
       ["Lots", isKnown(signal.lots) && String(signal.lots)],
       ["Result", isKnown(signal.r) && `${signed(signal.r, 2)} R`, signed(signal.profit, 2), tone(signal.r)],
+      ["Program's result", isKnown(signal.program_r) && `${signed(signal.program_r, 2)} R`, "", tone(signal.program_r)],
+      ["Its worst moment", isKnown(signal.worst_r) && `${signed(signal.worst_r, 2)} R`],
       ["Shadow trade", isKnown(signal.shadow_r) && `${signed(signal.shadow_r, 2)} R`],
     ]),
     moves.length ? element("details", {}, element("summary", {}, `Moves of the stop: ${counted(moves.length)}`), steps) : "",

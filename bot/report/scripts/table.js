@@ -11,6 +11,8 @@ const COLUMNS = [
   { name: "Signal bar", value: (s) => s.bar_time, text: (s) => minute(s.bar_time) },
   wordColumn("Side", (s) => s.sideWord),
   resultColumn("R", "r", 2),
+  resultColumn("Program", "program_r", 2),
+  resultColumn("Worst", "worst_r", 2),
   wordColumn("Market", (s) => s.market.name),
   { ...wordColumn("Decision", (s) => s.fate), text: (s) => (s.fate === "passed, not traded" ? `not traded: ${s.why}` : s.fate) },
   { name: "Score", value: (s) => s.score, text: (s) => s.scoreText(s.score) },

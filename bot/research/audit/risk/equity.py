@@ -9,7 +9,7 @@ import numpy as np
 from bot.market.account import Deal, DealKind
 from bot.market.bars import Floats
 from bot.market.columns import Columns
-from bot.research.audit.risk.holdings import Bookings, total_by
+from bot.research.audit.risk.holdings import Bookings
 
 _CENT = 0.005
 
@@ -52,7 +52,7 @@ class Drawdown(NamedTuple):
 
 
 def equity_of(time: Floats, floating: Floats, own: Bookings, account: Bookings) -> Equity:
-    return Equity(time, total_by(*account, time), total_by(*own, time), floating)
+    return Equity(time, account.total_by(time), own.total_by(time), floating)
 
 
 def account_bookings(deals: Sequence[Deal], shift: int) -> Bookings:

@@ -10,8 +10,8 @@ from bot.market.bars import Floats
 from bot.market.program import ProgramTrade, adds_to_a_loser, program_trade
 from bot.market.symbols import Side
 
-# Fewer than this may be a slip, or a trade by hand.
-_FEWEST_ADDS, _LEAST_SHARE = 2, 0.02
+# Fewer than this may be signals that overlap by chance.
+_FEWEST_ADDS, _LEAST_SHARE = 2, 0.05
 
 
 class Adds(NamedTuple):

@@ -36,6 +36,9 @@ class Bookings(NamedTuple):
     time: Times
     money: Floats
 
+    def total_by(self, moments: Times | Floats) -> Floats:
+        return total_by(self.time, self.money, moments)
+
 
 class Exposure(NamedTuple):
     """The most lots open at once, when that first was, and the most positions."""

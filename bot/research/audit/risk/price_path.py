@@ -99,9 +99,11 @@ def _ruled_out(trades: Sequence[Trade], opens: Times, shift: int, way: int, at: 
         if not (out := trade.exit):
             continue
         is_beyond = way * (out.price - trade.entry.price) > 0
+        at_its_stop = out.stop and way * (out.price - out.stop) >= 0
+        is_stopped = at_its_stop or out.reason in ("stop", "stop_out")
         if trade.entry.side == way and out.reason == "target":
             spans.append((entries[max(bisect_left(entries, out.time) - 1, 0)], out.time))
-        elif trade.entry.side != way and out.reason in ("stop", "stop_out") and is_beyond:
+        elif trade.entry.side != way and is_stopped and is_beyond:
             spans.append((trade.entry.time, out.time))
     since, until = np.array(spans, np.int64).reshape(-1, 2).T + shift
     its_open = opens[(opens.searchsorted(until, "right") - 1).clip(0)] + _OPEN

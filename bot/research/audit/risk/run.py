@@ -48,6 +48,9 @@ class AccountRisk:
 
     figures: dict[str, Any]
     equity: Equity  # over the period that the bars cover, so it may have no rows
+    holdings: Holdings
+    bookings: Bookings  # of the audited trades
+    account: Bookings  # of every deal
 
     @property
     def lines(self) -> list[str]:
@@ -59,11 +62,8 @@ class HiddenRisk(AccountRisk):
     # A row for each trade given, in R on the ATR yardstick; NaN where the bars do not cover it.
     worst_r: Floats
     r: Floats  # NaN too for one that is still open
-    # The rest is for `account_risk`.
     trades: Sequence[Trade]
-    holdings: Holdings
-    bookings: Bookings
-    shift: int
+    shift: int  # in seconds
 
     @property
     def warnings(self) -> list[str]:
@@ -73,6 +73,11 @@ class HiddenRisk(AccountRisk):
     @property
     def lines(self) -> list[str]:
         return self.warnings + super().lines + text.trade_lines(self.figures)
+
+    @property
+    def own_lines(self) -> list[str]:
+        """For one of several symbols: without the report's drawdowns, which are the account's."""
+        return self.warnings + text.equity_lines(self.figures) + text.trade_lines(self.figures)
 
     @property
     def dependent(self) -> str | None:
@@ -109,7 +114,7 @@ def hidden_risk(
         "worst_moments": worst_figures(worst_r, r, exits - entries < seconds),
         **habit_figures(trades, np.where(np.isnan(atr), usual_share * prices, atr)),
     }
-    return HiddenRisk(figures, equity, worst_r, r, trades, holdings, bookings, moved)
+    return HiddenRisk(figures, equity, holdings, bookings, account, worst_r, r, trades, moved)
 
 
 def account_risk(risks: Sequence[HiddenRisk], history: HistoryFile) -> AccountRisk:
@@ -118,12 +123,12 @@ def account_risk(risks: Sequence[HiddenRisk], history: HistoryFile) -> AccountRi
     floating = np.sum([_floating_at(risk, time) for risk in risks], axis=0)
     known, shift = ~np.isnan(floating), risks[0].shift
     own = Bookings(*map(np.concatenate, zip(*(risk.bookings for risk in risks), strict=True)))
-    equity = equity_of(time[known], floating[known], own, account_bookings(history.deals, shift))
+    equity = equity_of(time[known], floating[known], own, risks[0].account)
     holdings = Holdings.joined([risk.holdings for risk in risks])
     trades = [trade for risk in risks for trade in risk.trades]
     figures = equity_figures(trades, holdings, equity, history, shift)
     figures["trades_outside_bars"] = sum(risk.figures["trades_outside_bars"] for risk in risks)
-    return AccountRisk(figures, equity)
+    return AccountRisk(figures, equity, holdings, own, risks[0].account)
 
 
 def _floating_at(risk: HiddenRisk, time: Floats) -> Floats:

@@ -7,7 +7,7 @@ import numpy as np
 from bot.files.deals.history_file import StatedDrawdown
 from bot.market.account import Deal, DealKind
 from bot.research.audit.risk.equity import account_bookings, has_starting_balance
-from bot.research.audit.risk.holdings import Holdings, total_by, total_held
+from bot.research.audit.risk.holdings import Holdings, total_held
 
 _ROUNDING = 0.05  # of a stated percentage
 
@@ -37,5 +37,5 @@ def over_by(
         return None
     is_flat = total_held(held, np.ones(len(held)), account.time) == 0
     highest = peak * stated.percent / (stated.percent - _ROUNDING)
-    passed = account.time[is_flat & (total_by(*account, account.time) > highest)]
+    passed = account.time[is_flat & (account.total_by(account.time) > highest)]
     return int(passed.min()) if len(passed) else None
