@@ -46,10 +46,10 @@ def dependent(figures: dict[str, Any]) -> str | None:
 
 
 def equity_lines(figures: dict[str, Any]) -> list[str]:
-    positions = figures["most_positions"]
+    lots, positions = figures["most_lots"], figures["most_positions"]
     most = (
-        f"The most open at once: {figures['most_lots']:,g} lots, on "
-        f"{figures['most_lots_time'][:10]}, and {positions:,} position{'s' * (positions > 1)}."
+        f"It held at most {positions:,} position{'s' * (positions > 1)} at once, and at most "
+        f"{lots:,g} lot{'s' * (lots != 1)}, on {figures['most_lots_time'][:10]}."
     )
     if (money := figures["equity_drawdown"]) is None:
         return ["The bars cover none of the trades, so floating losses are unknown.", most]
