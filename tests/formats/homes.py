@@ -27,6 +27,10 @@ markets:
   - symbol: USDCHF
     timeframe: D1
     risk: {target_atr: null, trail_atr: 1.5, break_even_atr: 1, close_on_opposite: true}
+  - symbol: AUDUSD
+    timeframe: D1
+    signal: {kind: expert, magic: 1234}
+    model: {pretrain_bars: 420}
 signal: {fast: 2, slow: 5}
 model: {pretrain_bars: 0}
 gate: {threshold: 0}
