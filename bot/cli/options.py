@@ -22,6 +22,11 @@ Json = Annotated[bool, typer.Option("--json", help="Print one JSON object and no
 Symbol = Annotated[str | None, typer.Option(help="The file's symbol. Default: from its name.")]
 Balance = Annotated[float, typer.Option(metavar="N", help="The account's starting balance.")]
 Limits = Annotated[bool, typer.Option("--limits", help="Enforce the settings' loss limits.")]
+Magic = Annotated[
+    int | None,
+    typer.Option(min=0, metavar="N", help="Only positions opened with this magic number."),
+]
+Shift = Annotated[float, typer.Option(metavar="HOURS", help="Add this to the trades' times.")]
 DateOrder = Annotated[
     Literal["dmy", "mdy"] | None, typer.Option(help="For dates such as 01/02/2024.")
 ]

@@ -12,7 +12,9 @@ from bot.cli.options import (
     DateOrder,
     Json,
     Limits,
+    Magic,
     OptionalConfig,
+    Shift,
     Symbol,
     config_file,
 )
@@ -94,13 +96,8 @@ def audit(
     bars: Annotated[
         list[Path], typer.Argument(help="Bars that cover the trades: a file for each symbol.")
     ],
-    magic: Annotated[
-        int | None,
-        typer.Option(min=0, metavar="N", help="Only positions opened with this magic number."),
-    ] = None,
-    shift: Annotated[
-        float, typer.Option(metavar="HOURS", help="Add this to the trades' times.")
-    ] = 0.0,
+    magic: Magic = None,
+    shift: Shift = 0.0,
     tried: Tried = 0,
     out: Page = None,
     signals: SignalsFile = None,

@@ -2,12 +2,21 @@
 
 from contextlib import closing, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
 
 import typer
 
 from bot.api.text import model_scores
-from bot.cli.options import DateOrder, DryRun, Json, OptionalConfig, Symbol, config_file
+from bot.cli.options import (
+    DateOrder,
+    DryRun,
+    Json,
+    Magic,
+    OptionalConfig,
+    Shift,
+    Symbol,
+    config_file,
+)
 from bot.cli.output import show
 from bot.cli.target import bot_settings
 from bot.errors import InputError
@@ -15,37 +24,56 @@ from bot.ops.readable import for_dry_run
 
 if TYPE_CHECKING:
     from bot.config.market import Market
+    from bot.config.settings import Settings
+    from bot.files.bars import BarFile
+    from bot.learning.weights_file import Checkpoint
     from bot.ops.home import Home
 
 
+class _Trained(NamedTuple):
+    market: "Market"
+    seed: "Checkpoint"
+    score: dict[str, Any]
+    notes: list[str]
+
+
 def train(
-    bars: Annotated[Path, typer.Argument(help="A bar file.")],
+    files: Annotated[
+        list[Path],
+        typer.Argument(
+            metavar="[TRADES] BARS",
+            help="A bar file. To follow an Expert Advisor, put a file of its trades first.",
+        ),
+    ],
+    magic: Magic = None,
+    shift: Shift = 0.0,
     symbol: Symbol = None,
     date_order: DateOrder = None,
     config: OptionalConfig = None,
     as_json: Json = False,
     dry_run: DryRun = False,
 ) -> None:
-    """Train a model on a bar file, for 'run' to start from."""
+    """Train a model on bars, or on a program's trades, for 'run' to start from."""
     from bot.cli.wiring import home_kind
     from bot.learning.weights_file import save_checkpoint
     from bot.market.timeframes import iso
     from bot.ops.home import Home
-    from bot.research.inputs import check_length, load_market
-    from bot.research.train import train_seed
 
+    if len(files) > 2:
+        raise InputError("Train one market at a time: give BARS, or TRADES BARS.")
+    if len(files) == 1 and (magic is not None or shift):
+        raise InputError("--magic and --shift are for a program's trades: give TRADES BARS.")
     settings = bot_settings(config_file(config), dry_run, hints=False)
-    file, data, notes = load_market(settings, bars, symbol, date_order, with_news=False)
-    market, simulated, home = data.market, settings.terminal.simulated, Home(settings.home_path)
-    if file.synthetic and not simulated:
-        raise InputError(
-            f"{bars} holds synthetic prices, which must not teach a bot that trades a real market."
-            "\nGive a file from your broker, or settings with terminal.simulated: true."
-        )
-    check_length(bars, file, market)
-    seed, score = train_seed(data, simulated)
+    market, seed, score, notes = (
+        _on_bars(settings, files[0], symbol, date_order)
+        if len(files) == 1
+        else _on_trades(settings, files[0], files[1], symbol, date_order, magic, shift)
+    )
+    home = Home(settings.home_path)
     if not seed.labels or not seed.trained_on:
-        raise InputError(f"{bars}: no signal's trade ends in these bars. Export a longer period.")
+        raise InputError(
+            f"{files[-1]}: no signal's trade ends in these bars. Export a longer period."
+        )
     if market.name not in (listed.name for listed in settings.markets):
         notes.append(
             f"'markets' does not list {market.name}, so 'run' will not use this model until it "
@@ -81,6 +109,55 @@ def train(
     ]
     text = "\n".join(lines)
     show(result, for_dry_run(text) if dry_run else text, as_json)
+
+
+def _on_bars(
+    settings: "Settings", bars: Path, symbol: str | None, date_order: str | None
+) -> _Trained:
+    from bot.research.inputs import check_length, load_market
+    from bot.research.train import train_seed
+
+    file, data, notes = load_market(settings, bars, symbol, date_order, with_news=False)
+    if data.market.follows_expert:
+        raise InputError(
+            f"{data.market.name} follows an Expert Advisor (signal.kind: expert), so it learns "
+            "from that program's trades.\nGive a file of them first: tradesieve train TRADES BARS."
+        )
+    _check_real(settings, bars, file)
+    check_length(bars, file, data.market)
+    return _Trained(data.market, *train_seed(data, settings.terminal.simulated), notes)
+
+
+def _on_trades(
+    settings: "Settings",
+    trades: Path,
+    bars: Path,
+    symbol: str | None,
+    date_order: str | None,
+    magic: int | None,
+    shift: float,
+) -> _Trained:
+    from bot.api.arguments import checked_shift
+    from bot.files.deals.reading import read_history
+    from bot.research.audit.seed import followed_program, train_on_trades
+    from bot.research.inputs import date_order_of, read_bar_file
+
+    if str(trades) == "terminal":
+        raise InputError("'run' learns the account's own history by itself, with no training.")
+    shift, file = checked_shift(shift), read_bar_file(bars, symbol, date_order)
+    _check_real(settings, bars, file)
+    history = read_history(trades, date_order_of(date_order), file.symbol)
+    program = followed_program(settings, history, file, magic, bool(symbol))
+    trained = train_on_trades(program, history, file, shift, settings.terminal.simulated)
+    return _Trained(program.market, *trained)
+
+
+def _check_real(settings: "Settings", bars: Path, file: "BarFile") -> None:
+    if file.synthetic and not settings.terminal.simulated:
+        raise InputError(
+            f"{bars} holds synthetic prices, which must not teach a bot that trades a real market."
+            "\nGive a file from your broker, or settings with terminal.simulated: true."
+        )
 
 
 def _has_model(home: "Home", market: "Market") -> bool:
