@@ -22,7 +22,7 @@ from bot.files.table import Source
 from bot.report.page import check_destination, write_page
 from bot.research import inputs
 from bot.research.audit import selection, steps, text
-from bot.research.audit.advice import Follow, advise
+from bot.research.audit.advice import Follow, advise, cautions
 from bot.research.audit.basket import audit_basket
 from bot.research.audit.following import following, program_in
 from bot.research.audit.risk import AccountRisk, account_risk
@@ -158,10 +158,11 @@ def _what_to_do(
     for place, result in enumerate(results):
         own = steps.settings_file([followed[place]], follow, simulated)
         result["settings"] = own if place in places else None
-    advice = {"recommendation": words, "follow": follow}
+    markets, config = [followed[place] for place in places], Path(_SETTINGS_FILE)
+    besides = cautions([results[place] for place in places], [each.market for each in markets])
+    advice = {"recommendation": " ".join([words, *besides]), "follow": follow}
     if follow is Follow.NO:
         return advice | dict.fromkeys(("settings", "settings_file", "commands"))
-    markets, config = [followed[place] for place in places], Path(_SETTINGS_FILE)
     if isinstance(settings, str | PathLike) and any(m.market.strategy.functions for m in markets):
         config = Path(settings).with_name(_SETTINGS_FILE)  # functions are found from its folder
     return advice | {

@@ -13,13 +13,12 @@ from bot.research.judged_trades import with_extremes
 from bot.research.market_data import PastSignals
 from bot.research.walkforward.protocol import Protocol
 from bot.research.walkforward.run import Job, walk_forward
-from bot.sim.books import Fill
-from bot.sim.exchange import Exchange
 from bot.strategy.signals import Strategy
 from tests.files.reports import terminal_deals
-from tests.research.markets import SPEC, history, synthetic
+from tests.research.histories import grid
+from tests.research.markets import history, synthetic
 from tests.research.test_audit import advisor, audited, left_open, trades_of
-from tests.world import BUY, feed
+from tests.world import BUY
 
 
 def even(mean, count=1000):
@@ -131,23 +130,10 @@ def test_a_trade_that_never_closes_keeps_its_place_and_counts_at_the_last_price(
     assert judge_strategy([found]).verdict == "unproven"
 
 
-def grid(bars, step=0.002):
-    """Buy at each bar's open unless a position is held near that price, and close only winners."""
-    exchange = Exchange([feed(bars, SPEC)], int(bars["time"][0]))
-    books = exchange.open_account(1e9)
-    for time, price in bars[["time", "open"]][400:-1].tolist():
-        exchange.wait(time - exchange.now)
-        for held in [p for p in books.positions.values() if price > p.price + step]:
-            books.trade(Fill("EURUSD", BUY.opposite, 1.0, price, position=held.ticket))
-        if all(abs(price - held.price) > step for held in books.positions.values()):
-            books.trade(Fill("EURUSD", BUY, 1.0, price))
-    return group_deals(terminal_deals(books), 1.0).trades
-
-
 @pytest.mark.parametrize("seed", [0, 3])
 def test_a_grid_that_has_closed_only_winners_is_not_profitable(seed):
     bars = synthetic(3000, seed, 0.0)
-    made = grid(bars)
+    made = group_deals(terminal_deals(grid(bars)), 1.0).trades
     found, held = audited(made, bars), [trade for trade in made if not trade.exit]
     last = max((t.exit or t.entry for t in made), key=lambda deal: deal.time)
     result, own = found.study.result, found.evidence.program

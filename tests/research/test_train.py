@@ -1,6 +1,7 @@
 """A seed from `train`, and what the service makes of it."""
 
 import json
+from dataclasses import replace
 
 import pytest
 
@@ -8,7 +9,10 @@ from bot.learning.weights_file import load_checkpoint, save_checkpoint
 from bot.market.timeframes import DAY, HOUR
 from bot.research.train import train_seed
 from bot.strategy.signals import Strategy
-from tests.research.markets import history, saved, synthetic, tradesieve
+from tests.expert_advisor import FOLLOWS, PROGRAM
+from tests.files.reports import report_rows, save
+from tests.research.histories import grid, report, trade
+from tests.research.markets import advisor, history, saved, synthetic, tradesieve
 from tests.world import feed
 
 BARS = synthetic(3000)
@@ -105,3 +109,55 @@ def test_the_command_never_replaces_a_model(make_world, tmp_path, lost):
     done = tradesieve(world.home.path, "train", saved(tmp_path, BARS))
     assert (done.returncode, "never replaces" in done.stderr) == (2, True)
     assert {path: path.read_bytes() for path in (world.home.path / "weights").iterdir()} == before
+
+
+def write_settings(folder, signal=FOLLOWS):
+    settings = {"markets": [{"symbol": "EURUSD", "timeframe": "H1"}], "signal": signal}
+    (folder / "bot.yaml").write_text(json.dumps(settings), encoding="utf-8")
+
+
+def test_the_service_goes_on_from_a_programs_trades_and_learns_only_later_ones(
+    make_world, tmp_path
+):
+    world = make_world(feed(BARS), now=int(BARS["time"][0]), signal=FOLLOWS)
+    market, folder = {"EURUSD": BARS}, tmp_path / "files"
+    folder.mkdir()
+    write_settings(folder)
+    trades = report(folder, trade(world.books, market, count=30, every=40, magic=PROGRAM))
+    trade(world.books, market, count=7, every=40, first=1600, magic=PROGRAM)
+    done = tradesieve(folder, "train", trades, saved(folder, BARS), "-c", "bot.yaml", "--json")
+    seed, _ = load_checkpoint(folder / json.loads(done.stdout)["file"])
+
+    assert (seed.labels, seed.last_bar) == (30, BARS["time"][400 + 29 * 40 - 1])
+    save_checkpoint(world.home.weights(seed.model), replace(seed, simulated=True))
+    world.next_bar(2)
+    world.start().wait(1, polls=8)
+    assert (world.model.start.learner, world.model.labels) == (seed.state, 37)
+
+
+@pytest.mark.parametrize(
+    ("signal", "words", "cause"),
+    [
+        ({}, ["ea.csv", "EURUSD_H1.csv"], "kind: expert"),
+        (FOLLOWS, ["EURUSD_H1.csv"], "train TRADES BARS"),
+        (FOLLOWS, ["grid.csv", "EURUSD_H1.csv"], "as a grid does"),
+        (FOLLOWS, ["guessed.csv", "EURUSD_H1.csv"], "are guessed"),
+        (FOLLOWS, ["ea.csv", "EURUSD_H1.csv", "--shift", 3], "Drop --shift"),
+        (FOLLOWS, ["ea.csv", "EURUSD_H1.csv", "--magic", 3], "no magic numbers"),
+        (FOLLOWS, ["ea.csv", "EURUSD_H1_early.csv"], "bars of the trades' period"),
+        (FOLLOWS, ["terminal", "EURUSD_H1.csv"], "by itself"),
+        ({}, ["EURUSD_H1.csv", "--magic", 3], "give TRADES BARS"),
+    ],
+)
+def test_trades_that_cannot_teach_this_market_are_refused(tmp_path, signal, words, cause):
+    write_settings(tmp_path, signal)
+    saved(tmp_path, BARS), saved(tmp_path, BARS[:390], "EURUSD_H1_early.csv")
+    report(tmp_path, advisor(3000).books), report(tmp_path, grid(BARS), "grid.csv")
+    rows = report_rows(advisor(3000).books.deals)
+    for number, row in enumerate(row for row in rows if row[4:5] == ["out"]):
+        row[10] = str(number**2)
+    save(tmp_path / "guessed.csv", rows)
+    done = tradesieve(tmp_path, "train", *words, "-c", "bot.yaml")
+
+    assert (done.returncode, cause in done.stderr) == (2, True), done.stderr
+    assert not (tmp_path / "weights").exists()

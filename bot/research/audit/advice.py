@@ -1,9 +1,11 @@
 """Whether to follow an audited program. The advice rests on what its copies made."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from enum import StrEnum
 from typing import NamedTuple
 
+from bot.config.market import Market
+from bot.config.settings import LimitSettings
 from bot.evaluation.verdict import FEWEST_TRADES
 from bot.research.audit.verdicts import Result
 from bot.research.walkforward.recommendation import best, passed_runs
@@ -54,6 +56,22 @@ def advise(whole: Result, markets: Sequence[Result]) -> Advice:
     )
 
 
+def cautions(results: Sequence[Result], markets: Sequence[Market]) -> Iterator[str]:
+    """Say where the live bot would copy fewer trades than the audit did, in these markets."""
+    if adds := sum(result["history"]["adds_to_losers"]["to_losers"] for result in results):
+        yield (
+            f"The program has added to a loser ({adds:,} of its entries). Each time it does, the "
+            "bot stops following until you run 'tradesieve resume'."
+        )
+    most = sum(market.risk.max_positions * market.risk.percent for market in markets)
+    if most > (limit := LimitSettings().open_risk_percent or most):
+        yield (
+            f"With all their positions open, the copies would risk {most:g}% of the account. The "
+            f"bot makes no copy past {limit:g}% (limits.open_risk_percent), so lower risk.percent "
+            "if you want them all."
+        )
+
+
 def _on_copies(result: Result) -> Result:
     return result | {"strategy": result["copies"]}
 
@@ -72,7 +90,7 @@ def _for(result: Result, passed: dict[str, float], where: str, markets: Sequence
         Follow.EVERY_TRADE,
         f"The copies' profit{where} is more than luck, but the filter adds nothing proven. So you "
         "can run the program without this bot. Follow it only if you want every trade copied "
-        f"with a stop, and sized by risk.percent. {tuned}",
+        f"with a stop, and sized by risk.percent. That is what gate.threshold: 0 does. {tuned}",
         markets,
     )
 
@@ -80,7 +98,7 @@ def _for(result: Result, passed: dict[str, float], where: str, markets: Sequence
 def _against(result: Result) -> str | None:
     """Return None if the copies are too few to tell, or made a profit that is unproven."""
     copies = result["copies"]
-    if not result["copies"]["trades"]:
+    if not copies["trades"]:
         return "Do not follow this program yet. Audit it again with bars that cover its trades."
     if copies["verdict"] == "profitable":
         return (

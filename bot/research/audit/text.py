@@ -30,11 +30,12 @@ _MOST_NAMED = 10
 def answers(result: Result) -> list[Answer]:
     """Say whether the program is any good, then its copies, then whether the filter helps."""
     name, strategy, copies = result["name"], result["strategy"], result["copies"]
-    return [
+    found = [
         Answer(f"The program in {name}", strategy["verdict"].upper(), [*_program(result)]),
         Answer("Copying every trade", copies["verdict"].upper(), [*_copies(result)]),
         Answer(f"The filter on {name}", headline(result), [*_filter(result)]),
     ]
+    return [answer for answer in found if answer.lines]
 
 
 def comparison(result: Result) -> dict[str, Grid]:
@@ -87,7 +88,6 @@ def _program(result: Result) -> Iterator[str]:
 def _copies(result: Result) -> Iterator[str]:
     copies = result["copies"]
     if not copies["trades"]:
-        yield "The bars cover no trade."
         return
     yield (
         "A copy enters and leaves with the program, unless its stop is hit first. The average "

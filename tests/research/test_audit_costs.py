@@ -1,0 +1,77 @@
+"""What an audit charges a copy. A lot gains 100,000 when the price moves by 1."""
+
+from dataclasses import replace
+
+import pytest
+
+from bot.files.deals.trades import group_deals
+from bot.sim.exchange import Exchange
+from tests.files.reports import terminal_deals
+from tests.research.histories import flat, trade
+from tests.research.markets import SPEC
+from tests.research.test_audit import audited, bar_file
+from tests.world import feed
+
+BARS = flat()
+WITH_SWAP = replace(SPEC, swap_long=-9.0, swap_short=2.0)
+WIDE = {"stop_atr": 30}  # so that every copy leaves with the program
+
+
+def deals():
+    exchange = Exchange([feed(BARS, WITH_SWAP, commission_per_lot=7.0)], int(BARS["time"][0]))
+    return terminal_deals(trade(exchange.open_account(1e6), {"EURUSD": BARS}))
+
+
+def copies(history, file=None, **rules):
+    """Return the audit, and what each copy of one lot made in money."""
+    found = audited(group_deals(history, 1e5).trades, BARS, file=file, risk=WIDE, **rules)
+    return found, found.signals["r"] * found.copied.plans.to_stop * 1e5
+
+
+def test_a_copy_pays_the_commission_and_swap_that_the_deals_show():
+    found, made = copies(deals())
+
+    assert made == pytest.approx(found.signals["program_profit"], abs=0.02)
+    assert found.copied.terms.commission_per_lot == pytest.approx(7)
+    assert found.copied.notes == []
+
+
+def test_higher_costs_in_the_settings_are_charged_instead():
+    found, made = copies(deals(), costs={"commission_per_lot": 10, "slippage_points": 1})
+
+    assert made == pytest.approx(found.signals["program_profit"] - 3 - 2, abs=0.02)
+
+
+@pytest.mark.parametrize(
+    "given",
+    [
+        {"costs": {"commission_per_lot": 0, "swap_points": 0}},
+        {
+            "file": replace(
+                bar_file(BARS),
+                spec=replace(SPEC, swap_long=0.0, swap_short=0.0),
+                spec_assumed=False,
+                lot_value=1e5,
+            )
+        },
+    ],
+)
+def test_copies_are_never_charged_less_than_the_program_paid(given):
+    found, made = copies(deals(), **given)
+
+    assert made.sum() == pytest.approx(found.signals["program_profit"].sum(), abs=0.5)
+    assert "charged that too" in found.copied.notes[0]
+
+
+def test_costs_that_are_hidden_in_the_profit_are_charged():
+    """MT4's tester has only one column of money."""
+    fees, history = {}, []
+    for deal in deals():
+        net = deal.net + fees.pop(deal.position_id, 0.0)
+        if not deal.price_gain and deal.kind.name == "ENTRY":
+            fees[deal.position_id], net = net, 0.0
+        history.append(replace(deal, net=net, price_gain=net, commission=0.0))
+    found, made = copies(history)
+
+    assert made.mean() == pytest.approx(found.signals["program_profit"].mean(), abs=0.1)
+    assert found.copied.terms.commission_per_lot == pytest.approx(7, abs=1)
