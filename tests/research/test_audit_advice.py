@@ -97,9 +97,17 @@ def test_a_loser_gets_the_reason_and_no_settings(tmp_path):
 
 
 def test_a_winner_whose_copies_are_stopped_out_is_not_followed(tmp_path):
-    summary = audit_of(tmp_path, right=0.8, settings={"risk": {"stop_atr": 0.05}}).summary
+    bars = flat().copy()
+    bars["low"][401::10] -= 0.01  # in the middle of each trade
+    bars["high"][401::10] += 0.01
+    summary = audit_of(tmp_path, {"EURUSD": bars}, right=1.0).summary
+    (result,) = summary["markets"]
 
-    assert summary["markets"][0]["strategy"]["verdict"] == "profitable"
+    assert result["program"]["win_rate"] > 0.9
+    assert (result["unfiltered"]["win_rate"], result["copies"]["stopped_winners"] > 225) == (
+        0,
+        True,
+    )
     assert (summary["follow"], "risk.stop_atr" in summary["recommendation"]) == ("no", True)
 
 
@@ -118,7 +126,7 @@ def test_the_real_grid_shows_its_drawdown_before_any_table():
     (market,), text = result.summary["markets"], str(result)
 
     assert market["history"]["equity_drawdown_percent"] == pytest.approx(35.7, abs=1.5)
-    assert text.index("70.2%") < text.index("the program alone")
+    assert text.index("fell 35") < text.index("the program alone")
     assert (market["strategy"]["verdict"], result.summary["follow"]) == ("unproven", "no")
 
 

@@ -5,6 +5,7 @@ from dataclasses import replace
 import pytest
 
 from bot.files.deals.trades import group_deals
+from bot.market.account import DealKind
 from bot.sim.exchange import Exchange
 from tests.files.reports import terminal_deals
 from tests.research.histories import flat, trade
@@ -13,6 +14,7 @@ from tests.research.test_audit import audited, bar_file
 from tests.world import feed
 
 BARS = flat()
+FILE = replace(bar_file(BARS), lot_value=1e5)
 WITH_SWAP = replace(SPEC, swap_long=-9.0, swap_short=2.0)
 WIDE = {"stop_atr": 30}  # so that every copy leaves with the program
 
@@ -22,7 +24,7 @@ def deals():
     return terminal_deals(trade(exchange.open_account(1e6), {"EURUSD": BARS}))
 
 
-def copies(history, file=None, **rules):
+def copies(history, file=FILE, **rules):
     """Return the audit, and what each copy of one lot made in money."""
     found = audited(group_deals(history, 1e5).trades, BARS, file=file, risk=WIDE, **rules)
     return found, found.signals["r"] * found.copied.plans.to_stop * 1e5
@@ -48,10 +50,7 @@ def test_higher_costs_in_the_settings_are_charged_instead():
         {"costs": {"commission_per_lot": 0, "swap_points": 0}},
         {
             "file": replace(
-                bar_file(BARS),
-                spec=replace(SPEC, swap_long=0.0, swap_short=0.0),
-                spec_assumed=False,
-                lot_value=1e5,
+                FILE, spec=replace(SPEC, swap_long=0.0, swap_short=0.0), spec_assumed=False
             )
         },
     ],
@@ -68,10 +67,11 @@ def test_costs_that_are_hidden_in_the_profit_are_charged():
     fees, history = {}, []
     for deal in deals():
         net = deal.net + fees.pop(deal.position_id, 0.0)
-        if not deal.price_gain and deal.kind.name == "ENTRY":
+        if deal.kind is DealKind.ENTRY:
             fees[deal.position_id], net = net, 0.0
         history.append(replace(deal, net=net, price_gain=net, commission=0.0))
     found, made = copies(history)
 
     assert made.mean() == pytest.approx(found.signals["program_profit"].mean(), abs=0.1)
-    assert found.copied.terms.commission_per_lot == pytest.approx(7, abs=1)
+    paid = sum(deal.price_gain - deal.net for deal in deals()) / 250
+    assert found.copied.terms.commission_per_lot == pytest.approx(paid, abs=0.1)

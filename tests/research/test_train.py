@@ -11,7 +11,7 @@ from bot.research.train import train_seed
 from bot.strategy.signals import Strategy
 from tests.expert_advisor import FOLLOWS, PROGRAM
 from tests.files.reports import report_rows, save
-from tests.research.histories import grid, report, trade
+from tests.research.histories import account, grid, report, trade
 from tests.research.markets import advisor, history, saved, synthetic, tradesieve
 from tests.world import feed
 
@@ -152,7 +152,8 @@ def test_the_service_goes_on_from_a_programs_trades_and_learns_only_later_ones(
 def test_trades_that_cannot_teach_this_market_are_refused(tmp_path, signal, words, cause):
     write_settings(tmp_path, signal)
     saved(tmp_path, BARS), saved(tmp_path, BARS[:390], "EURUSD_H1_early.csv")
-    report(tmp_path, advisor(3000).books), report(tmp_path, grid(BARS), "grid.csv")
+    market = {"EURUSD": BARS}
+    report(tmp_path, trade(account(market), market)), report(tmp_path, grid(BARS), "grid.csv")
     rows = report_rows(advisor(3000).books.deals)
     for number, row in enumerate(row for row in rows if row[4:5] == ["out"]):
         row[10] = str(number**2)

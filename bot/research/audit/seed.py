@@ -57,10 +57,10 @@ def train_on_trades(
 ) -> tuple[Checkpoint, dict[str, Any], list[str]]:
     """Learn what each trade's copy would have made. Return the seed, its score and notes."""
     market, trades, notes = program
-    if dependent := hidden_risk(trades, file, history, shift, market).dependent:
-        raise InputError(f"{dependent}\nA filter cannot be trusted on them, so none is trained.")
     if guessed := sum(trade.guessed for trade in trades):
         raise InputError(guessed_exits(guessed))
+    if dependent := hidden_risk(trades, file, history, shift, market).dependent:
+        raise InputError(f"{dependent}\nA filter cannot be trusted on them, so none is trained.")
     copied = copy_trades(market, trades, file, shift)
     if copied.fit.warning or not copied.has_result.any():
         cause = copied.fit.warning or "The bars cover no closed trade."
