@@ -59,7 +59,7 @@ def copy_trades(market: Market, trades: Sequence[Trade], file: BarFile, shift: f
     past = past_copies(market, terms, file.bars, prices, followed, fit.doubt)
     rows = on_bars[past.rows]
     was_open = np.array([not trades[row].exit for row in rows], np.bool_)
-    outcomes = _judged(past, file, prices, was_open)
+    outcomes = _judged(past, file, was_open)
     examples = replace(past.examples, label=outcomes.label)
     notes += [fit.warning] if fit.warning else []
     return Copied(
@@ -75,19 +75,12 @@ def _followed(trade: Trade, shift: int) -> ProgramTrade:
     return found._replace(exits=tuple(each._replace(price=price) for each in found.exits))
 
 
-def _judged(past: PastCopies, file: BarFile, prices: Prices, was_open: Bools) -> JudgedTrades:
+def _judged(past: PastCopies, file: BarFile, was_open: Bools) -> JudgedTrades:
     """Add what the verdicts allow for. A copy that is still open teaches nothing."""
-    plans, is_stopped = past.plans, past.outcomes.exit_reason == "stop"
-    is_open = was_open & ~is_stopped
-    # A stop of the copy's own was filled on bars, at its very price.
-    exit_bar = prices.time.searchsorted(past.outcomes.exit_time, "right") - 1
-    stop = past.outcomes.entry_price - plans.side * (plans.slippage + plans.to_stop)
-    on_bars = is_stopped & np.isnan(plans.stop_level)
-    on_bars &= np.isclose(past.outcomes.exit_price, stop, rtol=1e-9)
+    is_open = was_open & (past.outcomes.exit_reason != "stop")
     return replace(
-        with_extremes(past.outcomes, file.bars, plans.side, plans.to_stop),
+        with_extremes(past.outcomes, file.bars, past.plans.side, past.plans.to_stop),
         is_open=is_open,
         label=np.where(is_open, np.nan, past.outcomes.label),
         cost_r=past.examples.cost_r,
-        overshoot_r=on_bars * (prices.overshoot(exit_bar) - plans.slippage).clip(0) / plans.to_stop,
     )
