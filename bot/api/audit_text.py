@@ -21,10 +21,7 @@ def _paragraphs(summary: Result) -> Iterator[str]:
         for subject, verdict, lines in text.answers(whole)
     )
     yield program
-    for result in [whole, *(markets if len(markets) > 1 else ())]:
-        where = f" on {result['symbol']}" if result is not whole else ""
-        if result["hidden_risk"]:
-            yield "\n  ".join([f"Hidden risk{where}", *result["hidden_risk"]])
+    yield "\n  ".join(["Hidden risk", *whole["hidden_risk"]])
     yield from others
     yield from table_texts(text.comparison(whole) | text.overview(markets))
     yield "\n".join(f"Note: {note}" for note in notes(markets))

@@ -38,7 +38,7 @@ def advise(whole: Result, markets: Sequence[Result]) -> Advice:
             "Do not follow this program on this evidence, as its exits had to be guessed. Audit a "
             "history with position ids, or the word 'terminal'.",
         )
-    every = range(len(markets))
+    every = [place for place, result in enumerate(markets) if result["copies"]["trades"]]
     if passed := passed_runs(_on_copies(whole)):
         return _for(whole, passed, "", every)
     own = [*map(_on_copies, markets)]

@@ -20,4 +20,5 @@ def audit_basket(audits: Sequence[Audit], risk: AccountRisk, tried: int) -> Resu
         "last_trade": max(each["last_trade"] for each in own),
     }
     result |= verdicts(result, [each.evidence for each in audits], tried)
-    return result | {"history": figures | risk.figures, "hidden_risk": risk.lines}
+    warnings = [f"{each.market.symbol}: {line}" for each in audits for line in each.risk.warnings]
+    return result | {"history": figures | risk.figures, "hidden_risk": warnings + risk.lines}

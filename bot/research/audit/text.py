@@ -114,7 +114,7 @@ def _copies(result: Result) -> Iterator[str]:
 
 
 _STOPS = {
-    "program": "the program's own first stop, so its R is not the same size as the R above.",
+    "program": "the program's own first stop, so this R is not the same size as the R above.",
     "none": "a stop of {} (risk.stop_atr), as the program entered with none.",
     "unknown": "a stop of {} (risk.stop_atr), as this history does not give the program's first "
     "stop. Live, a copy takes the program's stop if it has one, so its results will differ.",
@@ -194,7 +194,8 @@ def next_steps(summary: Result) -> list[tuple[str, str]]:
     steps = [
         (save, summary["settings"].rstrip()),
         (
-            "Run the program on a hedging account, at its smallest lot. Then start a dry run:",
+            "Run the program in MetaTrader 5, on a hedging account, at its smallest lot. Then "
+            "start a dry run:",
             dry_run,
         ),
     ]
