@@ -92,6 +92,7 @@ def test_a_tester_in_another_form_gives_the_same_deals(tmp_path, text):
         ("s/l|4|0.20", "s/l|4|0.50", "line 16: more of trade 4 is closed than is open"),
         ("buy|6", "buy|5", "line 22: trade 5 is opened twice"),
         ("|Order|", "|Other|", "no order or trade number column"),
+        ("|Type|", "|Other|", "no type column"),
     ],
 )
 def test_events_that_do_not_fit_together_are_refused(tmp_path, right, wrong, cause):

@@ -87,7 +87,7 @@ def _position_deals(position: int, parts: Sequence[TradeRow]) -> Iterator[tuple[
         price = round(sum(part.open_price * part.size for part in own) / lots, 10)
         booked = sum((part.net for part in own if part.closed is None), 0.0)
         entry = (position, first.symbol, DealKind.ENTRY, first.side, first.magic, opened // 1000)
-        amounts = (round(lots, 10), price, booked, 0.0, 0.0)
+        amounts = (float(f"{lots:.12g}"), price, booked, 0.0, 0.0)
         yield 2, Deal(0, 0, *entry, *amounts, "", own[0].first_stop, own[0].first_target)
     for part in parts:
         if part.closed is not None:

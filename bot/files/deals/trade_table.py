@@ -72,8 +72,8 @@ def missing_columns(table: Table, rows: Sequence[Row]) -> InputError | None:
         return None
     headings, body = max(sections, key=lambda one: (_has_deals(one[1]), len(one[0].places)))
     needed: Sequence[str] = OF_A_CLOSED_TRADE
-    is_tradingview = "signal" in headings.words and headings.lacks(["close time"])
-    if is_tradingview or _has_events(headings, body):
+    looks_like_events = {"signal", "#"} & set(headings.words) and headings.lacks(["close time"])
+    if (looks_like_events and "close_price" not in headings.places) or _has_events(headings, body):
         needed = OF_AN_EVENT
     elif _has_deals(body):
         needed = ("time", "type", "direction", "volume", "price", "profit")
