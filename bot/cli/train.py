@@ -41,8 +41,8 @@ def train(
     files: Annotated[
         list[Path],
         typer.Argument(
-            metavar="[TRADES] BARS",
-            help="A bar file. To follow an Expert Advisor, put a file of its trades first.",
+            metavar="FILE",
+            help="BARS, a bar file; or TRADES BARS, to learn from an Expert Advisor's trades.",
         ),
     ],
     magic: Magic = None,
