@@ -62,6 +62,12 @@ def demo(
         raise InputError("--seed and --edge are for the generated market, not for a bar file.")
     else:
         file, data, notes = load_market(settings, bars, symbol, date_order)
+    if data.market.follows_expert:
+        raise InputError(
+            "These settings follow an Expert Advisor (signal.kind: expert), and the demo has none "
+            "to follow.\nTo watch a made-up one, set terminal.simulated: true and another home, "
+            "and use 'tradesieve run'. To test yours, use 'tradesieve audit TRADES BARS'."
+        )
     zone, zone_notes = zone_of(settings, [file], [data])
     rules = AccountRules(balance, settings.limits, limits, zone=zone)
     with Progress(console=Console(stderr=True), refresh_per_second=4) as bar:

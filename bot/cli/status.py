@@ -69,9 +69,10 @@ def _lines(state: dict[str, Any]) -> Iterator[str]:
 
 
 def _exit_line(closed: dict[str, Any]) -> str:
+    copied = f", copy of #{closed['program_position']}" if closed["program_position"] else ""
     return (
         f"{closed['exit_time'][:16].replace('T', ' ')} {closed['side']:<4} {closed['r']:+z.2f} R, "
-        f"{reason_text(closed['exit_reason'])} (#{closed['position_id']})"
+        f"{reason_text(closed['exit_reason'])} (#{closed['position_id']}{copied})"
     )
 
 
@@ -86,7 +87,31 @@ def _gate_rows(market: dict[str, Any]) -> Iterator[tuple[str, str]]:
     yield from zip(["Gate", *[""] * len(lines)], lines, strict=False)
 
 
+def _trades_text(market: dict[str, Any]) -> str:
+    trades = f"{market['trades']:,} closed, won {figure(market['win_rate'], '.1%')}"
+    if market["break_even"] is not None:
+        trades += f"; break-even is {market['break_even']:.1%}"
+    elif market["mean_r"] is not None:
+        trades += f", {market['mean_r']:+z.2f} R each"
+    return trades
+
+
+def _comparison_rows(expert: dict[str, Any]) -> Iterator[tuple[str, str]]:
+    for name, key, size in (("Program", "program", "its own"), ("Copies", "copy", "their")):
+        side = expert[key]
+        if side["trades"]:
+            money = " and ".join(f"{profit:+z,.2f}" for profit in side["profits"].values())
+            made = f"{side['mean_r']:+z.2f} R each, {side['total_r']:+z.1f} R in all"
+            yield name, f"{side['trades']:,} closed, {made}; {money} at {size} size"
+        else:
+            yield name, "none closed since the bot began to follow"
+    yield from (("", remark) for remark in expert["remarks"])
+
+
 def _market_rows(market: dict[str, Any]) -> Iterator[tuple[str, str]]:
+    if expert := market["expert"]:
+        stopped = "" if expert["following"] else "; STOPPED, so no new copy is made"
+        yield "Follows", f"the program with magic number {expert['magic']}{stopped}"
     if market["last_bar"] is None:
         yield "Model", "none yet: it is pre-trained when the bot starts"
         return
@@ -104,12 +129,7 @@ def _market_rows(market: dict[str, Any]) -> Iterator[tuple[str, str]]:
     if health["alarm"]:
         yield "", "ALARM: it scores losers above winners. Consider 'tradesieve reset'."
     yield from _gate_rows(market)
-    trades = f"{market['trades']:,} closed, won {figure(market['win_rate'], '.1%')}"
-    if market["break_even"] is not None:
-        trades += f"; break-even is {market['break_even']:.1%}"
-    elif market["mean_r"] is not None:
-        trades += f", {market['mean_r']:+z.2f} R each"
-    yield "Trades", trades
+    yield from _comparison_rows(expert) if expert else [("Trades", _trades_text(market))]
     counts = ", ".join(f"{count} {reason}" for reason, count in market["recent_signals"].items())
     yield "Signals", f"lately {counts}" if counts else "none since pre-training"
     if market["last_skip"]:

@@ -26,7 +26,10 @@ def pause(config: Config = DEFAULT_CONFIG, dry_run: DryRun = False) -> None:
 
 
 def resume(config: Config = DEFAULT_CONFIG, dry_run: DryRun = False) -> None:
-    """End a pause, and a drawdown halt: drawdown then runs from a new peak."""
+    """End a pause or a drawdown halt, and follow an Expert Advisor again.
+
+    After a halt, drawdown runs from a new peak.
+    """
     _, home = existing_bot(config, dry_run)
     _ask(home, "resume")
     say(f"The bot resumes at its next {'poll' if home.is_in_use() else 'start'}.", dry_run)

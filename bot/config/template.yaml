@@ -21,6 +21,7 @@ signal:
   kind: ema_cross             # for your own rule, replace these three lines with
   fast: 12                    #   kind: python
   slow: 26                    #   function: my_strategy.py:entries
+# To filter an Expert Advisor's trades, use its magic number: signal: {kind: expert, magic: 1234}
 
 features:                     # what the model is told about each signal
   align_to_side: true         # mirror a sell's features, so one model serves buys and sells

@@ -120,6 +120,8 @@ def _keep_halts(home: Home, journal: Journal, with_limits: bool) -> None:
     notes = _halts_of(home)
     with journal.transaction():
         journal.set_note("pause", notes.pop("pause") or (_pause_of(journal) and PAUSED))
+        if following := notes.pop("following", None):
+            journal.set_note("following", following)
         for number, _, _ in journal.requests():
             journal.end_request(number)
         for key, ledger in notes.items() if with_limits else ():
@@ -127,7 +129,10 @@ def _keep_halts(home: Home, journal: Journal, with_limits: bool) -> None:
 
 
 def _halts_of(home: Home) -> dict[str, Any]:
-    """Return the pause and the loss limits' marks. With no journal, the log tells a pause."""
+    """Return the pause, the loss limits' marks, and the programs that are no longer followed.
+
+    With no journal, the log tells whether any of them calls for a pause.
+    """
     with suppress(StorageError, InputError, ValueError, TypeError):
         if home.journal.exists():
             with closing(Journal(home.journal)) as journal:
@@ -137,7 +142,8 @@ def _halts_of(home: Home) -> dict[str, Any]:
     for event in Tail(home.bot_log).new_events():
         name = event.get("event")
         is_drawdown = name == "halted" and event.get("reason") == "drawdown_limit"
-        is_paused = name == "paused" or is_drawdown or (is_paused and name != "resumed")
+        needs_resume = is_drawdown or name in ("paused", "not_following")
+        is_paused = needs_resume or (is_paused and name != "resumed")
     return {"pause": PAUSED if is_paused else None}
 
 
@@ -146,7 +152,7 @@ def _noted_halts(journal: Journal) -> dict[str, Any]:
     notes = {key: journal.note(key) for (key,) in keys}
     for ledger in notes.values():
         LossMarks(**ledger)  # raises if it is damaged
-    return notes | {"pause": _pause_of(journal)}
+    return notes | {"pause": _pause_of(journal), "following": journal.note("following")}
 
 
 def _pause_of(journal: Journal) -> str | None:

@@ -5,7 +5,9 @@ from collections.abc import Mapping
 from typing import Any
 
 DRY_RUN_TAG = "[dry run]"
-_COMMAND = re.compile(r"'(resume|tradesieve (?:run|status|resume|reset|train|restore FOLDER))'")
+_COMMAND = re.compile(
+    r"'(resume|tradesieve (?:run|status|doctor|resume|reset|train|restore FOLDER))'"
+)
 _TRADE_EVENTS = {
     "signal": "signal, {opinion}: {verdict}",
     "opened": "opened: {lots:g} lots at {price}, stop {stop}, target {target} (#{position_id})",
@@ -13,6 +15,9 @@ _TRADE_EVENTS = {
     "order_failed": "order failed: {reason} ({retcode})",
     "labelled": "{result}: {r:+.2f} R{money}; label {labels} learned",
 }
+_COPY_EVENTS = {name: "copy of #{program_position} " + text for name, text in _TRADE_EVENTS.items()}
+_COPY_EVENTS["signal"] = "signal from the program's #{program_position}, {opinion}: {verdict}"
+_SKIPS = {"price_ran": "the price ran", "not_following": "no longer following the program"}
 _REASONS = {
     "break_even": "break-even",
     "rule": "exit rule",
@@ -21,6 +26,8 @@ _REASONS = {
     "restored": "put back",
     "opposite": "close-by",
     "program": "by a program",
+    "program_closed": "with the program",
+    "program_stop": "the program's stop",
     "broker": "by the broker",
 }
 
@@ -78,15 +85,19 @@ def readable(event: Mapping[str, Any]) -> str:
 def _describe_trade(event: Mapping[str, Any]) -> str:
     profit, why = event.get("profit"), event.get("exit_reason")
     closed = f"closed ({reason_text(why)})" if why else "closed"
+    reason, is_copy = str(event.get("reason")), bool(event.get("program_position"))
+    shadow = "ended as a shadow trade" if is_copy else "shadow trade ended"
     words = {
         "opinion": _opinion(event) if event["event"] == "signal" else "",
         "target": event.get("target") or "none",
-        "cause": reason_text(str(event.get("reason"))),
-        "verdict": "taken" if event.get("taken") else f"skipped, {event.get('reason')}",
-        "result": "shadow trade ended" if event.get("source") == "shadow" else closed,
+        "cause": reason_text(reason),
+        "verdict": "taken" if event.get("taken") else f"skipped, {_SKIPS.get(reason, reason)}",
+        "result": shadow if event.get("source") == "shadow" else closed,
         "money": "" if profit is None else f", {profit:+.2f}",
     }
-    what = _TRADE_EVENTS[event["event"]].format_map({**event, **words})
+    what = (_COPY_EVENTS if is_copy else _TRADE_EVENTS)[event["event"]].format_map(
+        {**event, **words}
+    )
     detail = f" ({event['detail']})" if event.get("detail") else ""
     bar = event["bar_time"][:16].replace("T", " ")
     return f"{event['symbol']} {event['timeframe']} {bar} {event['side']} {what}{detail}"

@@ -10,8 +10,10 @@ import numpy as np
 from bot.evaluation.statistics import trade_statistics
 from bot.fills.outcomes import Outcomes
 from bot.learning.metrics import score_model
+from bot.live.state import comparison_text
+from bot.live.state.comparison import Comparison, as_outcomes, compare
 from bot.ops.readable import forecast_text
-from bot.report.charts import BLUE, GREY, Chart, equity_in_r, running_total
+from bot.report.charts import BLUE, GREY, ORANGE, Chart, equity_in_r, running_total
 from bot.report.exits import exit_table
 from bot.report.explorer import ShownMarket, explorer
 from bot.report.fates import Fate
@@ -22,7 +24,7 @@ from bot.report.page import render
 from bot.report.shown_journal import shown_model
 from bot.report.signals import signal_results
 from bot.report.snapshot import ModelJournal, Snapshot
-from bot.report.verdict import FILTER_OFF, Conclusion, conclude, overall
+from bot.report.verdict import FILTER_OFF, Conclusion, conclude, overall, with_real_copies
 from bot.research.summary import forecast_summary
 
 
@@ -55,7 +57,16 @@ class MarketSection:
         passed = np.array([row.fate is not Fate.REFUSED for row in self.judged], bool)
         is_lopsided = self.results.is_lopsided[[row.index for row in self.judged]]
         counted = gate_was_on & self.judged_trades.is_closed & ~is_lopsided
-        return conclude(self.judged_trades[counted], passed[counted], self._models)
+        found = conclude(self.judged_trades[counted], passed[counted], self._models)
+        return with_real_copies(found, self.comparison.copy) if self.comparison else found
+
+    @cached_property
+    def comparison(self) -> Comparison | None:
+        """The program alone against its copy, if this market follows one."""
+        if not self.market.follows_expert:
+            return None
+        history = {row.signal.id for row in self.rows if row.fate is Fate.HISTORY}
+        return compare(self.model.program_positions, self.model.orders, history)
 
     @property
     def forecasts(self) -> str | None:
@@ -109,6 +120,21 @@ def equity(sections: Sequence[MarketSection]) -> Chart | None:
     return equity_in_r("Equity in R" + (", all markets" if len(sections) > 1 else ""), totals)
 
 
+def program_and_copy(sections: Sequence[MarketSection]) -> Chart | None:
+    """Add up the programs' own trades and their copies, since the bot began to follow."""
+    found = [section.comparison for section in sections if section.comparison]
+    own = [trade for each in found for trade in each.program.closed]
+    copied = [trade for each in found for trade in each.copy.closed]
+    if not (own or copied):
+        return None
+    span = min(t.entry_time for t in own + copied), max(s.model.last_bar for s in sections)
+    totals = [
+        running_total("the program alone", as_outcomes(own), *span, ORANGE),
+        running_total("the filtered copy", as_outcomes(copied), *span, BLUE),
+    ]
+    return equity_in_r("Equity in R" + (", all markets" if len(sections) > 1 else ""), totals)
+
+
 class Report:
     def __init__(self, snapshot: Snapshot) -> None:
         self.snapshot = snapshot
@@ -125,6 +151,8 @@ class Report:
             refresh_seconds=refresh_seconds,
             written=datetime.now(UTC),
             equity=equity,
+            program_and_copy=program_and_copy,
+            comparison_text=comparison_text,
             explorer=explorer([section.shown for section in self.sections]),
             Fate=Fate,
         )

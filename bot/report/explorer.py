@@ -27,7 +27,7 @@ Words: TypeAlias = NDArray[np.str_]
 DRIVERS = 3
 _LEAST_EFFECT = 0.0005  # shows as 0.1 points of probability, or 0.001 R
 _DIGITS = {"score": 5, "threshold": 5, "r": 5, "shadow_r": 5, "profit": 2, "lots": 4}
-_DIGITS |= {"entry_time": 0, "exit_time": 0, "program_r": 3, "worst_r": 3}
+_DIGITS |= {"entry_time": 0, "exit_time": 0, "program_r": 3, "worst_r": 3, "program_position": 0}
 _PRICES = ("entry_price", "exit_price", "stop", "target")
 _REASONS = ("why", "exit_reason", "reason")
 
@@ -60,6 +60,7 @@ class ShownSignals(Columns):
     program_r: Floats = default(nan)  # of the trade that this one copies
     worst_r: Floats = default(nan)  # the furthest that trade was behind
     is_exit_inferred: Bools = default(False)  # its price was worked back from the profit
+    program_position: Floats = default(nan)  # the Expert Advisor's, if its entry was the signal
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,6 +7,8 @@ import numpy as np
 
 from bot.fills.swap import swap_nights
 from bot.journal.records import OrderRecord, PlanRecord
+from bot.live.state.comparison import program_r
+from bot.market.bars import Floats
 from bot.report.explorer import ShownMarket, ShownMoves, ShownSignals, trade_columns
 from bot.report.fates import Fate
 from bot.report.model_history import ModelHistory, hindsight
@@ -24,6 +26,10 @@ def shown_model(
     at = np.array([row.index for row, _ in taken], np.intp)
     columns = trade_columns(results.shadow, is_void=np.isnan(results.stop))
     columns |= {"stop": results.stop, "target": results.target}
+    is_inferred = np.isin(np.arange(len(rows)), at)
+    if market.follows_expert:
+        columns |= _copy_columns(rows, columns["r"])
+        is_inferred[:] = True
     positions = [
         _position(row, order) | {"shadow_r": columns["r"][row.index]} for row, order in taken
     ]
@@ -39,7 +45,7 @@ def shown_model(
         threshold=[row.threshold if row.signal.threshold else nan for row in rows],
         why=np.array(["" if row.fate is Fate.TAKEN else row.ending for row in rows], str),
         detail=np.array([row.signal.detail for row in rows], str),
-        is_exit_inferred=np.isin(np.arange(len(rows)), at),
+        is_exit_inferred=is_inferred,
         **columns,
     )
     unknown = [nan] * len(market.neutral)
@@ -54,10 +60,22 @@ def shown_model(
         np.reshape(effects, (len(rows), len(unknown))),
         ShownMoves.joined([results.moves[~np.isin(results.moves.row, at)], _real_moves(rows)]),
     )
-    if not model.is_current or len(model.bars) < 2:
+    if not model.is_current or market.follows_expert or len(model.bars) < 2:
         return shown
     scores = hindsight(market, history.filter, model.bars, model.signals)
     return shown if np.isnan(scores).all() else shown._replace(hindsight=scores)
+
+
+def _copy_columns(rows: list[SignalRow], worked_out: Floats) -> dict[str, Floats]:
+    """Give a shadow copy the result that the bot learned, which knew of any part closes."""
+    learned = [row.label.r if row.label and row.label.source == "shadow" else nan for row in rows]
+    return {
+        "r": np.where(np.isnan(learned), worked_out, learned),
+        "program_position": np.array([row.signal.program_position for row in rows], float),
+        "program_r": np.array(
+            [row.program and program_r(row.program, row.order) for row in rows], float
+        ),
+    }
 
 
 def _position(row: SignalRow, order: OrderRecord) -> dict[str, Any]:

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, partial
 from math import nan
 from typing import NamedTuple
 
@@ -11,6 +11,7 @@ import numpy as np
 from bot.decision.exit_rules import exit_rules
 from bot.decision.guards import REPEATABLE_GUARDS, market_refusals, proposals_on_bars
 from bot.evaluation.forecasts import threshold_in_r
+from bot.fills.bracket import place_brackets
 from bot.fills.exits import find_exits
 from bot.fills.outcomes import Outcomes, outcomes_of
 from bot.fills.prices import Prices
@@ -21,6 +22,7 @@ from bot.journal.records import (
     LabelRecord,
     OrderRecord,
     OrderState,
+    ProgramPosition,
     SignalRecord,
     StopMove,
     as_plans,
@@ -29,10 +31,22 @@ from bot.market.bars import Floats
 from bot.market.columns import Bools
 from bot.market.symbols import SymbolSpec
 from bot.ops.readable import reason_text
+from bot.report.copies import ruled_out, shadow_copies
 from bot.report.explorer import NO_MOVES, ShownMoves, moves_on_bars
 from bot.report.fates import Fate, fate_of_untraded
 from bot.report.snapshot import ModelJournal
 from bot.strategy.columns import Table
+
+_COPY_ENDING = [
+    "exit_time",
+    "held_until",
+    "exit_price",
+    "exit_reason",
+    "r",
+    "is_undecided",
+    "r_if_lucky",
+    "overshoot_r",
+]
 
 
 @dataclass(frozen=True)
@@ -44,6 +58,7 @@ class SignalRow:
     moves: list[StopMove]
     score: float  # the probability that it was given, or from a model of R the R expected
     threshold: float  # in the same unit; NaN for a model of R whose gate is off
+    program: ProgramPosition | None = None  # the Expert Advisor's, if its entry was the signal
 
     @property
     def fate(self) -> Fate:
@@ -84,7 +99,8 @@ class SignalResults(NamedTuple):
 
 def signal_results(model: ModelJournal) -> SignalResults:
     rows = _rows(model)
-    began = [signal.bar_time + model.market.timeframe.seconds for signal in model.signals]
+    seconds = model.market.timeframe.seconds
+    began = [row.program.time if row.program else row.signal.bar_time + seconds for row in rows]
     ended = [(r.order and r.order.exit_time) or (r.label.exit_time if r.label else 0) for r in rows]
     times = {"entry_time": began, "exit_time": ended, "held_until": ended}
     real = Outcomes.of(
@@ -96,9 +112,13 @@ def signal_results(model: ModelJournal) -> SignalResults:
     is_forbidden = np.array([signal.reason in REPEATABLE_GUARDS for signal in model.signals], bool)
     is_lopsided, (stop, target) = np.zeros_like(is_forbidden), np.full((2, len(rows)), nan)
     results = SignalResults(rows, real, shadow, is_forbidden, is_lopsided, stop, target)
-    results = results._replace(moves=_follow_on_bars(model, results))
+    if model.market.follows_expert:
+        _copy_on_bars(model, results)
+    else:
+        results = results._replace(moves=_follow_on_bars(model, results))
     for row in rows:
-        if row.label and row.label.source == "shadow":
+        is_copied = row.program and not np.isnan(shadow.r[row.index])  # as the passed ones are
+        if row.label and row.label.source == "shadow" and not is_copied:
             shadow.r[row.index] = row.label.r
     return results
 
@@ -106,6 +126,7 @@ def signal_results(model: ModelJournal) -> SignalResults:
 def _rows(model: ModelJournal) -> list[SignalRow]:
     labels = {label.signal: label for label in model.labels}
     orders = {order.signal: order for order in model.orders}
+    held = {position.signal: position for position in model.program_positions}
     moves, base_rate = defaultdict(list), model.market.base_rate
     for move in model.stop_moves:
         moves[move.signal].append(move)
@@ -117,9 +138,43 @@ def _rows(model: ModelJournal) -> list[SignalRow]:
         return signal.expected_r, nan if least is None else least
 
     return [
-        SignalRow(index, s, labels.get(s.id), orders.get(s.id), moves[s.id], *opinion(s))
+        SignalRow(
+            index, s, labels.get(s.id), orders.get(s.id), moves[s.id], *opinion(s), held.get(s.id)
+        )
         for index, s in enumerate(model.signals)
     ]
+
+
+def _prices(model: ModelJournal, digits: int, spread_points: float | None) -> Prices:
+    is_raw = any(is_raw_spread(*s.plan.seen) for s in model.signals if s.plan.seen)
+    seconds = model.market.timeframe.seconds
+    return Prices(model.bars, SpreadTerms(10.0**-digits, seconds, spread_points, is_raw=is_raw))
+
+
+def _copy_on_bars(model: ModelJournal, results: SignalResults) -> None:
+    """Fill in the shadow copies of a program's entries, and ask the guards about each."""
+    rows, shadow = results.rows, results.shadow
+    shadow.entry_price[:] = [row.program.price if row.program else nan for row in rows]
+    brackets = place_brackets(as_plans(row.signal.plan for row in rows), shadow.entry_price)
+    results.stop[:], results.target[:] = brackets.stop, brackets.target
+    if not len(model.bars):
+        return
+    first, end = model.bars["time"][0], model.bars["time"][-1] + model.market.timeframe.seconds
+    markets, by_start = {start.number: start.market for start in model.starts}, defaultdict(list)
+    for row in rows:
+        if row.program and first <= row.program.time < end:
+            by_start[row.label.start if row.label else model.starts[-1].number].append(row)
+    for start, group in by_start.items():
+        market, plan = markets[start], group[-1].signal.plan
+        entries = [(row.signal, row.program) for row in group if row.program]
+        prices = _prices(model, plan.digits, market.costs.spread_points)
+        found = shadow_copies(prices, entries)
+        closed = np.array([row.index for row in group])[found.is_closed]
+        for name in _COPY_ENDING:
+            getattr(shadow, name)[closed] = getattr(found, name)[found.is_closed]
+        spec = model.spec or SymbolSpec(market.symbol, plan.digits, plan.tick_size, 1.0)
+        for refused in ruled_out(market.risk, spec, prices, entries):
+            results.is_forbidden[group[refused].index] |= group[refused].order is None
 
 
 def _follow_on_bars(model: ModelJournal, results: SignalResults) -> ShownMoves:
@@ -127,13 +182,7 @@ def _follow_on_bars(model: ModelJournal, results: SignalResults) -> ShownMoves:
 
     It asks the guards about each, as the service asks only about a signal that passes the gate.
     """
-    is_raw = any(is_raw_spread(*s.plan.seen) for s in model.signals if s.plan.seen)
-
-    @cache
-    def prices_at(digits: int, spread_points: float | None) -> Prices:
-        seconds = model.market.timeframe.seconds
-        return Prices(model.bars, SpreadTerms(10.0**-digits, seconds, spread_points, is_raw=is_raw))
-
+    prices_at = cache(partial(_prices, model))
     by_terms, has_next_bar = defaultdict(list), set(model.bars["time"][:-1].tolist())
     for row in results.rows:
         # What a function said during pre-training is not stored.

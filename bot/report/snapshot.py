@@ -14,14 +14,17 @@ from bot.journal.records import (
     LabelRecord,
     ModelRecord,
     OrderRecord,
+    ProgramPosition,
     SignalRecord,
     StartRecord,
     StopMove,
 )
+from bot.live.expert.following import why_not_following
 from bot.live.models.store import is_priced
 from bot.market.bars import Bars
 from bot.market.symbols import SymbolSpec
 from bot.ops.home import Home, HomeKind
+from bot.ops.readable import for_dry_run
 
 
 @dataclass(frozen=True)
@@ -39,6 +42,7 @@ class ModelJournal:
     is_priced: bool = True  # if not, its trades are still to be worked out at the right costs
     strategy_values: dict[int, dict[str, float]] = field(default_factory=dict)  # by bar
     stop_moves: list[StopMove] = field(default_factory=list)
+    program_positions: list[ProgramPosition] = field(default_factory=list)
 
     @property
     def market(self) -> Market:
@@ -62,11 +66,18 @@ class Snapshot:
     synthetic: bool
     models: list[ModelJournal]  # the current ones first
     dry_run: bool = False
+    not_following: tuple[str, ...] = ()  # why, for each program that the bot has stopped following
 
     @property
     def progress(self) -> list[object]:
         """What differs between two snapshots of a journal if their pages would."""
-        return [(m.last_bar, m.starts, m.labels, m.orders, m.is_current) for m in self.models]
+        return [
+            self.not_following,
+            *(
+                (m.last_bar, m.starts, m.labels, m.orders, m.program_positions, m.is_current)
+                for m in self.models
+            ),
+        ]
 
 
 class _ReadOnlyJournal(Journal):
@@ -86,7 +97,11 @@ def read_snapshot(home: Home, configured: Collection[str] = ()) -> Snapshot:
         with closing(_ReadOnlyJournal(home.journal)) as journal, journal.transaction(writes=False):
             simulated, synthetic = (bool(journal.note(key)) for key in ("simulated", "synthetic"))
             models = _models(journal, configured)
-            return Snapshot(simulated, synthetic, models, bool(journal.note("dry_run")))
+            dry_run = bool(journal.note("dry_run"))
+            followed = (m.market for m in models if m.is_current and m.market.follows_expert)
+            stops = {why_not_following(journal, market) or "" for market in followed} - {""}
+            stopped = sorted(map(for_dry_run, stops) if dry_run else stops)
+            return Snapshot(simulated, synthetic, models, dry_run, (*stopped,))
     except StorageError as error:
         if home.kind is HomeKind.DEMO and "is locked" in str(error):
             message = f"A demo is running in {home.path}. It writes report.html when it ends."
@@ -119,6 +134,7 @@ def _models(journal: Journal, configured: Collection[str]) -> list[ModelJournal]
                     is_priced=is_priced(journal, model.id),
                     strategy_values=journal.strategy_values(model.id),
                     stop_moves=journal.stop_moves(model.id),
+                    program_positions=journal.program_positions(model.id),
                 )
             )
     return sorted(found, key=lambda model: not model.is_current)

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from bot.evaluation.verdict import FEWEST_TRADES, Effect, judge
 from bot.fills.outcomes import Outcomes
+from bot.live.state.comparison import Results
 from bot.market.columns import Bools
 
 # Three standard errors, not the usual two, as the page is looked at again and again.
@@ -57,6 +58,19 @@ def conclude(outcomes: Outcomes, passed: Bools, models: int = 1) -> Conclusion:
     if verdict.doubt:
         grounds += _DOUBTS[verdict.doubt].format(undecided=verdict.undecided_share)
     return Conclusion(verdict.effect, _sentence(verdict.effect, kept, dropped), grounds)
+
+
+def with_real_copies(found: Conclusion, copies: Results) -> Conclusion:
+    """Add that a verdict on a program's entries leaves out what copying them really cost."""
+    if found.answer == Effect.TOO_FEW:
+        return found
+    grounds = " These are shadow trades at the program's prices; the bot's own copies are below."
+    found = found._replace(grounds=found.grounds + grounds)
+    if found.answer == Effect.HELPING and copies.total_r < 0:
+        return found._replace(
+            sentence="The filter picks the better signals, but the copies have lost money."
+        )
+    return found
 
 
 def _sentence(effect: Effect, kept: float, dropped: float) -> str:

@@ -90,3 +90,12 @@ def test_init_writes_the_defaults_once_with_the_home_beside_it(tmp_path, name):
     written = load_settings(tmp_path / name).model_dump()
     assert (first.returncode, second.returncode) == (0, 2)
     assert written == DEFAULTS.model_dump() | {"home": str(tmp_path.resolve())}
+
+
+def test_settings_that_follow_an_expert_advisor_are_told_what_to_run_instead(tmp_path):
+    settings = "signal: {kind: expert, magic: 7}\nmarkets: [{symbol: EURUSD, timeframe: H1}]"
+    (tmp_path / "bot.yaml").write_text(settings, encoding="utf-8")
+    done = tradesieve("demo", "-c", "bot.yaml", cwd=tmp_path)
+
+    assert (done.returncode, "terminal.simulated: true" in done.stderr) == (2, True)
+    assert not (tmp_path / "demo-output").exists()

@@ -13,10 +13,11 @@ from bot.market.timeframes import iso
 from bot.report.page import render, write_page
 from tests import processes
 from tests.files.reports import report_rows, save
+from tests.live.test_expert_status import following
 from tests.report.browser import CHROMIUM, Tab
 from tests.report.homes import GATED, report_on
 from tests.research.markets import advisor, saved, synthetic
-from tests.world import EURUSD, World, feed, generated
+from tests.world import EURUSD, SELL, World, feed, generated
 
 SYMBOLS = ("</title><img src=x.png>", '"></script>$$x^$$ {{7*7}} 金')
 BARS = generated(before=2500)
@@ -249,3 +250,21 @@ def test_the_watch_on_the_browser_notices_trouble_and_a_page_may_ask_for_nothing
     write_page(own := tmp_path / "own.html", render("base.html").replace("<main>", trouble))
     blocked = [text for kind, text in Tab(browser, own, 800).noise if kind != "request"]
     assert ["Content Security Policy" in text for text in blocked] == [True, True]
+
+
+def test_two_entries_of_a_program_in_one_bar_are_listed_at_their_own_times(make_world, visit):
+    world, program = following(make_world)
+    first = program.open()
+    world.wait(1)
+    world.wait(1200)
+    program.open(SELL)
+    world.wait(1)
+    world.next_bar()
+    write_page(path := world.home.path / "report.html", report_on(world).html())
+    tab = visit(path)
+    tab.look_at("#candles")
+    tab.page.locator("#signals tbody tr").nth(1).click()
+
+    assert tab.column("Time")[:2] == ["2010-01-04 03:30", "2010-01-04 03:10"]
+    assert f"The program's #{first.id}, 2010-01-04 03:10" in tab.text("#trade")
+    assert tab.layer("entry")["x"] == tab.layer("chosen score")["x"]

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -16,8 +17,16 @@ from bot.journal.journal import Journal
 from bot.live.doctor.findings import NOT_AS_ASSUMED, Finding, expect, failure, until_error
 from bot.live.doctor.news import news_findings
 from bot.live.doctor.orders import order_findings
+from bot.live.doctor.program import (
+    no_trades,
+    program_entries,
+    program_findings,
+    unlisted_symbols,
+    usual_stop,
+)
 from bot.live.doctor.trial import trial_trade
-from bot.market.account import Account
+from bot.live.expert.program import check_hedging
+from bot.market.account import Account, Deal
 from bot.market.bars import Bars, is_sound
 from bot.market.symbols import Quote
 from bot.market.timeframes import DAY, HOUR
@@ -62,11 +71,20 @@ class Doctor:
         for market in self.settings.markets:
             is_trial = self.trial and not refusal and market is self.settings.markets[0]
             for finding in until_error(self._market(market, account, is_trial)):
-                yield finding._replace(text=f"{market.name}: {finding.text}")
+                text = finding.text.removeprefix(f"{market.name} ")
+                yield finding._replace(text=f"{market.name}: {text}")
+        if any(market.follows_expert for market in self.settings.markets):
+            yield from unlisted_symbols(self.settings, self._history)
+
+    @cached_property
+    def _history(self) -> list[Deal]:
+        """Every deal on the account where a followed program trades: in a dry run, the real one."""
+        return self.broker.real.deals_with_levels(0)
 
     def _market(self, market: Market, account: Account, is_trial: bool) -> Iterator[Finding]:
         clock, symbol = ServerClock(self.host), market.symbol
-        self.broker.spec(symbol)
+        check_hedging(market, account)
+        spec = self.broker.spec(symbol)
         to_check = map(bars_needed, market.strategy.functions)
         wanted = max(market.model.pretrain_bars, market.strategy.window, *to_check) + 1
         bars = self.broker.bars(symbol, market.timeframe, wanted)
@@ -87,6 +105,19 @@ class Doctor:
             )
             yield Finding("FAIL", text, "Choose a symbol or an account whose stops last.")
         closed = bars[:-1][is_sound(bars[:-1])]
+        yield from self._functions(market, closed)
+        entries = program_entries(self._history, market) if market.follows_expert else []
+        if entries:
+            yield from program_findings(market, spec, entries, closed)
+        elif market.follows_expert:
+            yield no_trades(market, self.settings, self._history)
+        if len(closed) > ATR_PERIOD and (size := float(atr(closed, ATR_PERIOD)[-1])):
+            pricer = Pricer(self.broker, self.journal, market, account, quote)
+            order = yield from order_findings(pricer, self.settings, size, usual_stop(entries))
+            if order and is_trial:
+                yield from trial_trade(self.broker, account, order, self.sleep)
+
+    def _functions(self, market: Market, closed: Bars) -> Iterator[Finding]:
         for function in market.strategy.functions:
             try:
                 table = check(function, closed)
@@ -98,11 +129,6 @@ class Doctor:
                 yield Finding("ok", f"{function} shows no look-ahead.")
             except InputError as error:
                 yield failure(str(error), "This market is not traded until that is fixed.")
-        if len(closed) > ATR_PERIOD and (size := float(atr(closed, ATR_PERIOD)[-1])):
-            pricer = Pricer(self.broker, self.journal, market, account, quote)
-            order = yield from order_findings(pricer, self.settings, size)
-            if order and is_trial:
-                yield from trial_trade(self.broker, account, order, self.sleep)
 
     def _first_quote(self, symbol: str) -> Quote:
         """Wait for it: a symbol just added to Market Watch has none until its next tick."""

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Generator, Iterator
+from dataclasses import replace
 
 import numpy as np
 
@@ -25,23 +26,36 @@ _SIZE_FIXES = {
     "stops_too_close": "Raise risk.stop_atr, or choose a longer timeframe.",
     "side_not_allowed": "The broker limits this symbol: look for a tradable twin in Market Watch.",
 }
+_FIXES_WITH_A_PROGRAMS_STOP = _SIZE_FIXES | {
+    "below_minimum_lot": "Raise risk.percent or the balance.",
+    "stops_too_close": "The program's own stop is too near for a copy: widen it in its inputs.",
+}
 
 
 def order_findings(
-    pricer: Pricer, settings: Settings, atr: float
+    pricer: Pricer, settings: Settings, atr: float, programs_stop: float | None = None
 ) -> Generator[Finding, None, PricedOrder | None]:
-    """Price an order for a signal now, and return it if it is fit to be tried."""
+    """Price an order for a signal now, and return it if it is fit to be tried.
+
+    `programs_stop` is the distance to the stop that a copy would take from its Expert Advisor.
+    """
     market, quote, terms = pricer.market, pricer.quote, pricer.terms()
     side = (*terms.spec.sides, Side.BUY)[0]
     signal = Signals.of(bar=0, bar_time=0, side=side, atr=atr, features=0.0)
-    order = pricer.order(terms.spec, plan_trades(market, terms, signal, np.array([quote.bid])))
+    plan = plan_trades(market, terms, signal, np.array([quote.bid]))
+    if programs_stop:
+        plan = replace(plan, to_stop=np.array([programs_stop]))
+        distance = f"{programs_stop / terms.spec.point:,.0f} points"
+        yield Finding("ok", f"1 R is taken here as the program's usual stop, {distance}.")
+    order = pricer.order(terms.spec, plan)
     if order is None:
         yield Finding("FAIL", "the terminal cannot work out profit or margin.", NOT_AS_ASSUMED)
         return None
     yield from _costs(market, order, pricer.account.currency)
     any_time = market.risk.model_copy(update={"trading_hours": (), "flat_hours": (), "news": None})
     lots = order.lots(any_time, atr, quote.time, (0, 0), pricer.account)
-    yield _size(order, lots, pricer.account.capital, settings.limits)
+    fixes = _FIXES_WITH_A_PROGRAMS_STOP if programs_stop else _SIZE_FIXES
+    yield _size(order, lots, pricer.account.capital, settings.limits, fixes)
     if quote.bid > quote.ask:  # levels built on a crossed quote would prove nothing
         return None
     lots = terms.spec.volume_min if isinstance(lots, Skip) else lots
@@ -73,12 +87,18 @@ def _costs(market: Market, order: PricedOrder, currency: str) -> Iterator[Findin
         yield Finding("ok", f"a {side.word}'s swap {verb} {amount(night)} a night.")
 
 
-def _size(order: PricedOrder, lots: float | Skip, capital: float, limits: LimitSettings) -> Finding:
+def _size(
+    order: PricedOrder,
+    lots: float | Skip,
+    capital: float,
+    limits: LimitSettings,
+    fixes: dict[str, str],
+) -> Finding:
     if isinstance(lots, Skip):
-        return _skipped(lots)
+        return _skipped(lots, fixes)
     loss = order.planned_loss(lots)
     if skip := open_risk_refusal(loss, capital, limits.open_risk_percent):
-        return _skipped(skip)
+        return _skipped(skip, fixes)
     share = 100 * loss / capital
     text = f"a {order.brackets.row().side.word} now would get {lots:g} lots, risking {share:.2f}%."
     for key in ("daily_loss_percent", "drawdown_percent"):
@@ -88,9 +108,9 @@ def _size(order: PricedOrder, lots: float | Skip, capital: float, limits: LimitS
     return Finding("ok", text)
 
 
-def _skipped(skip: Skip) -> Finding:
+def _skipped(skip: Skip, fixes: dict[str, str]) -> Finding:
     text = f"a signal now would be skipped: {skip.reason} ({skip.detail})."
-    fix = _SIZE_FIXES.get(skip.reason)
+    fix = fixes.get(skip.reason)
     return Finding("FAIL" if fix else "warn", text, fix or "Look again in busy hours.")
 
 

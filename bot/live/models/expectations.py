@@ -13,6 +13,7 @@ from bot.evaluation.forecasts import threshold_in_r
 from bot.evaluation.statistics import within_limit
 from bot.fills.outcomes import Outcomes
 from bot.journal.journal import Journal
+from bot.journal.records import SignalRecord
 from bot.learning.online_filter import Candidate, Opinion
 from bot.live.models.model import Model
 from bot.market.symbols import Side
@@ -70,24 +71,33 @@ def log_expectations(
     threshold, needed = model.filter.gate.threshold_for(rates[-1]), market.gate.min_labels
     text = f"{market.name}: {model.labels:,} labels, {_gate_text(market, threshold)}. "
     if threshold and model.labels < needed:
-        text += f"No trades until it has {needed} labels; it learns from shadow trades. "
+        source = "each of the program's trades" if market.follows_expert else "shadow trades"
+        text += f"No trades until it has {needed} labels; it learns from {source}. "
     told = [r.candidate._replace(break_even=rate) for r, rate in zip(records, rates, strict=False)]
     opinions = [*map(model.filter.score, told)]
     expects = expectation(market, told, opinions)
     if expects.text:
         text += f"{expects.text} "
-    if len(records) < _FEWEST_SIGNALS:
-        found = traded = None
+    found = traded = None
+    if market.follows_expert and not records:
+        text += (
+            f"It has seen no trade with magic number {market.signal.magic} here yet. If the "
+            "program has made some, 'tradesieve doctor' lists the numbers that the account has."
+        )
+    elif len(records) < _FEWEST_SIGNALS:
         text += "Too few signals so far to say how many trades a month to expect."
     else:
-        exits = {x.signal: x.exit_time for x in journal.labels(market.model_id, _SIGNALS)}
-        times, until = [r.bar_time for r in records], [exits.get(r.id, r.bar_time) for r in records]
+        times, until = _spans(journal, market, records)
         kept = np.array([not opinion.refusal for opinion in opinions])
         trades = Outcomes.of(entry_time=times, exit_time=until, held_until=until, r=0.0)
         taken = int(within_limit(trades, kept, market.risk.max_positions).sum())
         months = max(times[-1] - times[0], market.timeframe.seconds) / _MONTH
         found, traded = len(records) / months, taken / months
-        text += f"Expect about {found:,.0f} signals and {traded:,.0f} trades a month."
+        if market.follows_expert:
+            text += f"Expect about {found:,.0f} entries a month from the program with magic "
+            text += f"number {market.signal.magic}, and {traded:,.0f} copies."
+        else:
+            text += f"Expect about {found:,.0f} signals and {traded:,.0f} trades a month."
     logs.info(
         "market_ready",
         text,
@@ -100,6 +110,17 @@ def log_expectations(
         signals_a_month=found,
         trades_a_month=traded,
     )
+
+
+def _spans(
+    journal: Journal, market: Market, signals: Sequence[SignalRecord]
+) -> tuple[list[int], list[int]]:
+    """Return when each signal's trade began and ended. A program can make several in a bar."""
+    if market.follows_expert:
+        held = [journal.program_position(signal.id) for signal in signals]
+        return [each.time for each in held], [each.exit_time or each.time for each in held]
+    exits = {x.signal: x.exit_time for x in journal.labels(market.model_id, _SIGNALS)}
+    return [s.bar_time for s in signals], [exits.get(s.id, s.bar_time) for s in signals]
 
 
 def _gate_text(market: Market, threshold: float) -> str:

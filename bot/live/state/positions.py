@@ -15,7 +15,7 @@ Listed = dict[str, Any]
 
 _UNMANAGED = dict.fromkeys(
     ("first_stop", "stop_reason", "stop_due", "stop_due_reason", "exit_due_reason")
-)
+) | dict.fromkeys(("first_lots", "program_position"))
 
 
 def left_to_the_user(journal: Journal, holdings: Holdings) -> list[Listed]:
@@ -61,12 +61,14 @@ def open_positions(journal: Journal) -> list[Listed]:
             "timeframe": order.timeframe,
             "position_id": order.position_id,
             "side": order.side.word,
-            "lots": order.filled_lots or order.lots,
+            "lots": order.rule_lots or order.filled_lots or order.lots,
             "price": order.filled_price or order.price,
             "stop": order.stop_now or order.stop,
-            "target": order.target or None,
+            "target": (order.target if order.rule_target is None else order.rule_target) or None,
             "planned_loss": order.planned_loss,
             "left_because": None,
+            "first_lots": order.filled_lots or order.lots,
+            "program_position": order.program_position or None,
             **_exit_state(order),
         }
         for account in journal.accounts_with_live_orders()
@@ -102,6 +104,7 @@ def latest_exits(journal: Journal, symbol: str, timeframe: str, count: int) -> l
             "exit_reason": order.exit_reason,
             "r": order.r,
             "profit": order.profit,
+            "program_position": order.program_position or None,
         }
         for order in journal.select(OrderRecord, source, symbol, timeframe, count)
     ]
@@ -110,7 +113,10 @@ def latest_exits(journal: Journal, symbol: str, timeframe: str, count: int) -> l
 def describe(held: Listed) -> str:
     """Put a position's size and levels in words, without its market."""
     name = f"#{held['position_id']}" if held["position_id"] else "not yet found"
-    loss, verb = held["planned_loss"], "first risked" if _has_moved(held) else "risking"
+    if held["program_position"]:
+        name += f", copy of #{held['program_position']}"
+    is_changed = _has_moved(held) or _is_part_closed(held)
+    loss, verb = held["planned_loss"], "first risked" if is_changed else "risking"
     risk = "" if loss is None else f", {verb} {loss:,.2f}"
     return (
         f"{held['side']} {held['lots']:g} at {held['price']}, stop {held['stop'] or 'none'}, "
@@ -121,6 +127,8 @@ def describe(held: Listed) -> str:
 def exit_notes(held: Listed) -> list[str]:
     """Say how a position's stop has moved, and what is due but not yet done."""
     notes = []
+    if _is_part_closed(held):
+        notes.append(f"it began with {held['first_lots']:g} lots; the program has closed part")
     if _has_moved(held):
         cause = reason_text(held["stop_reason"])
         notes.append(f"its stop began at {held['first_stop']}; last move: {cause}")
@@ -134,6 +142,10 @@ def exit_notes(held: Listed) -> list[str]:
 
 def _has_moved(held: Listed) -> bool:
     return bool(held["stop_reason"]) and held["stop"] != held["first_stop"]
+
+
+def _is_part_closed(held: Listed) -> bool:
+    return bool(held["first_lots"] and held["lots"] < held["first_lots"])
 
 
 def why_open(held: Listed, account: str | None) -> str | None:

@@ -20,9 +20,11 @@ from bot.learning.health import MEMORY, WINDOW
 from bot.learning.older_bayes import is_older
 from bot.learning.online_filter import Opinion
 from bot.learning.weights_file import Checkpoint, load_checkpoint
+from bot.live.expert.following import why_not_following
 from bot.live.models.expectations import expectation
 from bot.live.models.model import Model
 from bot.live.models.older_names import with_older_names
+from bot.live.state.followed_program import followed_program
 from bot.live.state.heartbeat import last_heartbeat, settings_digest
 from bot.live.state.lost_journal import why_paused
 from bot.live.state.positions import Listed, latest_exits, open_positions
@@ -33,6 +35,7 @@ from bot.research.summary import forecast_summary
 
 NOT_RUNNING = "It is not running."
 EXITS_WAIT = "Until the bot runs again, no stop is moved and no exit rule closes a trade."
+COPIES_WAIT = "Until the bot runs again, no copy follows the program's stop or closes with it."
 RECENT_SIGNALS = 20
 RECENT_EXITS = 5
 GATE_SIGNALS = 200
@@ -89,10 +92,12 @@ def bot_status(journal: Journal, settings: Settings, running: bool, now: float) 
     codes = {function.code for market in settings.markets for function in market.strategy.functions}
     notes += sorted({f"{code.path} {code.problem}." for code in codes if code.source is None})
     account = journal.note("account")
-    if (why := why_paused(journal)) and why not in problems + notes:
-        notes.append(why)
-    if not running and _has_exits_to_manage(journal, account):
-        notes.append(EXITS_WAIT)
+    stops = [why_not_following(journal, market) for market in markets if market.follows_expert]
+    for why in (why_paused(journal), *stops):
+        if why and why not in problems + notes:
+            notes.append(why)
+    if not running:
+        notes += _waiting_exits(journal, account)
     here = [held for held in positions if held["account"] == account]
     notes += [f"'{action}' is queued." for _, action, _ in journal.requests()]
     return {
@@ -110,9 +115,12 @@ def bot_status(journal: Journal, settings: Settings, running: bool, now: float) 
     }
 
 
-def _has_exits_to_manage(journal: Journal, account: str) -> bool:
+def _waiting_exits(journal: Journal, account: str) -> list[str]:
     models = {order.model for order in journal.live_orders(account)}
-    return any(journal.starts(model)[-1].market.manages_trades for model in models)
+    markets = [journal.starts(model)[-1].market for model in models]
+    return sorted(
+        {COPIES_WAIT if m.follows_expert else EXITS_WAIT for m in markets if m.manages_trades}
+    )
 
 
 def _limits(journal: Journal, settings: Settings, account: str, equity: float | None) -> Any:
@@ -169,6 +177,7 @@ def _market(
         "win_rate": wins / trades if trades else None,
         "break_even": _break_even(stored, signals),
         "mean_r": journal.query("SELECT avg(r) FROM orders WHERE model = ?", market.model_id)[0][0],
+        "expert": followed_program(journal, market) if market.follows_expert else None,
         "latest_exits": latest_exits(journal, market.symbol, market.timeframe, RECENT_EXITS),
         "open_positions": len(held),
         "positions": held,

@@ -55,9 +55,12 @@ function tradeParts(signal) {
 }
 
 function showDetails(signal, hasBars) {
+  const source = signal.isCopy
+    ? `The program's #${signal.program_position}, ${minute(signal.time)}${hasBars ? "" : ". Its bars are no longer kept"}`
+    : `Signal bar ${minute(signal.bar_time)}${hasBars ? "" : ", which is no longer kept"}`;
   byId("trade").replaceChildren(
     element("h3", {}, `${signal.side > 0 ? "Buy" : "Sell"} ${signal.market.name}`),
-    element("p", { className: "quiet" }, `Signal bar ${minute(signal.bar_time)}`, hasBars ? "" : ", which is no longer kept"),
+    element("p", { className: "quiet" }, source),
     ...decisionParts(signal),
     ...tradeParts(signal),
   );

@@ -85,7 +85,7 @@ class Explorer {
       view: chart.plot.isZoomed && {
         first: chart.times[0], span: chart.plot.span, isLatest: chart.plot.view[1] > chart.plot.whole[1] - 0.5,
       },
-      chosen: chosen && { market: chosen.market.name, time: chosen.bar_time },
+      chosen: chosen && { market: chosen.market.name, time: chosen.bar_time, position: chosen.program_position || 0 },
       filters: table.selects.map(({ value }) => value),
       inView: byId("only-in-view").checked,
       order: table.order,
@@ -104,7 +104,8 @@ class Explorer {
     await this.showMarket(named(state?.market) ?? this.markets[0]);
     chart.setSignals(table.filtered);
     if (!state) return;
-    const isChosen = (signal) => signal.market.name === state.chosen?.market && signal.bar_time === state.chosen.time;
+    const isChosen = (signal) => signal.market.name === state.chosen?.market && signal.bar_time === state.chosen.time
+      && (!signal.isCopy || signal.program_position === state.chosen.position);
     const chosen = this.signals.find(isChosen);
     if (chosen?.market === chart.market) this.choose(chosen);
     if (state.view) {

@@ -5,7 +5,7 @@ const [STOP_COLOUR, TARGET_COLOUR] = ["#b03a00", "#00704f"];
 function signalLines(signal) {
   const against = isKnown(signal.threshold) ? `, threshold ${signal.scoreText(signal.threshold)}` : "";
   return [
-    `${signal.sideWord} ${minute(signal.bar_time)}: ${signal.fate}`,
+    `${signal.sideWord} ${minute(signal.time)}: ${signal.fate}`,
     isKnown(signal.score) && `${scoreName(signal.market)} ${signal.scoreText(signal.score)}${against}`,
     ...(signal.drivers ?? []).map(({ name, effect }) => `${name} ${signal.effectText(effect)}`),
     isKnown(signal.r) && `${signal.isShadow ? "Would have made" : "Made"} ${signed(signal.r, 2)} R`,
@@ -42,7 +42,7 @@ function markLayer(signals, bars, size) {
 
 // Each signal's score, and the threshold that it had to reach. `chosen` is a list of none or one.
 function scoreLayers(signals, chosen, bars, view) {
-  const point = (signal) => ({ x: bars.barAt(signal.bar_time), y: signal.score });
+  const point = (signal) => ({ x: bars.barAt(signal.time), y: signal.score });
   const { x, y } = columnsOf(signals.map(point));
   const thresholds = signals.map((signal) => signal.threshold);
   return [

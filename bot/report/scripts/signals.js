@@ -13,6 +13,10 @@ class Signal {
   get isShadow() { return !this.isTaken && !isKnown(this.profit); }
   get hasTrade() { return isKnown(this.entry_price); }
 
+  get isCopy() { return isKnown(this.program_position); }
+  // An Expert Advisor enters at any moment, and may do so several times in a bar.
+  get time() { return this.isCopy ? this.entry_time : this.bar_time; }
+
   // Each move of its stop.
   get moves() {
     const { row, time, stop, reason } = this.market.moves;

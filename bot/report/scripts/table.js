@@ -7,11 +7,12 @@ const resultColumn = (name, field, digits) => ({
   name, value: (s) => s[field], text: (s) => signed(s[field], digits), isResult: true,
 });
 
+const timeColumn = (name) => ({ name, value: (s) => s.time, text: (s) => minute(s.time) });
+
 const COLUMNS = [
-  { name: "Signal bar", value: (s) => s.bar_time, text: (s) => minute(s.bar_time) },
   wordColumn("Side", (s) => s.sideWord),
   resultColumn("R", "r", 2),
-  resultColumn("Program", "program_r", 2),
+  { ...resultColumn("Program", "program_r", 2), isAlwaysReal: true },
   resultColumn("Worst", "worst_r", 2),
   wordColumn("Market", (s) => s.market.name),
   { ...wordColumn("Decision", (s) => s.fate), text: (s) => (s.fate === "passed, not traded" ? `not traded: ${s.why}` : s.fate) },
@@ -37,8 +38,9 @@ class SignalTable {
   // `onPick` is told the signal of a row that was clicked, and `onFilter` that `filtered` changed.
   constructor(signals, hasMarkets, { onPick, onFilter }) {
     Object.assign(this, { signals, filtered: signals, onPick, onFilter, page: 0 });
-    this.order = { name: "Signal bar", sign: -1 };
-    this.columns = COLUMNS.filter(({ name, value }) => (name === "Market" ? hasMarkets : signals.some((s) => !isBlank(value(s)))));
+    this.allColumns = [timeColumn(signals.some((s) => s.isCopy) ? "Time" : "Signal bar"), ...COLUMNS];
+    this.order = { name: this.allColumns[0].name, sign: -1 };
+    this.columns = this.allColumns.filter(({ name, value }) => (name === "Market" ? hasMarkets : signals.some((s) => !isBlank(value(s)))));
     this.headers = this.columns.map(({ name, isWords }) =>
       element("th", { scope: "col", className: isWords ? "words" : "" },
         element("button", { type: "button", onclick: () => this.sortBy(name) }, name)));
@@ -67,7 +69,7 @@ class SignalTable {
 
   // Blanks go last, whichever way it is sorted.
   sort() {
-    const { value } = COLUMNS.find(({ name }) => name === this.order.name);
+    const { value } = this.allColumns.find(({ name }) => name === this.order.name) ?? this.allColumns[0];
     const keyed = this.filtered.map((signal) => ({ signal, key: value(signal) }));
     const known = keyed.filter(({ key }) => !isBlank(key));
     known.sort((one, other) => this.order.sign * ((one.key > other.key) - (one.key < other.key)));
@@ -106,8 +108,8 @@ class SignalTable {
   }
 
   rowOf(signal) {
-    const cells = this.columns.map(({ value, text, isWords, isResult }) => {
-      const className = isResult ? `${tone(value(signal))} ${signal.isShadow ? "shadow" : ""}` : isWords ? "words" : "";
+    const cells = this.columns.map(({ value, text, isWords, isResult, isAlwaysReal }) => {
+      const className = isResult ? `${tone(value(signal))} ${signal.isShadow && !isAlwaysReal ? "shadow" : ""}` : isWords ? "words" : "";
       return element("td", { className }, text(signal));
     });
     return element("tr", {
