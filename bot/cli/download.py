@@ -137,11 +137,18 @@ def _archive(settings: "Settings", symbol: str) -> Iterator["Archive"]:
 
     from bot.api.terminal import connected
     from bot.broker.archive import Archive
+    from bot.ops.home import Home
 
+    # An audit of a simulated program needs the bars up to its last trade.
+    books = Home(settings.home_path).simulated_books
+    has_program = books.exists() and any(market.follows_expert for market in settings.markets)
     with (
         TemporaryDirectory() as folder,
         Console(stderr=True).status("Connecting") as status,
-        connected(settings, Path(folder, "books.db")) as (terminal, broker),
+        connected(settings, books if has_program else Path(folder, "books.db")) as (
+            terminal,
+            broker,
+        ),
     ):
         yield Archive(
             terminal,

@@ -9,9 +9,11 @@ import pytest
 import tradesieve
 from bot.market.symbols import Side
 from bot.strategy.signals import Strategy
+from tests import processes
 from tests.expert_advisor import FOLLOWS, PROGRAM, ExpertAdvisor
+from tests.formats.homes import new_home, run_bot
 from tests.research.markets import SPEC, saved, synthetic
-from tests.world import HISTORY, MAGIC, feed
+from tests.world import HISTORY, MAGIC, feed, read_log
 
 BARS = 7000
 
@@ -69,3 +71,17 @@ def test_following_makes_the_audits_decisions_and_beats_the_program(
     assert delays == [1] * table["kept"].sum()
     copies = [each["r"] for each in world.events("labelled") if each["taken"]]
     assert np.mean(copies) > table["program_r"].mean() + 0.2
+
+
+def test_the_simulated_terminals_own_program_is_followed_and_audited_alike(tmp_path):
+    settings = f"terminal: {{simulated: true}}\nsignal: {FOLLOWS}\n"
+    config, home = new_home(tmp_path, settings + "markets: [{symbol: EURUSD, timeframe: H1}]")
+    run_bot(home, polls=300)
+    processes.tradesieve("download", "EURUSD", "-c", config, "--out", tmp_path / "bars.csv")
+    audited = tradesieve.audit("terminal", tmp_path / "bars.csv", magic=PROGRAM, settings=config)
+
+    live = {each["bar_time"]: each["expected_r"] for each in read_log(home.trade_log, "signal")}
+    table = audited.signals.tail(5)
+    assert [live[time.isoformat()] for time in table["bar_time"]] == pytest.approx(
+        table["expected_r"].tolist(), abs=1e-6
+    )
