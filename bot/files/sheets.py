@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+import unicodedata
 from collections.abc import Iterator
 from datetime import datetime, timedelta
 from pathlib import Path
@@ -78,7 +79,8 @@ def _as_text(cell: object) -> str:
 
 
 def tidy(cell: str) -> str:
-    return " ".join(cell.split())
+    """Trim the spaces, and turn full-width digits and letters into plain ones."""
+    return " ".join(unicodedata.normalize("NFKC", cell).split())
 
 
 def _page_rows(page: str) -> Iterator[Row]:

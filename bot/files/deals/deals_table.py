@@ -16,7 +16,7 @@ from bot.files.deals.layout import CHARGE, DIRECTIONS, FIX, SIDES, DealCells
 from bot.files.deals.levels import reason_in, with_levels
 from bot.files.deals.positions import with_starting_balance
 from bot.files.deals.totals import check_summary, check_totals_rows
-from bot.files.numbers import decimal_mark, number
+from bot.files.numbers import amounts_decimal_mark, number
 from bot.files.sheets import Row
 from bot.files.table import Table, as_bytes
 from bot.files.times import DateOrder, parse_times
@@ -63,8 +63,7 @@ def _check_summary(table: Table, stated: Mapping[str, str], deals: Sequence[Deal
 
 def _deals(table: Table, cells: Mapping[str, Sequence[str]]) -> list[Deal]:
     """Make a deal of each row, and leave the columns of numbers in `table`."""
-    # Volumes and money have at most two decimals as a rule, so their marks group no thousands.
-    decimal = decimal_mark(chain(*(cells[name] for name in _AMOUNTS)), r"\d\d?|\d{4,}")
+    decimal = amounts_decimal_mark(chain(*(cells[name] for name in _AMOUNTS)))
     for name in (*_IDS, *_AMOUNTS, "commission", "fee", "swap", "balance"):
         values = np.array(table.convert(cells[name], partial(number, name, decimal), FIX))
         table.columns[name] = values

@@ -6,7 +6,7 @@ from itertools import pairwise
 
 from bot.files.deals.headings import plain
 from bot.files.deals.history_file import StatedDrawdown
-from bot.files.numbers import decimal_mark, number
+from bot.files.numbers import amounts_decimal_mark, number, without_unit
 from bot.files.sheets import Row
 
 _DRAWDOWNS = {
@@ -62,9 +62,8 @@ def stated_drawdowns(stated: Mapping[str, str]) -> tuple[StatedDrawdown, ...]:
 
 def amount(cell: str) -> float | None:
     """Read a stated figure, if it is one."""
-    cell = re.sub(r"[$€£¥]| [A-Z]{3}$", "", cell).strip()
-    text = cell.rstrip(")") if re.search(r"\d", cell) else ""
+    cell = without_unit(cell)
     try:
-        return number("", decimal_mark([text], r"\d\d?|\d{4,}"), cell) if text else None
+        return number("", amounts_decimal_mark([cell]), cell) if re.search(r"\d", cell) else None
     except ValueError:
         return None

@@ -12,7 +12,7 @@ import numpy as np
 from bot.files.deals.headings import plain
 from bot.files.deals.layout import CHARGE, FIX
 from bot.files.deals.trade_table import EVENT, PENDING, TradeTable
-from bot.files.numbers import decimal_mark, number
+from bot.files.numbers import amounts_decimal_mark, number, without_unit
 from bot.files.symbol_names import plain_symbol
 from bot.files.table import Table, as_bytes
 from bot.files.times import CLOCK, DateOrder, parse_times
@@ -23,7 +23,6 @@ _SIDES = {"buy": Side.BUY, "long": Side.BUY, "sell": Side.SELL, "short": Side.SE
 _SIDE = re.compile("|".join(_SIDES))
 _TRANSFER = re.compile(r"balance|deposit|withdraw|credit|bonus|transfer")
 _CLOSING = re.compile(r"exit.*|close.*|sl|tp|swapclose")
-_UNIT = re.compile(rf"(?i)[$€£¥]|^[\N{{EM DASH}}\N{{EN DASH}}]$|{CURRENCY}$|usd[tc]$|lots?$")
 _TICKET_AND_TIP = re.compile(r"(\d+) (?:#(\d+) ?|(?=\D))(.*)")
 _COSTS = ("commission", "fee", "tax")
 _OF_TRADES = ("size", "open_price", "close_price", "stop", "target", "number")
@@ -195,22 +194,17 @@ def _numbers(
     if not found.has_events:
         sources["number"] = ""
     texts = {
-        name: table.convert([row[source] for row in cells], _without_unit, FIX)
+        name: table.convert([row[source] for row in cells], without_unit, FIX)
         for name, source in sources.items()
     }
-    # Sizes and money have at most two decimals as a rule, so their marks group no thousands.
     amounts = (cell for name in ("size", "open_price", "profit") for cell in texts[name])
-    decimal, values = decimal_mark(amounts, r"\d\d?|\d{4,}"), {}
+    decimal, values = amounts_decimal_mark(amounts), {}
     for name, column in texts.items():
         label = name.replace("_", " ").removeprefix("open " if found.has_events else "")
         read = np.array(table.convert(column, partial(number, label, decimal), FIX))
         table.refuse(np.abs(read) >= 1e18, f"{label} is no amount. {FIX}")
         values[name] = (-read if name in _COSTS and not (read < 0).any() else read).tolist()
     return values
-
-
-def _without_unit(cell: str) -> str:
-    return _UNIT.sub("", cell).strip()
 
 
 def _id(cell: str) -> int:
