@@ -3,6 +3,7 @@
 import pytest
 
 from bot.errors import InputError
+from bot.files.deals.reading import read_history
 from bot.market.account import DealKind
 from tests.files.histories import at, page, read, results, trades_of
 
@@ -83,6 +84,25 @@ def test_a_tester_states_its_symbol_its_deposit_and_drawdowns_of_equity(tmp_path
 )
 def test_a_tester_in_another_form_gives_the_same_deals(tmp_path, text):
     assert read(tmp_path, page(text), "a.htm").deals == read(tmp_path, page(TESTER), "b.htm").deals
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1251"])
+def test_a_tester_with_no_english_word_gives_its_trades_and_its_figures(tmp_path, encoding):
+    summary = """\
+colspan=2>Пара|colspan=4>GBPUSD (Pound vs Dollar)
+Депозит|1000.00|||Спред|10
+Итог|106.00|Плюс|130.00|Минус|-25.00
+Фактор|5.20|Ожидание|21.00||
+Спад|3.00|Наибольший|60.00 (5.40%)|Относительный|5.50% (58.00)
+colspan=6>
+Сделки|5|Продажи|2 (50.00%)|Покупки|3 (66.67%)
+№|Время|Тип|Ордер|Объем|Цена|Стоп|Цель|Прибыль|Баланс
+"""
+    (tmp_path / "a.htm").write_text(page(summary + EVENTS), encoding=encoding)
+    history, english = read_history(tmp_path / "a.htm"), read(tmp_path, page(TESTER), "b.htm")
+
+    assert (history.deals, history.drawdowns) == (english.deals, english.drawdowns)
+    assert "net profit of +106.00, but its rows add up to +105.00" in history.notes[0]
 
 
 @pytest.mark.parametrize(

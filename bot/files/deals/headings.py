@@ -50,6 +50,7 @@ _OF_EITHER_END = {
 _ENDS = {"open": "open", "entry": "open", "close": "close", "exit": "close"}
 _KNOWN = {*" ".join(_SPELLINGS.values()).split(), *_OF_EITHER_END, *_ENDS}
 _MT4_TESTER = ("#", "time", "type", "order", "size", "price", "sl", "tp", "profit", "balance")
+_TESTER_ROW = re.compile(r"\d+\|[^|]+:\d\d\|[a-z/ ]+\|\d+\|")  # number, time, type and order
 _ZONE = re.compile(r"(?i)(?<![a-z])(?:UTC|GMT) ?(?:([-+\N{MINUS SIGN}]) ?(\d\d?)(?::?(\d\d))?)?")
 _SUFFIX = re.compile(rf"(?i)({CURRENCY}|USD[TC]|BTC|ETH|[12])$")
 
@@ -103,8 +104,8 @@ def plain(cell: str) -> str:
     return re.sub(r"[.,]0+$|[\W_]", "", cell.lower())
 
 
-def read_headings(line: int, cells: Sequence[str]) -> Headings | None:
-    """Find the known columns, if the row is one of headings.
+def read_headings(line: int, cells: Sequence[str], below: Sequence[str] = ()) -> Headings | None:
+    """Find the known columns, if the row is one of headings. `below` is the next row.
 
     >>> read_headings(1, ["Open", "Type", "Price", "Close", "Price", "Net USD"]).places
     {'side': 1, 'net': 5, 'open_price': 2, 'close_price': 4, 'open_time': 0, 'close_time': 3}
@@ -112,9 +113,9 @@ def read_headings(line: int, cells: Sequence[str]) -> Headings | None:
     if any(cell[:1].isdigit() for cell in cells):
         return None
     words = list(map(_word, cells))
-    # MT4's tester has the same ten columns in every language, and leaves these two in English.
-    if words[6:8] == ["sl", "tp"] and sum(map(bool, cells)) == 10 and "size" not in words:
-        words = words if len(_places(words)) > 7 else list(_MT4_TESTER)
+    # MT4's tester has the same ten columns in every language, and leaves the types in English.
+    if sum(map(bool, cells)) == 10 and _TESTER_ROW.match("|".join(below)):
+        words = words if len(_places(words)) > 7 or "size" in words else list(_MT4_TESTER)
     places = _places(words)
     return Headings(line, cells, words, places) if len(places) >= 4 else None
 

@@ -7,7 +7,7 @@ from bot.errors import InputError
 from bot.files.deals.deals_table import read_deals_table
 from bot.files.deals.history_file import HistoryFile
 from bot.files.deals.layout import DealCells, find_table
-from bot.files.deals.stated import labelled_cells, stated_drawdowns, stated_symbol
+from bot.files.deals.stated import labelled_cells, stated_drawdowns, stated_symbol, tester_figures
 from bot.files.deals.trade_list import read_trade_list
 from bot.files.deals.trade_table import TradeTable, find_trades, missing_columns
 from bot.files.sheets import Row, is_workbook, read_sheets
@@ -29,6 +29,8 @@ def read_history(path: Path, date_order: DateOrder | None = None, symbol: str = 
     else:
         check_count(sum(row.get("side") != "modify" for row in found.cells), table.source)
         symbol = "" if "symbol" in found.headings.places else _only_symbol(table, stated, symbol)
+        if found.has_events and "totalnetprofit" not in stated:
+            stated |= tester_figures(sheet)
         deals = read_trade_list(table, found, stated, date_order, symbol)
         check_count(len(deals), table.source)
     return HistoryFile(deals, table.notes, stated_drawdowns(stated))

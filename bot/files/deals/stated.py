@@ -34,6 +34,17 @@ def labelled_cells(rows: Sequence[Row]) -> dict[str, str]:
     return found
 
 
+def tester_figures(rows: Sequence[Row]) -> dict[str, str]:
+    """Label the summary of MT4's tester in English. Its rows have one order in every language."""
+    values = [cells[1::2] for _, cells in rows if any(cells)]
+    for at, row in enumerate(values[3:-1], 3):
+        if len(row) > 2 and _MONEY_FIRST.fullmatch(row[1]) and _PERCENT_FIRST.fullmatch(row[2]):
+            places = {"initialdeposit": at - 3, "totalnetprofit": at - 2, "totaltrades": at + 1}
+            figures = {label: "".join(values[place][:1]) for label, place in places.items()}
+            return figures | {"maximaldrawdown": row[1], "relativedrawdown": row[2]}
+    return {}
+
+
 def stated_profit(stated: Mapping[str, str]) -> float | None:
     cells = (stated.get(label, "") for label in ("closedpl", "closedtradepl", "totalnetprofit"))
     return next((total for total in map(amount, cells) if total is not None), None)

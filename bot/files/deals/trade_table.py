@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import pairwise
 
 from bot.errors import InputError
 from bot.files.deals.headings import (
@@ -90,10 +91,11 @@ def missing_columns(table: Table, rows: Sequence[Row]) -> InputError | None:
 
 def _sections(rows: Sequence[Row]) -> list[tuple[Headings, list[Row]]]:
     sections = list[tuple[Headings, list[Row]]]()
-    for line, cells in rows:
-        if headings := read_headings(line, cells):
+    filled = [row for row in rows if any(row[1])]
+    for (line, cells), (_, below) in pairwise([*filled, (0, [])]):
+        if headings := read_headings(line, cells, below):
             sections.append((headings, []))
-        elif sections and any(cells):
+        elif sections:
             sections[-1][1].append((line, cells))
     return sections
 
