@@ -172,6 +172,25 @@ def test_a_total_that_does_not_match_is_noted(tmp_path, right, wrong, note):
     assert note in found
 
 
+@pytest.mark.parametrize(
+    ("balance", "deposits"), [("2 036.40", [2000]), ("9 036.40", [7000, 2000])]
+)
+def test_a_statement_of_a_period_starts_with_the_money_that_was_there(tmp_path, balance, deposits):
+    text = STATEMENT.replace("2 036.40", balance) + "Closed Trade P/L:|36.40"
+    deals = read(tmp_path, page(text), "statement.htm").deals
+
+    assert [deal.net for deal in deals if deal.kind is DealKind.TRANSFER] == deposits
+
+
+@pytest.mark.parametrize(("total", "notes"), [(80, 0), (81, 1)])
+def test_a_signals_last_row_may_be_its_total(tmp_path, total, notes):
+    row = f"2024.03.13 09:00:00;Buy;0.7;profit;;;;2024.03.15 12:00:00;;-4.90;-0.60;{total};\n"
+    history = read(tmp_path, LAYOUTS["mql5 signal of mt4"] + row)
+
+    assert results(history) == [(0.5, 96.5), (0.2, -22)]
+    assert sum("The total at line 7" in note for note in history.notes) == notes
+
+
 def test_the_empty_half_of_a_close_by_is_no_trade(tmp_path):
     half = "17|2024.03.04 09:30:00|sell|0.00|eurusdm|1.082|0|0|2024.03.04 11:00:00|1.082|0|0|0|0"
     text = STATEMENT.replace("\n14|", f'\ntitle="close hedge by #12">{half}\n14|')

@@ -12,24 +12,28 @@ _SPELLINGS = {
     "position": "positionid position",
     "ticket": "ticket tradenumber tradeno tradeid trade dealid order orderid deal id",
     "symbol": "symbol item instrument pair currencypair ticker asset market",
-    "side": "buysell openingdirection side direction longshort action type tradetype ordertype",
+    "side": "buysell openingdirection side direction longshort bs ls action type "
+    "tradetype ordertype",
     "status": "status state type",
     "size": "lots lot lotsize unitslots closingquantity volume size positionsize "
+    "sizelots volumelots positionsizelots "
     "positionsizeqty sizeqty quantity qty contracts units shares closingvolume",
     "open_time": "opentime openingtime entrytime timeopen opendatetime entrydatetime opened "
-    "openedat enteredat created",
+    "openedat enteredat created timein starttime",
     "close_time": "closetime closingtime exittime timeclose closedatetime exitdatetime closed "
-    "closedat exitedat",
-    "open_date": "opendate openingdate entrydate dateopened",
-    "close_date": "closedate closingdate exitdate dateclosed",
-    "open_price": "openprice openingprice entryprice priceopen",
-    "close_price": "closeprice closingprice exitprice priceclose",
+    "closedat exitedat timeout endtime",
+    "open_date": "opendate openingdate entrydate dateopened datein startdate",
+    "close_date": "closedate closingdate exitdate dateclosed dateout enddate",
+    "open_price": "openprice openingprice entryprice priceopen pricein",
+    "close_price": "closeprice closingprice exitprice priceclose priceout",
     "stop": "sl stoploss stop",
     "target": "tp takeprofit target",
-    "net": "netprofit netpl netpnl netprofitloss net",
+    "net": "netprofit netpl netpnl netprofitloss netresult net",
     "gross": "grossprofit grosspl grosspnl gross",
-    "profit": "profit pl pnl profitloss realizedpl realizedpnl realisedpl realisedpnl result",
-    "commission": "commission commissions comm",
+    "profit": "profit pl pnl profitloss realizedpl realizedpnl realisedpl realisedpnl "
+    "realizedprofit realisedprofit tradepl gainloss result",
+    "commission": "commission commissions comm commis commissionsfees commissionsandfees "
+    "costs charges brokerage",
     "fee": "fee fees",
     "tax": "taxes tax",
     "swap": "swap swaps rollover financing",
@@ -52,7 +56,8 @@ _KNOWN = {*" ".join(_SPELLINGS.values()).split(), *_OF_EITHER_END, *_ENDS}
 _MT4_TESTER = ("#", "time", "type", "order", "size", "price", "sl", "tp", "profit", "balance")
 _TESTER_ROW = re.compile(r"\d+\|[^|]+:\d\d\|[a-z/ ]+\|\d+\|")  # number, time, type and order
 _ZONE = re.compile(r"(?i)(?<![a-z])(?:UTC|GMT) ?(?:([-+\N{MINUS SIGN}]) ?(\d\d?)(?::?(\d\d))?)?")
-_SUFFIX = re.compile(rf"(?i)({CURRENCY}|USD[TC]|BTC|ETH|[12])$")
+_SUFFIX = re.compile(rf"(?i)(in)?({CURRENCY}|USD[TC]|BTC|ETH|(server|broker)(time)?)$|[12]$")
+_FIGURE = re.compile(r"\d[^A-Za-z]*")  # but "4H trend" is a heading
 
 OF_AN_OPEN_TRADE = ("open time", "type", "size", "open price", "profit")
 OF_A_CLOSED_TRADE = (*OF_AN_OPEN_TRADE, "close time", "close price")
@@ -83,6 +88,15 @@ class Headings(NamedTuple):
     def word(self, name: str) -> str:
         return self.words[self.places[name]] if name in self.places else ""
 
+    def with_side_at(self, at: int) -> "Headings":
+        others = {name: place for name, place in self.places.items() if place != at}
+        return self._replace(places=others | {"side": at})
+
+    def side_candidates(self) -> list[int]:
+        """Give the columns that may say buy or sell, the likeliest first."""
+        words = f"{_SPELLINGS['side']} position trade order".split()
+        return [self.words.index(word) for word in words if word in self.words]
+
     def twice(self) -> str | None:
         """Name a heading that is on two columns, if there is no telling which is meant."""
         cells = [cell.lower() for cell in self.cells]
@@ -110,7 +124,7 @@ def read_headings(line: int, cells: Sequence[str], below: Sequence[str] = ()) ->
     >>> read_headings(1, ["Open", "Type", "Price", "Close", "Price", "Net USD"]).places
     {'side': 1, 'net': 5, 'open_price': 2, 'close_price': 4, 'open_time': 0, 'close_time': 3}
     """
-    if any(cell[:1].isdigit() for cell in cells):
+    if any(map(_FIGURE.fullmatch, cells)):
         return None
     words = list(map(_word, cells))
     # MT4's tester has the same ten columns in every language, and leaves the types in English.

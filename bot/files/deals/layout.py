@@ -10,6 +10,7 @@ import numpy as np
 
 from bot.errors import InputError
 from bot.files.deals.headings import plain
+from bot.files.numbers import without_unit
 from bot.files.sheets import Row
 from bot.files.table import Table
 from bot.market.account import DealKind
@@ -46,6 +47,8 @@ _BY_WIDTH = {
     13: (*_LEADING, "commission", "swap", "profit", "balance"),  # the Strategy Tester
     14: (*_LEADING, "commission", "fee", "swap", "profit", "balance"),  # an account
 }
+_TOTAL = re.compile(r"(grand|sub)?totals?|sum")
+_TOTAL_PROFIT = re.compile(r"(total|net)+(pl|pnl|profit|result)")
 _DATED = re.compile(r"\d[-./: ]\w+[-./:, ]+\d|\d{8}|\d:\d\d")
 
 
@@ -64,11 +67,13 @@ class DealCells(NamedTuple):
 
 
 def is_total(cells: Sequence[str], profit: int) -> bool:
-    """A totals row has a profit, and starts with "Total" or else with blank cells."""
+    """A totals row has a profit, and starts with "Total" or the like, or else with blank cells."""
     if len(cells) <= profit or not re.search(r"\d", cells[profit]):
         return False
-    words = [plain(cell) for cell in cells if re.search(r"[^\W\d]{2}", cell)]
-    return words[0] in ("total", "totals", "sum", "subtotal") if words else not any(cells[:3])
+    words = [plain(cell) for cell in cells if re.search(r"[^\W\d]{2}", without_unit(cell))]
+    if not words:  # a formula filled down past the last trade gives zeros
+        return not any(cells[:3]) and bool(re.search("[1-9]", cells[profit]))
+    return bool(_TOTAL.fullmatch(words[0]) or _TOTAL_PROFIT.fullmatch("".join(words)))
 
 
 def find_table(table: Table, rows: Sequence[Row]) -> DealCells | None:

@@ -20,7 +20,8 @@ from bot.files.table import Table
 from bot.files.times import DateOrder
 from bot.market.account import Deal, DealKind
 
-_ALWAYS_LOTS = ("lots", "lot", "lotsize", "volume", "size", "closingquantity")
+_USUALLY_LOTS = ("lots", "lot", "lotsize", "volume", "size", "closingquantity")
+_TOO_MANY_LOTS = 1000
 
 
 def read_trade_list(
@@ -39,16 +40,17 @@ def read_trade_list(
     _face_forward(table, found, rows)
     _check_rows(table, found, rows)
     _check_totals_rows(table, found, rows)
+    _drop_levels_in_pips(table, found, rows)
     rows = _without_repeats(table, rows)
     settle_profits(table, found, rows, stated)
     if found.has_events:
         trades = join_events(table, rows)
     else:
         link_parts(trades := rows, found.headings.word("size").startswith("closing"))
+        _check_signs(table, trades)
     _check_directions(table, trades)
     _check_sums(table, stated, rows, trades)
-    if found.headings.word("size") not in _ALWAYS_LOTS:
-        _units_to_lots(table, trades)
+    _units_to_lots(table, trades, found.headings.word("size") in _USUALLY_LOTS)
     has_costs = found.headings.places.keys() & {"commission", "fee", "swap", "gross"}
     if not has_costs and not split_hidden_costs(trades):
         table.notes.append("There is no commission or swap column, so profits are taken as net.")
@@ -56,10 +58,22 @@ def read_trade_list(
         table.notes.append("There is no commission or swap column, so none is counted.")
     if len(accounts := {cells.get("account") for cells in found.cells} - {None, ""}) > 1:
         table.notes.append(f"The trades of {len(accounts):,} accounts are read as those of one.")
+    return with_starting_balance(as_deals(trades), _starting_balance(table, stated, rows))
+
+
+def _starting_balance(table: Table, stated: Mapping[str, str], rows: Sequence[TradeRow]) -> float:
     start = follow_balance(rows, "balance")[0]
     if not any(row.money_kind is DealKind.TRANSFER for row in rows):
         start = amount(stated.get("initialdeposit", "")) or start
-    return with_starting_balance(as_deals(trades), start or 0.0)
+    # An MT4 statement of a part of the account's life shows only the balance at its end.
+    if start is None and "closedtradepl" in stated and (end := amount(stated.get("balance", ""))):
+        end += amount(stated.get("creditfacility", "")) or 0.0  # credit is among the rows
+        start = round(end - sum(row.net for row in rows), 2)
+        if start > 0:
+            table.notes.append(
+                f"The balance is taken to start at {start:,.2f}: the stated one, less all rows."
+            )
+    return start or 0.0
 
 
 def _marked(table: Table, places: Sequence[int]) -> NDArray[np.bool_]:
@@ -92,8 +106,12 @@ def _fault(row: TradeRow, is_event: bool) -> str | None:
         return "profit has no value"
     if row.money_kind:
         return None
-    if not (row.symbol and (row.size or row.word == "closeby") and row.open_price > 0):
-        return "a trade needs a symbol, and a size and a price above zero"
+    if not row.symbol:
+        return "symbol has no value"
+    if not (row.size or row.word == "closeby"):
+        return "a trade needs a size above zero"
+    if row.open_price <= 0:
+        return f"a trade needs {'a' if is_event else 'an open'} price above zero"
     if is_event:
         return None
     if row.closed is None:
@@ -101,6 +119,18 @@ def _fault(row: TradeRow, is_event: bool) -> str | None:
     if row.close_price <= 0:
         return "a closed trade needs a close price above zero"
     return "the trade closes before it opens" if row.closed < row.opened else None
+
+
+def _drop_levels_in_pips(table: Table, found: TradeTable, rows: Sequence[TradeRow]) -> None:
+    """A journal may give a stop as a distance. A platform, which has ids, always gives a price."""
+    if found.headings.word("ticket") in ("ticket", "order") or found.has_events:
+        return
+    for name in ("stop", "target"):
+        ratios = [getattr(row, name) / row.open_price for row in rows if getattr(row, name)]
+        if ratios and not 1 / 3 < median(ratios) < 3:
+            for row in rows:
+                setattr(row, name, None)
+            table.notes.append(f"The {name} column holds no prices, so it is left out.")
 
 
 def _without_repeats(table: Table, rows: Sequence[TradeRow]) -> list[TradeRow]:
@@ -112,6 +142,22 @@ def _without_repeats(table: Table, rows: Sequence[TradeRow]) -> list[TradeRow]:
     table.note(left_out := _marked(table, repeats), "Repeated rows are left out")
     table.note(_marked(table, twins), "Rows with no id that repeat another are each counted")
     return [row for row in rows if not left_out[row.at]]
+
+
+def _check_signs(table: Table, trades: Sequence[TradeRow]) -> None:
+    """Find losses that lack their minus, as when a sheet shows them only by their colour."""
+    closed = [row for row in trades if row.is_closed_trade]
+    against = [row.at for row in closed if row.move < 0 < row.gain]
+    if len(against) > max(len(closed) / 10, 1) and all(row.profit >= 0 for row in closed):
+        raise table.error(
+            against[0],
+            "the price went against this trade, but no profit in the file is negative. "
+            "Write each loss with a minus.",
+        )
+    table.note(
+        _marked(table, against),
+        "Trades made money though the price went against them, so a sign or a type may be wrong",
+    )
 
 
 def _check_directions(table: Table, trades: Sequence[TradeRow]) -> None:
@@ -131,7 +177,8 @@ def _check_totals_rows(table: Table, found: TradeTable, rows: Sequence[TradeRow]
     written = np.array([row.profit for row in rows])
     booked = written * [row.closed is not None for row in rows]
     earned = booked * [row.money_kind is not DealKind.TRANSFER for row in rows]
-    check_totals_rows(table, found.totals, [earned, booked, written])
+    after_costs = earned + [(row.swap - row.commission) * row.is_closed_trade for row in rows]
+    check_totals_rows(table, found.totals, [earned, booked, written, after_costs])
 
 
 def _check_sums(
@@ -155,12 +202,14 @@ def _check_sums(
     )
 
 
-def _units_to_lots(table: Table, trades: Sequence[TradeRow]) -> None:
+def _units_to_lots(table: Table, trades: Sequence[TradeRow], says_lots: bool) -> None:
     """A quantity may be in units or in lots. A unit earns about 1 when the price moves by 1."""
     by_symbol = dict[str, list[TradeRow]]()
     for row in trades:
         by_symbol.setdefault(row.symbol, []).append(row)
     for symbol, own in by_symbol.items():
+        if says_lots and median(row.size for row in own) < _TOO_MANY_LOTS:
+            continue
         values = [abs(row.gain / row.move) for row in own if row.is_closed_trade and row.move]
         if (units := usual_contract_size(symbol)) and values and median(values) < math.sqrt(units):
             for row in own:

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -11,16 +11,16 @@ import numpy as np
 
 from bot.files.deals.headings import plain
 from bot.files.deals.layout import CHARGE, FIX
-from bot.files.deals.trade_table import EVENT, PENDING, TradeTable
+from bot.files.deals.trade_table import EVENT, PENDING, SIDE_WORDS, TradeTable
 from bot.files.numbers import amounts_decimal_mark, number, without_unit
 from bot.files.symbol_names import plain_symbol
 from bot.files.table import Table, as_bytes
 from bot.files.times import CLOCK, DateOrder, parse_times
 from bot.market.account import DealKind
 from bot.market.symbols import CURRENCY, Side
+from bot.market.timeframes import DAY
 
-_SIDES = {"buy": Side.BUY, "long": Side.BUY, "sell": Side.SELL, "short": Side.SELL}
-_SIDE = re.compile("|".join(_SIDES))
+_SIDE = re.compile(r"buy|sell|long|short")
 _TRANSFER = re.compile(r"balance|deposit|withdraw|credit|bonus|transfer")
 _CLOSING = re.compile(r"exit.*|close.*|sl|tp|swapclose")
 _TICKET_AND_TIP = re.compile(r"(\d+) (?:#(\d+) ?|(?=\D))(.*)")
@@ -87,7 +87,7 @@ def read_rows(table: Table, found: TradeTable, date_order: DateOrder | None) -> 
     opened, closed = _times(table, found, cells, date_order)
     value = _numbers(table, found, cells)
     magics = table.convert([row["magic"] for row in cells], _magic, FIX)
-    symbols = table.convert([row["symbol"] for row in cells], symbol_of, FIX)
+    symbols = _spelt_alike(table.convert([row["symbol"] for row in cells], symbol_of, FIX))
     rows, has = [], found.headings.places
     for at, (row, kind) in enumerate(zip(cells, kinds, strict=True)):
         own, word = {name: column[at] for name, column in value.items()}, plain(row["side"])
@@ -104,7 +104,7 @@ def read_rows(table: Table, found: TradeTable, date_order: DateOrder | None) -> 
                 ticket=_id(row["ticket"]),
                 position=_id(row["position"]),
                 symbol=symbols[at],
-                side=_SIDES[side[0]] if side else Side.BUY,
+                side=SIDE_WORDS.get(side[0] if side else word, Side.BUY),
                 magic=magics[at],
                 comment=f"{row['comment']} {row['reason'] and '[' + row['reason'] + ']'}".strip(),
                 opened=opened[at],
@@ -137,12 +137,20 @@ def symbol_of(cell: str) -> str:
     return stem[0].upper() + name[stem.end() :] if stem and name.islower() else name
 
 
+def _spelt_alike(symbols: Sequence[str]) -> list[str]:
+    """Give the commonest spelling to names that differ only in case or by a final point."""
+    keys, usual = [name.casefold().rstrip(".") for name in symbols], dict[str, str]()
+    for (key, name), _ in Counter(zip(keys, symbols, strict=True)).most_common():
+        usual.setdefault(key, name)
+    return [usual[key] for key in keys]
+
+
 def _money_kind(has_events: bool, words: tuple[str, str]) -> DealKind | None:
     side, status = words
     word, both = plain(side), plain(side) + plain(status)
     if _TRANSFER.search(both):
         return DealKind.TRANSFER
-    if word in _SIDES or PENDING.fullmatch(word) or (has_events and EVENT.fullmatch(word)):
+    if word in SIDE_WORDS or PENDING.fullmatch(word) or (has_events and EVENT.fullmatch(word)):
         return None
     if CHARGE.search(both) and not word.isdigit():
         return DealKind.CHARGE
@@ -174,6 +182,12 @@ def _times(
     is_myfxbook = {"action", "pips", "gain"} <= set(found.headings.words) and "/" in stamps[0]
     times = np.zeros(len(stamps), np.int64)
     times[given] = parse_times(both, order, DateOrder.MDY if is_myfxbook else None)
+    if not found.has_events:
+        no_clock = (times > 0) & (times % (DAY * 1000) == 0) & [":" not in s for s in stamps]
+        is_trade = np.array([bool(row["open_price"]) for row in cells])
+        table.note(
+            no_clock.reshape(2, -1).any(axis=0) & is_trade, "Dates with no time count as 00:00"
+        )
     first, second = map(found.headings.utc_offset, ("open", "close"))
     if first or second:
         times -= (times > 0) * np.repeat([first or second, second or first], len(cells)) * 1000
@@ -203,6 +217,8 @@ def _numbers(
         label = name.replace("_", " ").removeprefix("open " if found.has_events else "")
         read = np.array(table.convert(column, partial(number, label, decimal), FIX))
         table.refuse(np.abs(read) >= 1e18, f"{label} is no amount. {FIX}")
+        if name in _COSTS and (read < 0).any():
+            table.note(read > 0, f"The {label} column has both signs, so a plus counts as a refund")
         values[name] = (-read if name in _COSTS and not (read < 0).any() else read).tolist()
     return values
 

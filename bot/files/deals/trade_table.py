@@ -17,13 +17,18 @@ from bot.files.deals.headings import (
 from bot.files.deals.layout import FIX, Total, is_total
 from bot.files.sheets import Row
 from bot.files.table import Table
+from bot.market.symbols import Side
 
 EVENT = re.compile(
     r"(entry|exit)(long|short)|close(by|atstop)?|sl|tp|modify|delete|swap(open|close)"
 )
 PENDING = re.compile(r"(buy|sell)(limit|stop|stoplimit)")
 _UNFILLED = re.compile(r"pending|cancel|expired|deleted|rejected")
-_SIDE = re.compile(r"buy|sell|long|short")
+SIDE_WORDS = {
+    **dict.fromkeys(("buy", "long", "bought", "b", "l"), Side.BUY),
+    **dict.fromkeys(("sell", "short", "sold", "s"), Side.SELL),
+}
+_SUMMARY = re.compile(r"(?i).*:$|(grand |sub)?total|average|avg|mean")
 _DATED = re.compile(r"\d([-./])\w+\1\d|\d:\d\d|\d [A-Za-z]{3,} \d|^\d{8,}$|^[3-6]\d{4}([.,]\d+)?$")
 
 
@@ -97,7 +102,16 @@ def _sections(rows: Sequence[Row]) -> list[tuple[Headings, list[Row]]]:
             sections.append((headings, []))
         elif sections:
             sections[-1][1].append((line, cells))
-    return sections
+    return [(_with_sides(headings, body), body) for headings, body in sections]
+
+
+def _with_sides(headings: Headings, body: Sequence[Row]) -> Headings:
+    """Long or Short may stand under Position, and Direction may be that of the trend."""
+    if not _has_events(headings, body):
+        for at in headings.side_candidates():
+            if any(plain(cells[at]) in SIDE_WORDS for _, cells in body if at < len(cells)):
+                return headings if at == headings.places.get("side") else headings.with_side_at(at)
+    return headings
 
 
 def _has_deals(body: Sequence[Row]) -> bool:
@@ -128,6 +142,8 @@ def _take(table: Table, found: TradeTable, headings: Headings, body: Sequence[Ro
         named = {name: cells[at] for name, at in headings.places.items() if at < len(cells)}
         if _is_unfilled(named, found.profit_column):
             above = None
+        elif _is_signals_total(named) and last < len(cells):
+            found.totals.append(Total(line, len(found.cells), cells[last]))
         elif _is_data(named, cells):
             is_short = len(cells) <= last and not found.has_events and not is_open
             if any(cells[width:]) or (is_short and plain(named.get("side", "")) in ("buy", "sell")):
@@ -143,12 +159,19 @@ def _take(table: Table, found: TradeTable, headings: Headings, body: Sequence[Ro
 
 
 def _is_data(named: dict[str, str], cells: list[str]) -> bool:
-    filled = list(filter(None, cells))
-    if len(filled) < 3 or filled[0].endswith(":") or filled[0].lower().startswith("total"):
+    """A row with only a part of a trade counts too, so that it is refused and not lost."""
+    filled, word = list(filter(None, cells)), plain(named.get("side", ""))
+    is_typed = word in SIDE_WORDS or bool(EVENT.fullmatch(word))
+    is_dated = any(_DATED.search(named.get(name, "")) for name in ("open_time", "open_date"))
+    if len(filled) < 3 or (_SUMMARY.match(filled[0]) and not (is_typed and is_dated)):
         return False
-    word = plain(named.get("side", ""))
-    stamps = (named.get(name, "") for name in ("open_time", "open_date"))
-    return bool(_SIDE.fullmatch(word) or EVENT.fullmatch(word) or any(map(_DATED.search, stamps)))
+    prices = (named.get(name, "") for name in ("open_price", "close_price"))
+    return is_typed or is_dated or all(re.search("[1-9]", price) for price in prices)
+
+
+def _is_signals_total(named: dict[str, str]) -> bool:
+    """An MQL5 signal may end with its totals, in the form of a trade that has no prices."""
+    return plain(named.get("symbol", "")) in ("profit", "summary") and not named.get("open_price")
 
 
 def _is_unfilled(named: dict[str, str], profit: str) -> bool:
