@@ -1,5 +1,7 @@
 """Tables with a row for each event: MT4's tester and TradingView's list of trades."""
 
+import re
+
 import pytest
 
 from bot.errors import InputError
@@ -127,6 +129,11 @@ def test_tradingviews_units_become_lots_where_a_lots_size_is_known(tmp_path, sym
     assert results(history) == [(100 / lot, 150), (20 / lot, -60), (10 / lot, None)]
     assert trades_of(history)[1].exit.reason == "stop"
     assert not [note for note in history.notes if "missing" in note]
+
+
+def test_an_empty_type_column_is_named(tmp_path):
+    with pytest.raises(InputError, match="the type column is empty"):
+        read(tmp_path, re.sub(r"(Entry|Exit) (Long|Short)", "", TRADINGVIEW))
 
 
 def test_tradingviews_newer_headings_give_commission_and_an_open_trade(tmp_path):

@@ -85,6 +85,8 @@ def missing_columns(table: Table, rows: Sequence[Row]) -> InputError | None:
         needed = ("time", "type", "direction", "volume", "price", "profit")
     is_deals = "direction" in needed
     missing = [n for n in needed if n not in headings.words] if is_deals else headings.lacks(needed)
+    if not missing and body and not any(any(_types(headings, cells)) for _, cells in body):
+        return InputError(f"{table.source}: the type column is empty. {FIX}")
     if not missing:
         return None
     has = ", ".join(filter(None, headings.cells))
