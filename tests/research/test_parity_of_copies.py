@@ -82,6 +82,6 @@ def test_the_simulated_terminals_own_program_is_followed_and_audited_alike(tmp_p
 
     live = {each["bar_time"]: each["expected_r"] for each in read_log(home.trade_log, "signal")}
     table = audited.signals.tail(5)
-    assert [live[time.isoformat()] for time in table["bar_time"]] == pytest.approx(
+    assert [live[time] for time in table["bar_time"]] == pytest.approx(
         table["expected_r"].tolist(), abs=1e-6
     )
