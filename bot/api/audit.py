@@ -107,7 +107,7 @@ def audit(
         }
         training = [] if is_account else _training(report, source, file, options)
         known = listed.signal.magic if listed.follows_expert else None
-        number = chosen.magic if chosen.magic or is_account else known
+        number = chosen.magic if is_account or selection.has_magic_numbers(grouped) else known
         followed.append(steps.Followed(market, chosen.symbol, number, training))
 
     summary: dict[str, Any] = {"markets": [each.study.result for each in audits]}
@@ -117,6 +117,10 @@ def audit(
         basket = audit_basket(audits, risk, counts.basket)
         basket["name"] = f"{title}, {len(audits)} markets together"
         summary |= {"basket": basket, "baskets": [basket]}
+        magics = {each.market.symbol: each.copied.trades[0].entry.magic for each in audits}
+        for each in audits:
+            each.study.result["hidden_risk"] = each.risk.own_lines
+            each.study.result["notes"] += text.magic_numbers_note(magics)
     summary |= {"other_symbols": others} | _what_to_do(summary, followed, rules, settings)
     table = joined_tables([each.signals for each in audits])
     if out:
@@ -159,8 +163,9 @@ def _what_to_do(
         own = steps.settings_file([followed[place]], follow, simulated)
         result["settings"] = own if place in places else None
     markets, config = [followed[place] for place in places], Path(_SETTINGS_FILE)
-    besides = cautions([results[place] for place in places], [each.market for each in markets])
-    advice = {"recommendation": " ".join([words, *besides]), "follow": follow}
+    chosen = [results[place] for place in places]
+    besides = cautions(follow, chosen, [each.market for each in markets])
+    advice = {"recommendation": "\n".join([words, *besides]), "follow": follow}
     if follow is Follow.NO:
         return advice | dict.fromkeys(("settings", "settings_file", "commands"))
     if isinstance(settings, str | PathLike) and any(m.market.strategy.functions for m in markets):

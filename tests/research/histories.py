@@ -39,6 +39,15 @@ def trade(books, markets, right=0.5, count=250, every=10, first=400, magic=0):
     return books
 
 
+def hold(books, side, since, until):
+    """Hold one lot of EURUSD between two times."""
+    exchange = books.exchange
+    for time, way in ((since, side), (until, side.opposite)):
+        exchange.wait(int(time) - exchange.now)
+        price = float(exchange.feeds["EURUSD"].quote(exchange.now).opening(way))
+        books.trade(Fill("EURUSD", way, 1.0, price, position=next(iter(books.positions), 0)))
+
+
 def account(markets, **listing):
     feeds = [feed(bars, generated_spec(symbol), **listing) for symbol, bars in markets.items()]
     return Exchange(feeds, int(next(iter(markets.values()))["time"][0])).open_account(1e6)

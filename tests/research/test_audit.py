@@ -18,13 +18,14 @@ from bot.files.deals.trades import group_deals
 from bot.market.account import DealKind
 from bot.market.timeframes import HOUR, Timeframe, iso
 from bot.research.audit.clock_check import check_fills
+from bot.research.audit.program import closed_at_the_end
 from bot.research.audit.run import audit
 from bot.research.audit.selection import choose, match_symbols, of_magic
 from bot.sim.books import Fill
 from bot.sim.exchange import Exchange
 from bot.strategy.signals import Strategy
 from tests.files.reports import report_rows, save, terminal_deals
-from tests.research import markets
+from tests.research import markets, programs
 from tests.research.markets import SPEC, real_file, saved, shared, synthetic, tradesieve
 from tests.world import BUY, SELL, feed
 
@@ -144,6 +145,18 @@ def test_every_trade_is_accounted_for():
     assert (history["trades"], history["still_open"], history["without_bars"]) == (399, 1, early)
     assert history["only_learned"] >= 100
     assert result["signals"] == 399 - early - history["only_learned"]
+
+
+def test_a_position_left_open_is_valued_when_the_whole_history_ends():
+    """The symbol's own last fill is that position's entry, at which it has lost nothing."""
+    stuck = programs.position(programs.BUY, (0, 100))
+    later = programs.position(programs.BUY, (1, 5), (3.5, 5), symbol="Y")
+    found = programs.history(stuck, later)
+    trades = [t for t in group_deals(found.deals, 10.0).trades if t.entry.symbol == "X"]
+    file = programs.bar_file((100, 100, 90, 90), (90, 90, 80, 80), (80, 80, 70, 70), (70,) * 4)
+    (valued,) = closed_at_the_end(trades, replace(file, lot_value=10), found.deals[-1].time, 0)
+
+    assert (valued.net, valued.exit.time) == (-300, programs.START + 3 * HOUR - 1)
 
 
 def test_extra_features_are_used():

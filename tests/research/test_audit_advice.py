@@ -12,8 +12,9 @@ from bot.errors import InputError
 from bot.sim.terminal import SimulatedTerminal
 from tests.files.reports import report_rows, save
 from tests.processes import WINDOWS
-from tests.research.histories import account, bar_files, flat, grid, report, trade
+from tests.research.histories import account, bar_files, flat, grid, hold, report, trade
 from tests.research.markets import advisor, saved, shared, synthetic, tradesieve
+from tests.world import BUY, SELL
 from tradesieve import audit, backtest, walkforward
 
 ONE = {"EURUSD": flat()}
@@ -83,7 +84,8 @@ def test_a_winner_that_the_filter_cannot_improve_is_said_to_need_none(tmp_path):
     (result,) = summary["markets"]
 
     assert (result["copies"]["verdict"], result["verdict"]) == ("profitable", "not_ready")
-    assert "the filter adds nothing" in summary["recommendation"]
+    assert "the filter adds nothing proven. So you can run the" in summary["recommendation"]
+    assert "set costs.slippage_points" in summary["recommendation"]
     settings = loaded(tmp_path, summary["settings"].replace("FILL_IN", "1"))
     assert settings.markets[0].gate.threshold == 0
 
@@ -109,6 +111,71 @@ def test_a_winner_whose_copies_are_stopped_out_is_not_followed(tmp_path):
         True,
     )
     assert (summary["follow"], "risk.stop_atr" in summary["recommendation"]) == ("no", True)
+
+
+def test_a_loser_that_only_the_copies_stop_saves_is_never_to_be_run_alone(tmp_path):
+    bars = flat().copy()
+    for at in range(403, 2900, 100):  # each tenth trade meets a crash, and leaves at its low
+        bars["low"][at - 1] = bars["close"][at - 1] = bars["open"][at - 1] - 0.05
+        bars["low"][at] = bars["open"][at] = bars["close"][at - 1]
+    markets = {"EURUSD": bars}
+    books = account(markets)
+    for at in range(400, 2900, 10):
+        side = BUY if at % 100 == 0 or bars["open"][at + 3] > bars["open"][at] else SELL
+        hold(books, side, *bars["time"][[at, at + 3]])
+    summary = audit(report(tmp_path, books), bar_files(tmp_path, markets)).summary
+    advice, lost = summary["recommendation"], 1e6 - books.balance
+
+    assert summary["follow"] == "every_trade"
+    assert "without this bot" not in advice
+    assert f"The program itself lost {lost:,.2f}." in advice
+
+
+def test_advice_on_a_part_of_the_history_says_so(tmp_path):
+    trades = report(tmp_path, trade(account(ONE), ONE, right=0.8))
+    result = audit(trades, bar_files(tmp_path, {"EURUSD": flat()[505:]}))
+    history = result.summary["markets"][0]["history"]
+
+    assert (history["without_bars"], history["in_warm_up"]) == (41, 30)
+    assert "Of 250 closed trades, this leaves out 11 outside the bars and 30 in the" in str(result)
+    assert "the 209 trades that could be measured" in str(result)
+    assert "leaves out 11 trades outside the bars" in result.summary["recommendation"]
+
+
+def test_a_basket_of_a_program_and_a_hand_says_so(tmp_path, monkeypatch):
+    books, files = account(THREE), bar_files(tmp_path, THREE)
+    trade(books, {"EURUSD": THREE["EURUSD"]}, count=5, magic=41)
+    trade(books, {"GBPUSD": THREE["GBPUSD"]}, count=5, first=500)
+    monkeypatch.setitem(sys.modules, "MetaTrader5", SimulatedTerminal(books))
+    text = str(audit("terminal", files[:2]))
+
+    assert "different magic numbers (EURUSD 41, GBPUSD 0)" in text
+    assert "GBPUSD_H1: These trades have magic number 0" in text
+
+
+def test_a_reports_own_drawdown_is_the_baskets_and_no_symbols(tmp_path):
+    rows = report_rows(trade(account(THREE), THREE, count=5).deals)
+    trades = save(tmp_path / "ea.csv", [["Equity Drawdown Maximal:", "50.00 (5.00%)"], *rows])
+    summary = audit(trades, bar_files(tmp_path, THREE)).summary
+    results = [summary["basket"], *summary["markets"]]
+
+    assert ["itself states" in str(each["hidden_risk"]) for each in results] == [True] + [False] * 3
+
+
+def test_the_json_keeps_the_keys_of_earlier_releases(tmp_path):
+    (result,) = audit_of(tmp_path).summary["markets"]
+    keys = (
+        "verdict reasons p_value p_value_alone lift lift_interval mean_r_interval filtered "
+        "unfiltered model folds across_folds threshold_sweep cost_stress ablation reliability "
+        "notes settings"
+    )
+    history = (
+        "trades net_profit all_deals_profit still_open without_bars only_learned overlapping "
+        "judged_profit kept_profit fills_that_fit"
+    )
+
+    assert {*keys.split()} <= result.keys()
+    assert {*history.split()} <= result["history"].keys()
 
 
 def test_a_grid_is_never_followed(tmp_path):
@@ -150,8 +217,8 @@ def test_settings_that_a_copy_cannot_use_change_nothing_and_are_named(tmp_path, 
 @pytest.mark.parametrize(
     ("count", "bars", "covered", "reason"),
     [
-        (1, slice(None), 1, "Too few trades: the bars cover 1."),
-        (60, slice(None), 60, "Too few trades: the bars cover 60."),
+        (1, slice(None), 1, "Too few trades: 1 could be copied."),
+        (60, slice(None), 60, "Too few trades: 60 could be copied."),
         (5, slice(1000, None), 0, "The bars cover no closed trade"),
         (5, slice(350, 500), 0, "300 bars before"),
     ],
@@ -193,10 +260,12 @@ def test_each_sample_gives_its_count_and_profit(tmp_path, name):
     found = audit(*given, out=tmp_path / "a.html", signals=tmp_path / "s.csv")
     (result,) = found.summary["markets"]
 
-    assert result["history"]["trades"] == len(found.signals) == expected["closed_trades"]
+    copies = len(found.signals) + result["history"]["stop_within_spread"]
+    assert result["history"]["trades"] == copies == expected["closed_trades"]
     assert result["history"]["net_profit"] == expected["net_profit"]
     assert (result["verdict"], "Too few" in result["reasons"][-1]) == ("not_ready", True)
     assert "- symbol: EURUSD\n" in found.summary["settings"]
+    assert "cannot follow one that trades in MT4, cTrader or TradingView" in str(found)
 
 
 def test_several_symbols_are_judged_as_a_basket_and_those_with_no_bars_are_named(tmp_path):

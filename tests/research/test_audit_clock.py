@@ -70,7 +70,9 @@ def test_an_unseen_clock_difference_shows_the_model_nothing_from_after_an_entry(
     assert before.signals["entry_time"][-1] == iso(START + last * HOUR)
     assert before.signals["probability"][-1] == after.signals["probability"][-1]
     assert before.study.result["history"]["scored_earlier"] == len(trades)
-    assert any("clocks differ" in note for note in history_notes(before.study.result["history"]))
+    assert any(
+        "could differ unnoticed" in note for note in history_notes(before.study.result["history"])
+    )
 
 
 @pytest.mark.parametrize("hour", [0, 10])

@@ -75,3 +75,40 @@ def test_costs_that_are_hidden_in_the_profit_are_charged():
     assert made.mean() == pytest.approx(found.signals["program_profit"].mean(), abs=0.1)
     paid = sum(deal.price_gain - deal.net for deal in deals()) / 250
     assert found.copied.terms.commission_per_lot == pytest.approx(paid, abs=0.1)
+
+
+def test_commission_hidden_in_the_profit_is_charged_beside_a_column_of_swap():
+    history = [
+        replace(deal, net=deal.net - 7 + deal.commission, price_gain=deal.price_gain - 7)
+        if deal.kind is DealKind.EXIT
+        else replace(deal, net=0.0)
+        for deal in deals()
+    ]
+    found, made = copies([replace(deal, commission=0.0) for deal in history])
+
+    assert found.copied.terms.commission_per_lot == pytest.approx(7, abs=0.01)
+    assert made == pytest.approx(found.signals["program_profit"], abs=0.02)
+
+
+def test_a_history_with_no_costs_at_all_is_said_to_be_too_good():
+    free = [replace(deal, net=deal.price_gain, commission=0.0) for deal in deals()]
+
+    assert "results are too good" in copies(free)[0].copied.notes[0]
+    assert copies(free, costs={"slippage_points": 5})[0].copied.notes == []
+
+
+def test_a_stop_within_the_spread_gets_no_copy_however_many_r_it_would_make():
+    def with_stop(trade):
+        entry = replace(trade.entry, stop=trade.entry.price - trade.entry.side * SPEC.point)
+        return replace(trade, entry=entry, fills=[entry, *trade.fills[1:]])
+
+    trades = group_deals(deals(), 1e5).trades
+    plain = audited(trades, BARS, file=FILE)
+    found = audited([with_stop(t) if t.net > 100 else t for t in trades], BARS, file=FILE)
+    result, others = found.study.result, plain.signals["program_profit"] <= 100
+    history = result["history"]
+
+    assert found.signals["r"] == pytest.approx(plain.signals["r"][others])
+    assert (history["stop_within_spread"], history["without_bars"]) == ((~others).sum(), 0)
+    assert result["copies"]["trades"] == found.copied.examples.label.size - (~others).sum() < 250
+    assert result["strategy"] == plain.study.result["strategy"]

@@ -172,7 +172,7 @@ def test_trades_before_the_bars_count_in_the_balance_only():
     risk = risk_of(history(position(BUY, (-500, 100), (-400, 200)), WINNER), bar_file(*DIP))
     assert fall(risk) == (200, 10)
     assert np.isnan(risk.worst_r).tolist() == [True, False]
-    assert "cover only 2024-03-04 to 2024-03-05. Trades that lie outside them: 1." in said(risk)
+    assert "cover only 2024-03-04 to 2024-03-05, so this leaves out 1 trade from" in said(risk)
 
 
 @pytest.mark.parametrize("hour", [-500, 500])
@@ -214,7 +214,7 @@ def test_an_account_is_not_valued_while_a_position_is_beyond_its_bars():
 
 @pytest.mark.parametrize(
     ("money", "words"),
-    [(600, "came before the bars begin: it fell from about 1,000"), (1260, "probably came")],
+    [(600, "came before the bars begin. The account had recovered by"), (1260, "probably came")],
 )
 def test_a_deeper_stated_drawdown_is_dated_only_if_the_balance_passed_its_peak(money, words):
     stated = (StatedDrawdown("Relative", 60.0, money),)
@@ -229,7 +229,7 @@ def test_the_gold_grids_drawdown_is_the_one_that_mt5_states():
     risk = hidden_risk(trades, file, found, 0, Market(symbol="XAUUSD", timeframe="H1"))
     assert fall(risk) == (pytest.approx(9818, rel=0.04), pytest.approx(35.7, abs=1.5))
     assert "35.7% (9,818.00)" in said(risk)
-    assert "Its 70.23% came before the bars begin" in said(risk)
+    assert "fall of 70.23% came before the bars begin" in said(risk)
     # Its inputs say Grid=true, GridVolMult=1.1 and IgnoreSL=true.
     assert [line[:22] for line in risk.warnings] == [
         "It adds to losers: 186",

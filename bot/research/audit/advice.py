@@ -7,6 +7,7 @@ from typing import NamedTuple
 from bot.config.market import Market
 from bot.config.settings import LimitSettings
 from bot.evaluation.verdict import FEWEST_TRADES
+from bot.research.audit.counts import counted
 from bot.research.audit.verdicts import Result
 from bot.research.walkforward.recommendation import best, passed_runs
 
@@ -43,7 +44,8 @@ def advise(whole: Result, markets: Sequence[Result]) -> Advice:
         return _for(whole, passed, "", every)
     own = [*map(_on_copies, markets)]
     if passed := passed_runs(leader := best(own)):
-        return _for(leader, passed, f" on {leader['symbol']} only", [own.index(leader)])
+        place = own.index(leader)
+        return _for(markets[place], passed, f" on {leader['symbol']} only", [place])
     if reason := _against(whole):
         return Advice(Follow.NO, reason)
     is_short = whole["copies"]["trades"] < FEWEST_TRADES
@@ -56,8 +58,10 @@ def advise(whole: Result, markets: Sequence[Result]) -> Advice:
     )
 
 
-def cautions(results: Sequence[Result], markets: Sequence[Market]) -> Iterator[str]:
-    """Say where the live bot would copy fewer trades than the audit did, in these markets."""
+def cautions(follow: Follow, results: Sequence[Result], markets: Sequence[Market]) -> Iterator[str]:
+    """Say where following these markets would differ from what the audit measured."""
+    if follow in (Follow.FILTERED, Follow.EVERY_TRADE):
+        yield from _against_the_profit(results, markets)
     if adds := sum(result["history"]["adds_to_losers"]["to_losers"] for result in results):
         yield (
             f"The program has added to a loser ({adds:,} of its entries). Each time it does, the "
@@ -69,6 +73,31 @@ def cautions(results: Sequence[Result], markets: Sequence[Market]) -> Iterator[s
             f"With all their positions open, the copies would risk {most:g}% of the account. The "
             f"bot makes no copy past {limit:g}% (limits.open_risk_percent), so lower risk.percent "
             "if you want them all."
+        )
+
+
+def _against_the_profit(results: Sequence[Result], markets: Sequence[Market]) -> Iterator[str]:
+    if (made := sum(result["history"]["net_profit"] for result in results)) < 0:
+        yield (
+            f"The program itself lost {-made:,.2f}. You would go on paying for all its trades, at "
+            "its smallest lot."
+        )
+    if left := sum(
+        result["history"]["without_bars"] - result["history"]["in_warm_up"] for result in results
+    ):
+        yield (
+            f"This advice leaves out {counted(left, 'trade')} outside the bars. Audit again with "
+            "bars that cover the whole history."
+        )
+    if any(result["copies"]["stops"]["unknown"] for result in results):
+        yield (
+            "If the program sets a stop, a live copy takes that one, and not the stop that was "
+            "tested here. To test it, audit a MetaTrader 5 report that has the Orders table."
+        )
+    if not all(market.costs.slippage_points for market in markets):
+        yield (
+            "The copies were given the program's own prices, but real ones come a moment later. "
+            "To see if the profit survives that, set costs.slippage_points and audit again."
         )
 
 
@@ -86,11 +115,17 @@ def _for(result: Result, passed: dict[str, float], where: str, markets: Sequence
         if passed.get("unfiltered", 0) > passed["filtered"]:
             text += " Copying every trade (gate.threshold: 0) made more in all, but less a trade."
         return Advice(Follow.FILTERED, f"{text} {tuned}", markets)
+    how = (
+        "So you can run the program without this bot. Follow it only if you want every trade "
+        "copied with a stop, and sized by risk.percent."
+        if result["strategy"]["verdict"] == "profitable"
+        else "The program alone has not shown such a profit. So follow it by copying every "
+        "trade, with a stop, and sized by risk.percent."
+    )
     return Advice(
         Follow.EVERY_TRADE,
-        f"The copies' profit{where} is more than luck, but the filter adds nothing proven. So you "
-        "can run the program without this bot. Follow it only if you want every trade copied "
-        f"with a stop, and sized by risk.percent. That is what gate.threshold: 0 does. {tuned}",
+        f"The copies' profit{where} is more than luck, but the filter adds nothing proven. {how} "
+        f"That is what gate.threshold: 0 does. {tuned}",
         markets,
     )
 
@@ -107,14 +142,15 @@ def _against(result: Result) -> str | None:
         )
     if copies["trades"] < FEWEST_TRADES or copies["total_r"] > 0:
         return None
-    how = "lose after costs" if copies["verdict"] == "losing" else "made no profit after costs"
     text = (
-        f"Do not follow this program. Its copies {how}, and the filter has not shown that it can "
-        "change that."
+        f"Do not follow this program. Its {copies['trades']:,} copies made "
+        f"{copies['total_r']:+,.1f} R in all, after costs, and the filter has not shown that it "
+        "can change that."
     )
     if copies["program"]["total_r"] > 0 and copies["stopped_winners"]:
         text += (
             " The program itself gained, by sitting through dips that stop a copy out. To test a "
-            "wider stop, raise risk.stop_atr and audit again with --tried."
+            "wider stop, raise risk.stop_atr and audit again with "
+            "--tried N, where N counts your earlier runs."
         )
     return text

@@ -7,7 +7,7 @@ from bot.research.audit.run import Audit
 from bot.research.audit.verdicts import Result, verdicts
 from bot.research.walkforward.comparison import basket
 
-_SUMS = ("trades", "still_open", "without_bars", "only_learned")
+_SUMS = ("trades", "still_open", "without_bars", "in_warm_up", "stop_within_spread", "only_learned")
 
 
 def audit_basket(audits: Sequence[Audit], risk: AccountRisk, tried: int) -> Result:

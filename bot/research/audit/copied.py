@@ -10,6 +10,7 @@ from bot.config.market import Market
 from bot.decision.planning import Terms, spread_terms
 from bot.evaluation.bounds import JudgedTrades
 from bot.files.bars import BarFile
+from bot.files.deals.history_file import HistoryFile
 from bot.files.deals.pairing import Trade
 from bot.fills.plans import Plans
 from bot.fills.prices import Prices
@@ -18,6 +19,7 @@ from bot.market.program import ProgramTrade, program_trade
 from bot.market.timeframes import HOUR
 from bot.research.audit.clock_check import Fit, bar_of, check_fills
 from bot.research.audit.costs import copy_terms, with_costs_apart
+from bot.research.audit.counts import counted
 from bot.research.audit.program import closed_at_the_end
 from bot.research.copies import PastCopies, past_copies
 from bot.research.judged_trades import with_extremes
@@ -34,9 +36,10 @@ class Copied(NamedTuple):
     notes: list[str]
     rows: Indices
     was_open: Bools  # the program's trade, as the history ended
+    is_too_tight: Bools  # its stop lies within the spread, so no copy could be opened
     signals: Signals
     plans: Plans
-    outcomes: JudgedTrades  # the copy's; `r` is NaN if the bars end before it does
+    outcomes: JudgedTrades  # the copy's; `r` is NaN if there is none, or the bars end first
     examples: Examples
 
     @property
@@ -44,14 +47,16 @@ class Copied(NamedTuple):
         return self.outcomes.is_closed & ~self.outcomes.is_open
 
 
-def copy_trades(market: Market, trades: Sequence[Trade], file: BarFile, shift: float) -> Copied:
+def copy_trades(
+    market: Market, trades: Sequence[Trade], file: BarFile, history: HistoryFile, shift: float
+) -> Copied:
     """Copy one symbol's trades, which are in order of entry, moved by `shift` hours."""
     trades, seconds = with_costs_apart(trades), round(shift * HOUR)
     terms, notes = copy_terms(market, trades, file)
     fills = [deal for trade in trades for deal in (trade.entry, trade.exit) if deal]
     # A close-by is booked at a position's entry price, not at the market's.
     fit = check_fills([deal for deal in fills if deal.reason != "opposite"], file, shift)
-    valued = closed_at_the_end(trades, file.lot_value)
+    valued = closed_at_the_end(trades, file, max(deal.time for deal in history.deals), seconds)
     entries = np.array([trade.entry.time for trade in trades], np.int64) + seconds
     on_bars = np.flatnonzero(bar_of(file.bars, file.timeframe.seconds, entries) >= 0)
     followed = [_followed(valued[row], seconds) for row in on_bars]
@@ -59,12 +64,17 @@ def copy_trades(market: Market, trades: Sequence[Trade], file: BarFile, shift: f
     past = past_copies(market, terms, file.bars, prices, followed, fit.doubt)
     rows = on_bars[past.rows]
     was_open = np.array([not trades[row].exit for row in rows], np.bool_)
-    outcomes = _judged(past, file, was_open)
-    examples = replace(past.examples, label=outcomes.label)
+    is_too_tight = ~np.isnan(past.plans.stop_level) & (past.outcomes.spread_r >= 1)
+    outcomes = _judged(past, file, was_open, is_too_tight)
+    examples = replace(past.examples, label=outcomes.label, r=outcomes.r)
     notes += [fit.warning] if fit.warning else []
-    return Copied(
-        valued, terms, fit, notes, rows, was_open, past.signals, past.plans, outcomes, examples
-    )
+    if count := int(is_too_tight.sum()):
+        notes.append(
+            f"No copy is made of {counted(count, 'trade')} whose first stop lay within the spread. "
+            "A broker refuses such a stop, and it would make a small move count as many R."
+        )
+    columns = was_open, is_too_tight, past.signals, past.plans, outcomes, examples
+    return Copied(valued, terms, fit, notes, rows, *columns)
 
 
 def _followed(trade: Trade, shift: int) -> ProgramTrade:
@@ -75,12 +85,13 @@ def _followed(trade: Trade, shift: int) -> ProgramTrade:
     return found._replace(exits=tuple(each._replace(price=price) for each in found.exits))
 
 
-def _judged(past: PastCopies, file: BarFile, was_open: Bools) -> JudgedTrades:
+def _judged(past: PastCopies, file: BarFile, was_open: Bools, is_too_tight: Bools) -> JudgedTrades:
     """Add what the verdicts allow for. A copy that is still open teaches nothing."""
     is_open = was_open & (past.outcomes.exit_reason != "stop")
     return replace(
         with_extremes(past.outcomes, file.bars, past.plans.side, past.plans.to_stop),
         is_open=is_open,
-        label=np.where(is_open, np.nan, past.outcomes.label),
+        r=np.where(is_too_tight, np.nan, past.outcomes.r),
+        label=np.where(is_open | is_too_tight, np.nan, past.outcomes.label),
         cost_r=past.examples.cost_r,
     )

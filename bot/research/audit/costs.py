@@ -14,15 +14,20 @@ from bot.market.symbols import Side, SwapUnit
 from bot.research.inputs import market_data
 
 _CENT = 0.01  # the most that rounding adds to a trade's costs
+_NO_COSTS = (
+    "The history shows no commission or swap. If its prices leave out the spread too, as "
+    "TradingView's do, these results are too good. Then set costs.slippage_points to half your "
+    "spread, and read the copies' result."
+)
 
 
 def with_costs_apart(trades: Sequence[Trade]) -> list[Trade]:
-    """Take costs out of `gain` where a history has only the net profit, as MT4's tester does.
+    """Take costs out of `gain` where a history lists no commission, as MT4's tester does.
 
     They show as the amount by which every lot makes less than its price move explains.
     """
     closed = [trade for trade in trades if trade.exit]
-    if len(closed) < 3 or any(abs(trade.net - trade.gain) > _CENT / 2 for trade in closed):
+    if len(closed) < 3 or any(deal.commission for trade in closed for deal in trade.fills):
         return list(trades)
     lots = np.array([_lots_closed(trade) for trade in closed])
     moves, gains = np.array([(trade.move, trade.gain) for trade in closed]).T / lots
@@ -69,7 +74,8 @@ def copy_terms(market: Market, trades: Sequence[Trade], file: BarFile) -> tuple[
     charged = value * (lots * terms.commission_per_lot / terms.lot_value + nights * nightly).sum()
     unpaid = sum(trade.gain - trade.net for trade in closed) - charged
     if unpaid <= _CENT * len(closed):
-        return terms, []
+        is_free = not charged and not market.costs.slippage_points and not nightly.any()
+        return terms, [_NO_COSTS] * is_free
     extra = float(unpaid / lots.sum() * terms.lot_value / value)
     note = (
         f"The program paid {extra:,.2f} a lot more than the commission and swap that are known, "

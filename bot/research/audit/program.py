@@ -15,12 +15,18 @@ from bot.research.audit.risk.holdings import lot_values
 from bot.research.judged_trades import with_extremes
 
 
-def closed_at_the_end(trades: Sequence[Trade], assumed_lot_value: float) -> list[Trade]:
-    """Close the positions still open, at the time and price of the history's last fill.
+def closed_at_the_end(trades: Sequence[Trade], file: BarFile, end: int, shift: int) -> list[Trade]:
+    """Close the positions still open at the last price, of a fill or a bar, up to the time `end`.
 
     A grid closes its winners and holds its losers, so its closed trades alone always look good.
+    `shift` is added to the trades' times, and to `end`, to give those of the bars.
     """
     last = max((trade.exit or trade.entry for trade in trades), key=lambda deal: deal.time)
+    closes = file.bars["time"] + file.timeframe.seconds - 1 - shift
+    if len(later := np.flatnonzero((closes > last.time) & (closes < end))):
+        last = replace(
+            last, time=int(closes[later[-1]]), price=float(file.bars["close"][later[-1]])
+        )
 
     def closed(trade: Trade, lot_value: float) -> Trade:
         side, time = trade.entry.side, max(last.time, trade.fills[-1].time)
@@ -44,7 +50,7 @@ def closed_at_the_end(trades: Sequence[Trade], assumed_lot_value: float) -> list
             move=trade.move + move,
         )
 
-    values = zip(trades, lot_values(trades, assumed_lot_value).tolist(), strict=True)
+    values = zip(trades, lot_values(trades, file.lot_value).tolist(), strict=True)
     return [trade if trade.exit else closed(trade, value) for trade, value in values]
 
 

@@ -47,7 +47,7 @@ def audit(
 
     `market` follows an Expert Advisor, and `history` is the whole file that the trades are from.
     """
-    copied = copy_trades(market, trades, file, shift)
+    copied = copy_trades(market, trades, file, history, shift)
     risk = hidden_risk(trades, file, history, shift, market)
     own, seconds = [copied.trades[row] for row in copied.rows], round(shift * HOUR)
     yardstick, to_stop = market.risk.stop_atr * copied.signals.atr, copied.plans.to_stop
@@ -97,6 +97,9 @@ def _history(
     closed = [trade.net for trade in trades if trade.exit]
     money = np.array([copied.trades[row].net for row in copied.rows])
     is_covered = copied.has_result & ~copied.was_open
+    is_too_tight = copied.is_too_tight & ~copied.was_open
+    entries = np.array([trade.entry.time for trade in trades if trade.exit], np.int64) + shift
+    on_bars = int((bar_of(file.bars, file.timeframe.seconds, entries) >= 0).sum())
     entry_bar = bar_of(file.bars, file.timeframe.seconds, program.entry_time)
     open_until = np.maximum.accumulate(program.exit_time)
     return {
@@ -105,7 +108,9 @@ def _history(
         "trades": len(closed),
         "net_profit": round(sum(closed), 2),
         "still_open": len(trades) - len(closed),
-        "without_bars": len(closed) - int(is_covered.sum()),
+        "without_bars": len(closed) - int((is_covered | is_too_tight).sum()),
+        "in_warm_up": on_bars - int((~copied.was_open).sum()),
+        "stop_within_spread": int(is_too_tight.sum()),
         "only_learned": int((is_covered & ~is_judged).sum()),
         "overlapping": int((open_until[:-1] > program.entry_time[1:]).sum()),
         "judged_profit": round(float(money[is_judged].sum()), 2),

@@ -12,6 +12,7 @@ from bot.files.deals.trades import group_deals
 from bot.learning.weights_file import Checkpoint, Period
 from bot.research.audit import selection
 from bot.research.audit.copied import copy_trades
+from bot.research.audit.counts import counted
 from bot.research.audit.following import program_in
 from bot.research.audit.risk import hidden_risk
 from bot.research.audit.verdicts import guessed_exits
@@ -61,7 +62,7 @@ def train_on_trades(
         raise InputError(guessed_exits(guessed))
     if dependent := hidden_risk(trades, file, history, shift, market).dependent:
         raise InputError(f"{dependent}\nA filter cannot be trusted on them, so none is trained.")
-    copied = copy_trades(market, trades, file, shift)
+    copied = copy_trades(market, trades, file, history, shift)
     if copied.fit.warning or not copied.has_result.any():
         cause = copied.fit.warning or "The bars cover no closed trade."
         raise InputError(
@@ -71,6 +72,7 @@ def train_on_trades(
     learned = copied.outcomes[copied.has_result]
     period = Period(int(learned.entry_time.min()), int(learned.exit_time.max()))
     notes = notes + copied.notes
-    if left := len(trades) - len(learned):
-        notes.append(f"Trades that are still open, or that the bars do not cover: {left:,}.")
+    if left := len(trades) - len(learned) - int(copied.is_too_tight.sum()):
+        which = counted(left, "trade is", "trades are")
+        notes.append(f"{which} left out: still open, outside the bars, or in their warm-up.")
     return *seed_of(market, copied.examples, copied.signals.bar_time, period, simulated), notes

@@ -11,6 +11,7 @@ from bot.config.market import Market
 from bot.errors import InputError
 from bot.files.deals.pairing import Trade
 from bot.files.deals.trades import TradeHistory
+from bot.research.audit.counts import counted
 
 
 class Chosen(NamedTuple):
@@ -24,12 +25,16 @@ class Chosen(NamedTuple):
         return self.trades[0].entry.magic
 
 
+def has_magic_numbers(history: TradeHistory) -> bool:
+    return any(trade.entry.magic for trade in history.trades)
+
+
 def of_magic(history: TradeHistory, magic: int | None) -> list[Trade]:
     """Return the trades with this magic number, or with None all of them."""
     trades = history.trades
     if not trades:
         raise InputError("The history has no entries. Give one that covers a longer period.")
-    if magic and not any(trade.entry.magic for trade in trades):
+    if magic and not has_magic_numbers(history):
         raise InputError(
             "This history has no magic numbers; most reports leave them out. "
             "Drop --magic, or audit the word 'terminal' in place of the file."
@@ -80,7 +85,9 @@ def choose(
         )
     said = [*history.notes[name], *history.notes[""]]
     if others := sum(trade.entry.symbol == name for trade in history.trades) - len(own):
-        said.append(f"Trades with other magic numbers are left out: {others:,}.")
+        said.append(f"This leaves out {counted(others, 'trade')} with other magic numbers.")
+    if not own[0].entry.magic and has_magic_numbers(history):
+        said.append("These trades have magic number 0, so they were probably made by hand.")
     if name.casefold() != symbol.casefold():
         said.append(f"The trades on {name} are set against bars of {symbol}.")
     return Chosen(own, broker_spelling(name, symbol), said)

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from bot.research.audit.counts import counted
 from bot.research.audit.steps import NO_MAGIC
 from bot.research.audit.verdicts import Result
 from bot.research.walkforward.answers import Answer
@@ -42,7 +43,7 @@ def comparison(result: Result) -> dict[str, Grid]:
     """Set the program beside its copies, on the same trades and in the same R."""
     title, source = f"On the trades that the filter judged, from {result['from'][:7]}", result
     if not result["signals"]:
-        title, source = "On the trades that the bars cover", result["copies"]
+        title, source = "On the trades that could be copied", result["copies"]
     rows = {
         "the program alone": source["program"],
         "every trade copied": source["unfiltered"],
@@ -73,15 +74,19 @@ def overview(results: Sequence[Result]) -> dict[str, Grid]:
 def _program(result: Result) -> Iterator[str]:
     history, strategy = result["history"], result["strategy"]
     yield (
-        f"{_count(history['trades'], 'closed trade')} made {history['net_profit']:+,.2f} after "
+        f"{counted(history['trades'], 'closed trade')} made {history['net_profit']:+,.2f} after "
         f"costs, from {history['first_trade'][:10]} to {history['last_trade'][:10]}."
     )
     if strategy["trades"]:
-        which = f"The bars cover {_count(strategy['trades'], 'trade')}"
-        if strategy["still_open"]:
-            which += f", {strategy['still_open']:,} of them still open"
-        unit = f"1 R is a move of {_stop(result)}"
-        yield f"{which}. The average made {strategy['mean_r']:+.3f} R, where {unit}."
+        yield (
+            f"The average of the {counted(strategy['trades'], 'trade')} that could be measured "
+            f"made {strategy['mean_r']:+.3f} R, where 1 R is a move of {_stop(result)}."
+        )
+        if held := strategy["still_open"]:
+            yield (
+                f"That counts {counted(held, 'position')} still open, at the price when the "
+                "history ends. Any loss since then is not counted."
+            )
         yield from _luck(strategy)
 
 
@@ -97,10 +102,10 @@ def _copies(result: Result) -> Iterator[str]:
         yield from _luck(copies)
     for kind, count in copies["stops"].items():
         if count:
-            who = "Each copy" if count == copies["trades"] else _count(count, "copy", "copies")
+            who = "Each copy" if count == copies["trades"] else counted(count, "copy", "copies")
             yield f"{who} had {_STOPS[kind].format(_stop(result))}"
     if stopped := copies["stopped_winners"]:
-        who = _count(stopped, "copy was", "copies were")
+        who = counted(stopped, "copy was", "copies were")
         yield f"{who} stopped out of a trade that the program went on to win."
     else:
         yield "No copy was stopped out of a trade that the program went on to win."
@@ -108,8 +113,8 @@ def _copies(result: Result) -> Iterator[str]:
         (copies["unfiltered"]["undecided_share"] or 0) * copies["unfiltered"]["trades"]
     ):
         yield (
-            f"For {_count(undecided, 'copy', 'copies')}, the bars cannot tell whether the stop was "
-            "hit, so it counts as hit. Shorter bars can tell."
+            f"For {counted(undecided, 'copy', 'copies')}, the bars cannot tell whether the stop "
+            "was hit, so it counts as hit. Shorter bars can tell."
         )
 
 
@@ -148,18 +153,36 @@ def _filter(result: Result) -> Iterator[str]:
 
 
 def history_notes(history: Result) -> list[str]:
-    cautions = {
-        "scored_earlier": "Fills on bars this long cannot show whether the clocks differ by up to "
-        f"{history['clock_doubt_hours']:g} h, so trades entered that soon after a bar closed are "
-        "scored from the bar before it: {:,}. Shorter bars avoid this.",
-        "without_bars": "Trades that the bars do not cover, warm-up included, are left out: {:,}.",
-    }
-    return [text.format(history[key]) for key, text in cautions.items() if history[key]]
+    notes = []
+    if earlier := history["scored_earlier"]:
+        notes.append(
+            "The clocks of the trades and the bars could differ unnoticed, by up to "
+            f"{history['clock_doubt_hours']:g} h. To be safe, the filter was shown older prices "
+            f"for {counted(earlier, 'trade')}. Shorter bars avoid this."
+        )
+    if left := history["without_bars"]:
+        early = history["in_warm_up"]
+        causes = {
+            "outside the bars": left - early,
+            "in the first bars, which the filter needs to warm up": early,
+        }
+        why = " and ".join(f"{count:,} {cause}" for cause, count in causes.items() if count)
+        notes.append(f"Of {counted(history['trades'], 'closed trade')}, this leaves out {why}.")
+    return notes
+
+
+def magic_numbers_note(numbers: dict[str, int]) -> list[str]:
+    """Warn if a basket's symbols, which are the keys, may not all be one program's."""
+    listed = ", ".join(f"{symbol} {number}" for symbol, number in numbers.items())
+    return [
+        f"The symbols have different magic numbers ({listed}), but are judged as one program. "
+        "Use --magic to audit one of them."
+    ] * (len({*numbers.values()}) > 1)
 
 
 def other_symbols_note(others: Sequence[dict[str, Any]]) -> list[str]:
     named = [
-        f"{each['symbol']!s:.40} ({_count(each['trades'], 'trade')}, {each['net_profit']:+,.2f})"
+        f"{each['symbol']!s:.40} ({counted(each['trades'], 'trade')}, {each['net_profit']:+,.2f})"
         for each in others[:_MOST_NAMED]
     ]
     if rest := others[_MOST_NAMED:]:
@@ -170,10 +193,6 @@ def other_symbols_note(others: Sequence[dict[str, Any]]) -> list[str]:
 def matters(bar_note: str) -> bool:
     """Costs and the worth of a lot come from the deals, so what was assumed of them is moot."""
     return not any(word in bar_note for word in ("units a lot", "spread"))
-
-
-def _count(number: int, one: str, many: str = "") -> str:
-    return f"{number:,} {one if number == 1 else many or one + 's'}"
 
 
 def next_steps(summary: Result) -> list[tuple[str, str]]:
@@ -188,14 +207,15 @@ def next_steps(summary: Result) -> list[tuple[str, str]]:
         save += (
             f"\nReplace {NO_MAGIC} with the program's magic number, which this history's trades do "
             "not give. Look for 'Magic' in its Inputs tab or at the top of its tester report, or "
-            "point at one of its positions in the terminal."
+            "point at one of its positions in the terminal. If the history also has trades made "
+            "by hand or by other programs, first audit the word 'terminal', with --magic."
         )
     dry_run, live = ("\n".join(summary["commands"][key]) for key in ("dry_run", "live"))
     steps = [
         (save, summary["settings"].rstrip()),
         (
-            "Run the program in MetaTrader 5, on a hedging account, at its smallest lot. Then "
-            "start a dry run:",
+            "Run the program in MetaTrader 5, on a hedging account, at its smallest lot. The bot "
+            "cannot follow one that trades in MT4, cTrader or TradingView.\nThen start a dry run:",
             dry_run,
         ),
     ]

@@ -111,7 +111,7 @@ def _too_few(markets: Sequence[Evidence]) -> str:
         )
     where = " in any one market" if len(markets) > 1 else ""
     return (
-        f"Too few trades: the bars cover {count:,}{where}. The first {market.gate.min_labels:,} "
+        f"Too few trades: {count:,} could be copied{where}. The first {market.gate.min_labels:,} "
         f"only teach the filter, and its test then needs {FEWEST_TRADES} kept and "
         f"{FEWEST_TRADES} refused."
     )

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from bot.research.audit.counts import counted
+
 _FAR_DEEPER = 1.25  # times the rebuilt drawdown
 _WORTH_SAYING = 1.1  # likewise
 
@@ -48,7 +50,7 @@ def dependent(figures: dict[str, Any]) -> str | None:
 def equity_lines(figures: dict[str, Any]) -> list[str]:
     lots, positions = figures["most_lots"], figures["most_positions"]
     most = (
-        f"It held at most {positions:,} position{'s' * (positions > 1)} at once, and at most "
+        f"It held at most {counted(positions, 'position')} at once, and at most "
         f"{lots:,g} lot{'s' * (lots != 1)}, on {figures['most_lots_time'][:10]}."
     )
     if (money := figures["equity_drawdown"]) is None:
@@ -79,7 +81,10 @@ def equity_lines(figures: dict[str, Any]) -> list[str]:
         lines.append("The account's other trades count in its balance, but not in the fall.")
     period = f"{figures['equity_from'][:10]} to {figures['equity_to'][:10]}"
     if outside := figures["trades_outside_bars"]:
-        cover = f"The bars cover only {period}. Trades that lie outside them: {outside:,}."
+        cover = (
+            f"The bars cover only {period}, so this leaves out {counted(outside, 'trade')} from "
+            "other times."
+        )
     else:
         cover = f"The bars cover all the trades, from {period}."
     return [*lines, cover, most]
@@ -97,7 +102,9 @@ def stated_lines(figures: dict[str, Any]) -> list[str]:
     )
     deepest = max(of_equity, key=lambda each: each["percent"], default=None)
     if deepest and rebuilt is not None and deepest["percent"] > _FAR_DEEPER * rebuilt:
-        lines.append(f"Its {deepest['percent']:g}% {_why_unseen(deepest, figures)}")
+        lines.append(
+            f"The report's fall of {deepest['percent']:g}% {_why_unseen(deepest, figures)}"
+        )
     return lines
 
 
@@ -129,10 +136,7 @@ def trade_lines(figures: dict[str, Any]) -> list[str]:
 
 def _why_unseen(stated: dict[str, Any], figures: dict[str, Any]) -> str:
     if stated["over_by"] and stated["over_by"] <= figures["equity_from"]:
-        return (
-            f"came before the bars begin: it fell from about {stated['peak']:,}, and the balance "
-            f"had passed that by {stated['over_by'][:10]}."
-        )
+        return f"came before the bars begin. The account had recovered by {stated['over_by'][:10]}."
     if figures["has_other_trades"]:
         return "is that of the whole account, which has other trades too."
     if figures["trades_outside_bars"]:
