@@ -114,3 +114,23 @@ def test_a_doubtful_cell_is_noted(tmp_path, text, note):
 def test_a_row_that_would_change_the_result_is_refused(tmp_path, changes, cause):
     with pytest.raises(InputError, match=f"line 3: .*{cause}"):
         read(tmp_path, changed(changes))
+
+
+def test_results_in_pips_are_not_taken_for_money(tmp_path):
+    pips = {"Profit": "Net", "58.60": "30", "-10.70": "-10", "93.00": "10", "-57.00": "-5"}
+
+    with pytest.raises(InputError, match="in pips or points"):
+        read(tmp_path, changed(pips))
+
+
+def test_a_price_whose_comma_could_be_either_mark_is_refused(tmp_path):
+    row = "2024-03-13 09:00;2024-03-13 20:00;USDJPY;buy;1;147,125;147,425;203"
+
+    with pytest.raises(InputError, match="line 2: the comma in its price"):
+        read(tmp_path, f"{SHEET.splitlines()[0]}\n{row}\n")
+
+
+def test_only_a_status_that_says_so_leaves_a_trade_open(tmp_path):
+    text = with_column("Status", "Opened by signal", "Closed", "Closed", "Open")
+
+    assert [bool(each.exit) for each in trades_of(read(tmp_path, text))] == [1, 1, 1, 0]

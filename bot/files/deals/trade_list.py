@@ -22,6 +22,7 @@ from bot.market.account import Deal, DealKind
 
 _USUALLY_LOTS = ("lots", "lot", "lotsize", "volume", "size", "closingquantity")
 _TOO_MANY_LOTS = 1000
+_PIP_SLACK = 0.051
 
 
 def read_trade_list(
@@ -48,6 +49,7 @@ def read_trade_list(
     else:
         link_parts(trades := rows, found.headings.word("size").startswith("closing"))
         _check_signs(table, trades)
+        _check_for_pips(table, trades)
     _check_directions(table, trades)
     _check_sums(table, stated, rows, trades)
     _units_to_lots(table, trades, found.headings.word("size") in _USUALLY_LOTS)
@@ -158,6 +160,20 @@ def _check_signs(table: Table, trades: Sequence[TradeRow]) -> None:
         _marked(table, against),
         "Trades made money though the price went against them, so a sign or a type may be wrong",
     )
+
+
+def _check_for_pips(table: Table, trades: Sequence[TradeRow]) -> None:
+    """A result in money grows with the size of its trade. One in pips does not."""
+    moved = [row for row in trades if row.is_closed_trade and row.move]
+    sizes = {row.size for row in moved if abs(row.profit) >= 1}
+    if len(sizes) > 1 and len({row.symbol for row in moved}) == 1:
+        for scale in (10**digits for digits in range(6)):
+            if all(abs(row.move / row.size * scale - row.profit) < _PIP_SLACK for row in moved):
+                raise table.error(
+                    moved[0].at,
+                    "the profit is the price move in pips or points, whatever the size. Add a "
+                    "column of each trade's result in money, headed Net profit.",
+                )
 
 
 def _check_directions(table: Table, trades: Sequence[TradeRow]) -> None:

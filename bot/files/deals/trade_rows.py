@@ -23,6 +23,7 @@ from bot.market.timeframes import DAY
 _SIDE = re.compile(r"buy|sell|long|short")
 _TRANSFER = re.compile(r"balance|deposit|withdraw|credit|bonus|transfer")
 _CLOSING = re.compile(r"exit.*|close.*|sl|tp|swapclose")
+_STILL_OPEN = re.compile(r"open(ed|positions?|trades?|orders?)?")
 _TICKET_AND_TIP = re.compile(r"(\d+) (?:#(\d+) ?|(?=\D))(.*)")
 _COSTS = ("commission", "fee", "tax")
 _OF_TRADES = ("size", "open_price", "close_price", "stop", "target", "number")
@@ -166,7 +167,7 @@ def _tidy(row: dict[str, str], kind: DealKind | None, found: TradeTable) -> None
         row.update(dict.fromkeys((*_OF_TRADES, "symbol", "magic"), ""))
         if not row["open_time"] + row["open_date"]:
             row.update(open_time=row["close_time"], open_date=row["close_date"])
-    if kind is not None or plain(row["status"]).startswith("open"):
+    if kind is not None or _STILL_OPEN.fullmatch(plain(row["status"])):
         row.update(close_time="", close_date="", close_price="")
 
 
@@ -211,8 +212,14 @@ def _numbers(
         name: table.convert([row[source] for row in cells], without_unit, FIX)
         for name, source in sources.items()
     }
-    amounts = (cell for name in ("size", "open_price", "profit") for cell in texts[name])
+    amounts = [cell for name in ("size", "open_price", "profit") for cell in texts[name]]
     decimal, values = amounts_decimal_mark(amounts), {}
+    if decimal == "." and not any("." in cell for cell in amounts):
+        table.refuse(
+            np.array(["," in cell for cell in texts["open_price"]]),
+            "the comma in its price could mark decimals or thousands, and no other number shows "
+            "which. Write the prices with a decimal point.",
+        )
     for name, column in texts.items():
         label = name.replace("_", " ").removeprefix("open " if found.has_events else "")
         read = np.array(table.convert(column, partial(number, label, decimal), FIX))
