@@ -121,6 +121,8 @@ def audit(
         for each in audits:
             each.study.result["hidden_risk"] = each.risk.own_lines
             each.study.result["notes"] += text.magic_numbers_note(magics)
+    for result in (*summary["markets"], *summary.get("baskets", ())):
+        result["history"]["mismatches"] = history.mismatches
     summary |= {"other_symbols": others} | _what_to_do(summary, followed, rules, settings)
     table = joined_tables([each.signals for each in audits])
     if out:

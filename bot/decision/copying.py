@@ -12,7 +12,7 @@ from bot.decision.planning import Terms, plan_trades
 from bot.fills.plans import Plans
 from bot.fills.prices import Prices
 from bot.market.bars import Bars, Floats
-from bot.market.columns import Indices
+from bot.market.columns import Bools, Indices
 from bot.market.program import ProgramTrade
 from bot.strategy.signals import Signals
 
@@ -24,6 +24,9 @@ class CopyPlans(NamedTuple):
     signals: Signals
     plans: Plans
     cost_r: Floats
+    # The program's stop lies within the spread. No broker takes that, and a small move would count
+    # as many R, so such a trade is neither copied nor learned.
+    is_too_tight: Bools
 
 
 def plan_copies(
@@ -47,4 +50,5 @@ def plan_copies(
     plans = plan_trades(market, terms, signals, price)
     spread = prices.inner_spread[signals.bar - len(bars)]
     cost_r = known_costs(market, plans, spread, spread)
-    return CopyPlans(np.array(rows, np.intp), signals, plans, cost_r)
+    is_too_tight = ~np.isnan(stop) & (plans.to_stop <= spread)
+    return CopyPlans(np.array(rows, np.intp), signals, plans, cost_r, is_too_tight)

@@ -1,6 +1,7 @@
 """Another program's past trades as the filter learns them: by what their copies would have made."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -14,7 +15,7 @@ from bot.fills.outcomes import Outcomes
 from bot.fills.plans import Plans
 from bot.fills.prices import Prices
 from bot.market.bars import Bars
-from bot.market.columns import Indices
+from bot.market.columns import Bools, Indices
 from bot.market.program import ProgramTrade
 from bot.research.replay import Examples
 from bot.strategy.signals import Signals
@@ -28,6 +29,7 @@ class PastCopies(NamedTuple):
     plans: Plans
     outcomes: Outcomes
     examples: Examples
+    is_too_tight: Bools  # these have no result
 
 
 def past_copies(
@@ -44,10 +46,12 @@ def past_copies(
     signal_bar = closes.searchsorted(entries - doubt, "right") - 1
     covered = np.flatnonzero((signal_bar >= 0) & (entries >= opens[0]) & (entries < closes[-1]))
     own = [trades[row] for row in covered.tolist()]
-    rows, signals, plans, cost_r = plan_copies(
+    rows, signals, plans, cost_r, is_too_tight = plan_copies(
         market, terms, bars, prices, own, signal_bar[covered]
     )
     outcomes = copy_outcomes(prices, plans, [own[row] for row in rows.tolist()])
+    r = np.where(is_too_tight, np.nan, outcomes.r)
+    outcomes = replace(outcomes, r=r, label=r)
     examples = Examples.of(
         features=signals.features,
         break_even=break_even_rates(market, plans),
@@ -56,6 +60,6 @@ def past_copies(
         known_time=outcomes.known_time,
         r=outcomes.r,
         cost_r=cost_r,
-        side=signals.side,
+        side=signals.side * ~is_too_tight,  # which then overlaps no other
     )
-    return PastCopies(covered[rows], signals, plans, outcomes, examples)
+    return PastCopies(covered[rows], signals, plans, outcomes, examples, is_too_tight)

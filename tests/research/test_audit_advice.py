@@ -306,3 +306,13 @@ def test_bars_with_no_trades_are_noted_and_two_files_of_a_symbol_are_refused(tmp
 def test_bars_alone_cannot_test_a_followed_program(tmp_path, command):
     with pytest.raises(InputError, match="tradesieve audit TRADES BARS"):
         command(saved(tmp_path, flat(1, 8000)), settings={"signal": {"kind": "expert", "magic": 1}})
+
+
+def test_a_history_that_has_lost_a_row_is_not_enough_to_risk_money_on(tmp_path):
+    rows = report_rows(advisor(16_000).books.deals)
+    losses = [at for at, row in enumerate(rows) if "out" in row and row[10].startswith("-")]
+    del rows[losses[-1]]
+    found = audit(save(tmp_path / "report.csv", rows), saved(tmp_path, synthetic(16_000)))
+
+    assert found.summary["follow"] == "dry_run"
+    assert "does not agree with the file's own sums" in str(found).splitlines()[2]

@@ -13,6 +13,7 @@ from bot.market.bars import BAR
 from bot.market.program import ProgramExit, ProgramTrade
 from bot.market.timeframes import HOUR, Timeframe
 from bot.sim.generated import MONDAY_2010
+from tests.expert_advisor import FOLLOWS, ExpertAdvisor
 from tests.research.markets import shared
 from tests.world import BUY, SELL
 
@@ -83,3 +84,21 @@ def test_copies_on_bars_agree_with_real_ticks(minutes):
     found = compare(ticks, Timeframe.H1, minutes, count=1000)
 
     assert found.on_bars == pytest.approx(found.on_ticks, abs=0.02)
+
+
+def test_an_entry_with_its_stop_inside_the_spread_is_not_learned_from_history_or_live(make_world):
+    world = make_world(signal=FOLLOWS)
+    program = ExpertAdvisor(world.books)
+    for _ in range(2):
+        for points in (2, 200):
+            world.next_bar()
+            ask = world.exchange.feeds["EURUSD"].ask
+            original = program.open(stop=round(ask - points / 100_000, 5))
+            world.wait(1)
+            program.close(original)
+            world.wait(1)
+        world.next_bar()
+        if not world.service:
+            world.start()
+
+    assert (world.model.labels, len(world.logged("entry_skipped"))) == (2, 1)

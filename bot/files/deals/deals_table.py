@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from bot.errors import InputError
 from bot.files.deals.headings import plain
+from bot.files.deals.history_file import MAY_BE_MISSING
 from bot.files.deals.layout import CHARGE, DIRECTIONS, FIX, SIDES, DealCells
 from bot.files.deals.levels import reason_in, with_levels
 from bot.files.deals.positions import with_starting_balance
@@ -179,4 +180,4 @@ def _check_balance(table: Table, deals: Sequence[Deal], rows: list[int], by_posi
             f"{table.source}: its columns, read in MT5's usual order, do not add up to its "
             "balance. Set View > Languages to English, and save the report again."
         )
-    table.note(broken, "The balance does not follow from the deals, so some may be missing")
+    table.note(broken, f"The balance does not follow from the deals, so some {MAY_BE_MISSING}")

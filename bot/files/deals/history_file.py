@@ -4,6 +4,8 @@ from typing import NamedTuple
 
 from bot.market.account import Deal
 
+MAY_BE_MISSING = "may be missing"  # in each note on a sum that the file states, but does not meet
+
 
 class StatedDrawdown(NamedTuple):
     """A drawdown that a report gives itself, under the report's own name for it."""
@@ -20,3 +22,8 @@ class HistoryFile(NamedTuple):
     deals: list[Deal]
     notes: list[str]
     drawdowns: tuple[StatedDrawdown, ...] = ()
+
+    @property
+    def mismatches(self) -> list[str]:
+        """The notes which say that what was read does not add up to the file's own sums."""
+        return [note for note in self.notes if MAY_BE_MISSING in note]

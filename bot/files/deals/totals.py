@@ -6,6 +6,7 @@ from itertools import groupby
 
 import numpy as np
 
+from bot.files.deals.history_file import MAY_BE_MISSING
 from bot.files.deals.layout import Total
 from bot.files.deals.stated import amount, stated_profit
 from bot.files.deals.trade_rows import TradeRow
@@ -14,7 +15,7 @@ from bot.market.account import DealKind
 from bot.market.bars import Floats
 
 _SLACK = 0.015
-_DOUBT = "Some trades may be missing or misread."
+_DOUBT = f"Some trades {MAY_BE_MISSING} or misread."
 
 
 def check_summary(

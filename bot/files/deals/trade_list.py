@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from bot.files.assumed_terms import usual_contract_size
 from bot.files.deals.costs import settle_profits, split_hidden_costs
 from bot.files.deals.events import join_events
+from bot.files.deals.history_file import MAY_BE_MISSING
 from bot.files.deals.layout import FIX
 from bot.files.deals.positions import as_deals, link_parts, with_starting_balance
 from bot.files.deals.stated import amount
@@ -207,14 +208,14 @@ def _check_sums(
     check_summary(table, stated, profits, {len(closings), len(positions), len(earned)})
     table.note(
         _marked(table, follow_balance(rows, "balance")[1]),
-        "The balance does not follow from the rows, so trades or deposits may be missing",
+        f"The balance does not follow from the rows, so trades or deposits {MAY_BE_MISSING}",
     )
     start, broken = follow_balance(rows, "cumulative")
     if start and abs(start) > 0.015:
         broken.append(min(closings or rows, key=lambda row: row.closed or 0).at)
     table.note(
         _marked(table, broken),
-        "The cumulative profit does not follow from the rows, so trades may be missing",
+        f"The cumulative profit does not follow from the rows, so trades {MAY_BE_MISSING}",
     )
 
 

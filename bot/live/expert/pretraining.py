@@ -43,8 +43,9 @@ def pretrain_on_trades(
     if entries:
         prices = Prices(bars, spread_terms(market, terms))
         found = past_copies(market, terms, bars, prices, [each.trade for each in entries])
-        past = Past(*found[1:]).after(after)
-        entries = [entries[row] for row in found.rows[found.signals.bar_time > after].tolist()]
+        rows = (found.signals.bar_time > after) & ~found.is_too_tight
+        past = Past(found.signals, found.plans, found.outcomes, found.examples).only(rows)
+        entries = [entries[row] for row in found.rows[rows].tolist()]
 
     def add_signal(row: int, signal: SignalRecord) -> str:
         signal, position = entries[row].records(signal, account)

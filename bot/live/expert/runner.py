@@ -134,11 +134,14 @@ class ExpertRunner(MarketRunner):
             planned = self._finder.attempt(
                 bars, lambda: plan_copies(market, terms, bars, prices, [trade], signal_bar)
             )
-        if planned is None or not len(planned.rows):
-            message = f"{market.name}: the bars cannot describe the program's #{found.position_id}."
+        if planned is None or not len(planned.rows) or planned.is_too_tight[0]:
+            is_scored = planned and len(planned.rows)
+            why = "its stop lies within the spread" if is_scored else "the bars cannot describe it"
+            message = f"{market.name}: the program's #{found.position_id} is left out, as {why}."
             self._logs.info("entry_skipped", message, program_position=found.position_id)
             return True
-        signal, program = found.records(trader.judge(*planned[1:])[0], view.account)
+        (scored,) = trader.judge(planned.signals, planned.plans, planned.cost_r)
+        signal, program = found.records(scored, view.account)
         if adds_to_a_loser(trade, view.trades, signal.atr):
             why = f"it added #{found.position_id} to a losing {trade.side.word} on {market.symbol}"
             self._following.stop(market, (f"entry {found.position_id}", why))

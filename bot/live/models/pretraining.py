@@ -29,6 +29,7 @@ from bot.live.models.model import (
 )
 from bot.live.models.store import ModelStore, mark_priced
 from bot.market.bars import Bars
+from bot.market.columns import Bools
 from bot.market.spacing import longer_bars
 from bot.market.timeframes import DAY, iso
 from bot.ops.logs import Logs
@@ -47,8 +48,7 @@ class Past(NamedTuple):
     outcomes: Outcomes
     examples: Examples
 
-    def after(self, bar_time: int) -> "Past":
-        rows = self.signals.bar_time > bar_time
+    def only(self, rows: Bools) -> "Past":
         return Past(self.signals[rows], self.plans[rows], self.outcomes[rows], self.examples[rows])
 
 
@@ -101,7 +101,7 @@ def pretrain(
         journal.add_model(start, last_bar)
         mark_priced(journal, market.model_id)
         journal.add_bars(market.name, bars.tolist())
-        start = learn_past(journal, start, tables.after(after), add_signal)
+        start = learn_past(journal, start, tables.only(past.signals.bar_time > after), add_signal)
     model = Model(journal, start, last_bar)
     if seed and seed.trained_on:
         log_seed(store.logs, model, seed, seed.trained_on)

@@ -40,10 +40,19 @@ def advise(whole: Result, markets: Sequence[Result]) -> Advice:
             "history with position ids, or the word 'terminal'.",
         )
     every = [place for place, result in enumerate(markets) if result["copies"]["trades"]]
+    own = [*map(_on_copies, markets)]
+    leader = best(own)
+    if whole["history"]["mismatches"] and (passed_runs(_on_copies(whole)) or passed_runs(leader)):
+        return Advice(
+            Follow.DRY_RUN,
+            "Do not risk money on this program yet. Its copies look good, but the file does not "
+            "add up, so losing trades may be missing. Export the whole history again, or gather "
+            "trades in a dry run, which sends no order.",
+            every,
+        )
     if passed := passed_runs(_on_copies(whole)):
         return _for(whole, passed, "", every)
-    own = [*map(_on_copies, markets)]
-    if passed := passed_runs(leader := best(own)):
+    if passed := passed_runs(leader):
         place = own.index(leader)
         return _for(markets[place], passed, f" on {leader['symbol']} only", [place])
     if reason := _against(whole):

@@ -64,8 +64,7 @@ def copy_trades(
     past = past_copies(market, terms, file.bars, prices, followed, fit.doubt)
     rows = on_bars[past.rows]
     was_open = np.array([not trades[row].exit for row in rows], np.bool_)
-    is_too_tight = ~np.isnan(past.plans.stop_level) & (past.outcomes.spread_r >= 1)
-    outcomes = _judged(past, file, was_open, is_too_tight)
+    is_too_tight, outcomes = past.is_too_tight, _judged(past, file, was_open)
     examples = replace(past.examples, label=outcomes.label, r=outcomes.r)
     notes += [fit.warning] if fit.warning else []
     if count := int(is_too_tight.sum()):
@@ -85,13 +84,12 @@ def _followed(trade: Trade, shift: int) -> ProgramTrade:
     return found._replace(exits=tuple(each._replace(price=price) for each in found.exits))
 
 
-def _judged(past: PastCopies, file: BarFile, was_open: Bools, is_too_tight: Bools) -> JudgedTrades:
+def _judged(past: PastCopies, file: BarFile, was_open: Bools) -> JudgedTrades:
     """Add what the verdicts allow for. A copy that is still open teaches nothing."""
     is_open = was_open & (past.outcomes.exit_reason != "stop")
     return replace(
         with_extremes(past.outcomes, file.bars, past.plans.side, past.plans.to_stop),
         is_open=is_open,
-        r=np.where(is_too_tight, np.nan, past.outcomes.r),
-        label=np.where(is_open | is_too_tight, np.nan, past.outcomes.label),
+        label=np.where(is_open, np.nan, past.outcomes.label),
         cost_r=past.examples.cost_r,
     )

@@ -129,5 +129,7 @@ def _name_for(names: set[str], wanted: str) -> str | None:
 
 def _tally(values: Iterable[object]) -> str:
     counts = Counter(values)
-    listed = [f"{value!s:.40} ({count:,} trades)" for value, count in counts.most_common(6)]
+    listed = [
+        f"{value!s:.40} ({counted(count, 'trade')})" for value, count in counts.most_common(6)
+    ]
     return ", ".join(listed) + (" and more" if len(counts) > len(listed) else "")

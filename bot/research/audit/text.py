@@ -77,6 +77,8 @@ def _program(result: Result) -> Iterator[str]:
         f"{counted(history['trades'], 'closed trade')} made {history['net_profit']:+,.2f} after "
         f"costs, from {history['first_trade'][:10]} to {history['last_trade'][:10]}."
     )
+    if history["mismatches"]:
+        yield "But that does not agree with the file's own sums: see the notes."
     if strategy["trades"]:
         yield (
             f"The average of the {counted(strategy['trades'], 'trade')} that could be measured "
