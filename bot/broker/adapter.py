@@ -201,7 +201,11 @@ class Broker:
 
     def with_levels(self, entry: Deal) -> Deal:
         """Give one entry the stop and target that its order had, if the history shows them."""
-        found = self._mt5.history_orders_get(ticket=entry.order) or ()
+        found = self._mt5.history_orders_get(ticket=entry.order)
+        no_such_order = (self._mt5.RES_S_OK, self._mt5.RES_E_NOT_FOUND)
+        if found is None and self._mt5.last_error()[0] in no_such_order:
+            return entry
+        found = self._answer(found, "the order history")
         return convert.with_levels(entry, next((o for o in found if o.ticket == entry.order), None))
 
     def deals_showing_costs(self, server_time: float) -> list[Deal]:

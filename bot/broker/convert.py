@@ -57,6 +57,7 @@ def account(info: Any, terminal: Any) -> Account:
         free_margin=info.margin_free,
         cannot_trade=next((reason for reason, holds in obstacles.items() if holds), None),
         is_exchange=info.margin_mode == _EXCHANGE,
+        is_fifo=bool(info.fifo_close),
     )
 
 

@@ -31,7 +31,7 @@ class Executor:
         self._tracker, self.magic = Tracker(session, journal, logs, magic), magic
         self._exits = ExitSender(session, logs)
         self.builder = OrderBuilder(session, journal, self._tracker, halts)
-        self._retries: dict[str, Entry] = {}  # by model
+        self._retries: dict[str, Entry] = {}  # by signal
         self._takes_no_stops: set[str] = set()  # symbols whose entry orders must go without
         self.held: list[OrderRecord] = []  # those whose positions were open at the last look
         self.closing: set[str] = set()  # symbols with an exit that is due, or not yet in the deals
@@ -82,29 +82,29 @@ class Executor:
             why = {"retcode": reply.retcode, "reason": reply.reason}
             add_trade_event(journal, self._logs, "order_failed", order, **why)
         if entry.count_failure(reply, sent_at, clock.now):
-            self._retries[order.model] = entry
+            self._retries[order.signal] = entry
 
-    def retry(self, model: str, forming: int | None) -> None:
-        """Repeat a model's failed order, priced and sized afresh, while its bar is `forming`."""
-        if model in self._retries and self._retries[model].age.opens != forming:
-            del self._retries[model]
-        while (entry := self._retries.get(model)) and self._is_due(entry):
-            order = self.builder.build(entry)
-            del self._retries[model]
-            if isinstance(order, Skip):
-                message = f"{entry.market.name}: the order is not tried again ({order.detail})."
-                self._logs.info(
-                    "retry_dropped", message, signal_id=entry.signal.id, reason=order.reason
-                )
-            else:
-                self._journal.add_order(order)
-                self.send(entry, order)
-
-    def drop_retry(self, model: str, unless: Callable[[int], bool]) -> None:
-        """Give up a copy's failed order, `unless` the position that it copies is still open."""
-        entry = self._retries.get(model)
-        if entry and not unless(entry.signal.program_position):
-            del self._retries[model]
+    def retry(
+        self,
+        model: str,
+        forming: int | None,
+        refusal: Callable[[Entry], Skip | None] = lambda entry: None,
+    ) -> None:
+        """Repeat a model's failed orders, priced and sized afresh, while their bar is `forming`."""
+        for signal, entry in [*self._retries.items()]:
+            if entry.signal.model != model:
+                continue
+            if entry.age.opens != forming:
+                del self._retries[signal]
+            while signal in self._retries and self._is_due(entry):
+                order = refusal(entry) or self.builder.build(entry)
+                del self._retries[signal]
+                if isinstance(order, Skip):
+                    message = f"{entry.market.name}: the order is not tried again ({order.detail})."
+                    self._logs.info("retry_dropped", message, signal_id=signal, reason=order.reason)
+                else:
+                    self._journal.add_order(order)
+                    self.send(entry, order)
 
     def _is_due(self, entry: Entry) -> bool:
         """Say whether it is time for the next attempt. A shut market is asked once a minute."""

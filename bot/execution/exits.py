@@ -34,11 +34,12 @@ class ExitSender:
 
     def protect_or_close(self, holdings: Holdings, close_because: str | None) -> None:
         """Give each position the stop and target it should have, and close those that are due."""
+        unwritten = {new.signal for old, new in holdings.changes if new.rule_lots != old.rule_lots}
         for order, position in holdings.own:
             try:
                 self._attend(order, position, close_because)
                 if not (close_because or order.close_reason):
-                    self._parts.attend(order, position)
+                    self._parts.attend(order, position, order.signal not in unwritten)
             except TerminalError as error:
                 holdings.failure = error
         if not holdings.failure:

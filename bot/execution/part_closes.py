@@ -1,6 +1,8 @@
 """Closing part of a copy. Unlike a whole close, this does harm if it is carried out twice."""
 
 from collections.abc import Container
+from math import inf
+from typing import NamedTuple
 
 from bot.broker.replies import MARKET_CLOSED, OrderStatus
 from bot.execution.entry import MINUTE
@@ -14,35 +16,50 @@ _RETRY_SECONDS = 5
 _LOT_SLACK = 1e-7
 
 
+class _Wait(NamedTuple):
+    """Times are the host's."""
+
+    lots: float  # it ends once the position is down to these
+    until: float
+    told_from: float = inf  # when it is time to tell the user
+
+
 class PartCloses:
     """Brings each position down to its order's `rule_lots`.
 
-    A request that may have been filled is repeated only once the position has stayed as it was for
-    as long as a lost order is looked for. So is one that may have been sent before a restart.
+    While a request may yet be filled, no other is sent for as long as a lost order is looked for.
+    The same holds for one that may have been sent before a restart, as the journal shows.
     """
 
     def __init__(self, session: Session, logs: Logs) -> None:
         self._session, self._logs = session, logs
-        self._waits: dict[int, tuple[float, float]] = {}  # by position: at which lots, until when
+        self._waits: dict[int, _Wait] = {}  # by position
 
-    def attend(self, order: OrderRecord, position: Position) -> None:
+    def attend(self, order: OrderRecord, position: Position, is_journalled: bool) -> None:
         session, now = self._session, self._session.host.monotonic()
-        excess = round(position.lots - (order.rule_lots or position.lots), 8)
-        first_wait = SEARCH_SECONDS if excess > _LOT_SLACK else 0
-        lots, until = self._waits.setdefault(position.id, (position.lots, now + first_wait))
-        if excess <= _LOT_SLACK:
+        wanted = order.rule_lots or inf
+        wait = self._waits.setdefault(position.id, _Wait(wanted, now + SEARCH_SECONDS, now))
+        if (excess := round(position.lots - wanted, 8)) <= _LOT_SLACK:
             self._logs.trouble_over("part_not_closed", str(position.id))
-            return
-        if lots == position.lots and now < until:
-            return
-        if obstacle := session.check().cannot_trade:
+        elif position.lots > wait.lots + _LOT_SLACK and now < wait.until:
+            if now >= wait.told_from:
+                self._report(position, excess, "an earlier request may yet be carried out")
+        elif not is_journalled:
+            self._report(position, excess, "the journal cannot be written")
+        elif obstacle := session.check().cannot_trade:
             self._report(position, excess, obstacle)
-            return
-        reply = session.broker.close(position, order.magic, excess)
-        wait = MINUTE if reply.retcode == MARKET_CLOSED else _RETRY_SECONDS * bool(reply.retcode)
+        else:
+            self._close(order, position, excess)
+
+    def _close(self, order: OrderRecord, position: Position, excess: float) -> None:
+        reply = self._session.broker.close(position, order.magic, excess)
+        now, any_less = self._session.host.monotonic(), position.lots - 2 * _LOT_SLACK
         if reply.outcome in (OrderStatus.FILLED, OrderStatus.UNKNOWN):
-            wait = SEARCH_SECONDS
-        self._waits[position.id] = position.lots, session.host.monotonic() + wait
+            lots = any_less if reply.outcome is OrderStatus.FILLED else position.lots - excess
+            self._waits[position.id] = _Wait(lots, now + SEARCH_SECONDS, now + _RETRY_SECONDS)
+        elif reply.retcode:  # otherwise it had just changed, and nothing was sent
+            pause = MINUTE if reply.retcode == MARKET_CLOSED else _RETRY_SECONDS
+            self._waits[position.id] = _Wait(any_less, now + pause)
         if reply.outcome is OrderStatus.FILLED:
             message = (
                 f"Closed {excess:g} of the {position.lots:g} lots of {position.symbol} "

@@ -21,6 +21,7 @@ class Account:
     free_margin: float
     cannot_trade: str | None = None
     is_exchange: bool = False  # `balance` is then cash, which a purchase lowers and a sale raises
+    is_fifo: bool = False  # a symbol's oldest position must close first
 
     @property
     def key(self) -> str:

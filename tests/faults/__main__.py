@@ -7,8 +7,7 @@ from functools import partial
 from pathlib import Path
 
 from bot.research.parallel import parallel_map
-from tests.faults.dry_run import DrySimulation
-from tests.faults.simulation import attempt, simulate
+from tests.faults.seeds import attempt, simulate
 
 
 def main():
@@ -17,13 +16,13 @@ def main():
     parser.add_argument("end", type=int, nargs="?", help="one past the last seed")
     parser.add_argument("--keep", type=Path, help="with one seed: a new folder for the bot's files")
     parser.add_argument("--dry-run", action="store_true", help="run the bot on a paper account")
+    parser.add_argument("--step", type=int, default=1, help="run only every so many seeds")
     options = parser.parse_args()
-    kind = DrySimulation if options.dry_run else None
     if options.end is None:
-        print(dict(simulate(options.first, options.keep, kind)))
+        print(dict(simulate(options.first, options.keep, options.dry_run)))
         return 0
-    seeds = range(options.first, options.end)
-    results = parallel_map(partial(attempt, kind=kind), seeds, "Seeds")
+    seeds = range(options.first, options.end, options.step)
+    results = parallel_map(partial(attempt, is_dry=options.dry_run), seeds, "Seeds")
     failures = [result for result in results if isinstance(result, str)]
     totals = sum((result for result in results if not isinstance(result, str)), Counter())
     print(", ".join(f"{count:,} {what}" for what, count in sorted(totals.items())))

@@ -76,7 +76,7 @@ class Auditor:
 
     def _before_entry(self, request):
         feed, market = self.exchange.feeds[request.symbol], self.markets[request.symbol]
-        signal, listing, journal = self._newest_signal(market), feed.listing, self.world.journal
+        signal = self._newest_signal(market)
         rules, side = self._rules[market.model_id], 1 if request.type == mt5.ORDER_TYPE_BUY else -1
         set_off = self.exchange.now - market.risk.max_signal_age_seconds
         was_shut = self._tradable_from(market) > rules.time[feed.index]
@@ -84,13 +84,26 @@ class Auditor:
         opens = rules.time[feed.index]
         check(9, not rules.is_flat(opens, opens + HOUR), f"{signal} was sent in flat hours")
         check(5, not self._is_late(market), f"{signal} was late")
-        intents = journal.query(
-            "SELECT stop, target FROM orders WHERE signal = ? AND state = 'sent'", signal
-        )
-        check(1, intents and not journal._db.in_transaction, f"{signal} had no intent on disk")
-        stop, target = intents[0]
+        _, stop, target = self._intent("signal", signal)
         has_target = market.risk.target_atr or "target_long" in rules.columns
         check(3, bool(target) == bool(has_target), f"{signal} has the target {target}")
+        loss_per_lot = self._check_risk(request, signal, stop, target)
+        levels = request.price, stop, target
+        trade = Trade(signal, rules, feed.index, side, *levels, loss_per_lot)
+        self.entries[self.next_ticket()] = trade
+
+    def _intent(self, column, value):
+        """Return the signal, stop and target of the order that is being sent."""
+        journal = self.world.journal
+        sql = f"SELECT signal, stop, target FROM orders WHERE {column} = ? AND state = 'sent'"
+        intents = journal.query(sql, value)
+        check(1, intents and not journal._db.in_transaction, f"{value} had no intent on disk")
+        return intents[-1]
+
+    def _check_risk(self, request, signal, stop, target):
+        """Check what holds for any entry, and return what a lot of it loses at its stop."""
+        feed, market = self.exchange.feeds[request.symbol], self.markets[request.symbol]
+        listing = feed.listing
         has_bracket = (request.sl, request.tp) == (stop, target)
         check(3, has_bracket or listing.refuses_entry_stops, f"{signal} was sent with no bracket")
         check("quotes", feed.bid <= feed.ask, f"{signal} was sent on a crossed quote")
@@ -105,9 +118,7 @@ class Auditor:
         if self.books.netting:
             listed = [p for p in self.world.terminal._positions() if p.symbol == request.symbol]
             check(4, not listed, f"{signal} was netted against a listed position")
-        ticket = self.next_ticket()
-        levels = request.price, stop, target
-        self.entries[ticket] = Trade(signal, rules, feed.index, side, *levels, loss_per_lot)
+        return loss_per_lot
 
     def next_ticket(self):
         return self.exchange.last_ticket + 1
@@ -142,6 +153,14 @@ class Auditor:
             self._kept_open.add(self.books.by_ticket(result.request.position).id)
 
     def after_a_calm_poll(self):
+        self._check_ages()
+        for held in self._ours_that_can_be_changed():
+            opening = self.books.deals_of(held.id)[0]
+            if opening.time == self.exchange.now:
+                has_both = not self.entries[held.id].is_bare(held)
+                check(3, has_both or self._is_excused(held), f"#{held.id} did not get its stop")
+
+    def _check_ages(self):
         for market in self.markets.values():
             signal = self._newest_signal(market)
             sql = "SELECT 1 FROM signals WHERE id = ? AND reason = 'late'"
@@ -149,11 +168,6 @@ class Auditor:
             if abs(rules.value("side", bar - 1)) > 0 and self.world.journal.query(sql, signal):
                 is_late = self._is_late(market, by_replies=False)
                 check("age", is_late, f"{signal} was called late while it was young")
-        for held in self._ours_that_can_be_changed():
-            opening = self.books.deals_of(held.id)[0]
-            if opening.time == self.exchange.now:
-                has_both = held.stop and (held.target or not self.entries[held.id].target)
-                check(3, has_both or self._is_excused(held), f"#{held.id} did not get its stop")
 
     def after_a_watched_move(self):
         """The price has moved in front of a bot that was looking a moment ago."""
@@ -191,7 +205,7 @@ class Auditor:
             if self.exchange.feeds[held.symbol].is_trading(self.exchange.now - 80):
                 trade = self.entries[held.id]
                 is_protected = held.stop and held.stop in {trade.stop, *trade.sent, *trade.by_hand}
-                is_protected = is_protected and (held.target or not trade.target)
+                is_protected = is_protected and not trade.is_bare(held)
                 if held.id in self._kept_open:  # the price may be past a level that it lost
                     is_protected = held.stop
                 check(
@@ -220,24 +234,28 @@ class Auditor:
         told = Counter((e["event"], e["signal_id"]) for e in events if e["event"] not in may_repeat)
         self._check_positions(events)
         check(2, set(told.values()) <= {1}, f"logged twice: {told.most_common(1)}")
-        skipped = {line["bar_time"] for line in self.world.logged("bar_skipped")}
-        closes = self.world.logged("bar_closed")
+        log = self.world.logged()
         for model, rules in self._rules.items():
             own = [event for event in events if event["signal_id"].startswith(model)]
-            decisions.check_signals(rules, own, self._bars_watched[model], skipped)
-            feed = self.exchange.feeds[symbol := rules.market.symbol]
-            handled = {e["bar_time"]: e["timestamp"] for e in closes if e["symbol"] == symbol}
-            bars = feed.bars[: feed.index]
-            learner = decisions.replay(rules, bars, own, self.world.journal, handled)
+            learner = self._replay(rules, own, log)
             if (runner := self.world.service.runners.get(model)) and runner.is_started:
                 is_replay = runner.model.learner.state() == learner.state()
                 check(6, is_replay, "the model is not a replay of its labels")
 
+    def _replay(self, rules, events, log):
+        """Check a model's signals, and return the learner that its labels make."""
+        skipped = {line["bar_time"] for line in log if line["event"] == "bar_skipped"}
+        decisions.check_signals(rules, events, self._bars_watched[rules.market.model_id], skipped)
+        feed = self.exchange.feeds[symbol := rules.market.symbol]
+        closes = (line for line in log if line["event"] == "bar_closed")
+        handled = {e["bar_time"]: e["timestamp"] for e in closes if e["symbol"] == symbol}
+        return decisions.replay(rules, feed.bars[: feed.index], events, self.world.journal, handled)
+
     def _check_positions(self, events):
         fills = {deal.order: deal for deal in self.books.deals if is_ours(deal)}
         filled = {ticket: entry for ticket, entry in self.entries.items() if ticket in fills}
-        bars = Counter((entry.rules.market.symbol, entry.bar) for entry in filled.values())
-        doubled = [bar for bar, count in bars.items() if count > 1]
+        origins = Counter(entry.origin for entry in filled.values())
+        doubled = [origin for origin, count in origins.items() if count > 1]
         check(1, not doubled, f"{doubled} filled more than once")
         labels = {event["signal_id"]: event for event in events if event["event"] == "labelled"}
         opened = {e["signal_id"]: e["position_id"] for e in events if e["event"] == "opened"}

@@ -47,8 +47,8 @@ class PaperAuditor(Auditor):
 
 
 class DrySimulation(Simulation):
-    def __init__(self, seed, home):
-        super().__init__(seed, home)
+    def __init__(self, seed, home, is_plain):
+        super().__init__(seed, home, is_plain)
         self.bars_loaded = None  # of those that the paper account asks for
         self.fills = FillsAuditor(self.exchange, self.books.balance)
 

@@ -41,6 +41,24 @@ class Trade:
     closed_before: float = -inf  # and the time before that
     was_bare: bool = False  # it has lacked its stop or target in this poll
 
+    @property
+    def origin(self):
+        """What may give only one position."""
+        return self.rules.market.symbol, self.bar
+
+    @property
+    def needs_target(self):
+        return bool(self.target)
+
+    def is_bare(self, held):
+        return not held.stop or (self.needs_target and not held.target)
+
+    def lags(self, held):
+        return held.stop and self.side * held.stop < self.wanted.surely - SLACK
+
+    def targets_allowed(self, held):
+        return {held.target or self.target}
+
 
 class ExitsAuditor:
     def __init__(self, world, trades):
@@ -56,7 +74,7 @@ class ExitsAuditor:
             feed, side, rules = self.exchange.feeds[held.symbol], trade.side, trade.rules
             trade.filled = self.books.deals_of(held.id)[0].price
             trade.tightest_held = max(trade.tightest_held, side * (held.stop or trade.stop))
-            trade.was_bare |= _is_bare(held, trade)
+            trade.was_bare |= trade.is_bare(held)
             for bar in range(trade.bar + trade.bars_followed, feed.index):
                 self._note_prices(trade, rules.worst(bar, side))
                 asked = (x if x > side * trade.stop else -inf for x in rules.stop_after(bar, trade))
@@ -121,7 +139,7 @@ class ExitsAuditor:
         is_asked_for = stop < max(side * trade.stop, trade.wanted.perhaps) + SLACK
         is_asked_for |= request.sl in trade.by_hand
         check("trailing", is_asked_for, f"{name} got {request.sl}, tighter than {trade.wanted}")
-        targets = {held.target} if held.target else {trade.target}
+        targets = trade.targets_allowed(held)
         if is_kept_open:  # the price may be past the target that it lost
             targets.add(held.target)
         check(3, request.tp in targets, f"{name} had its target changed to {request.tp}")
@@ -153,7 +171,7 @@ class ExitsAuditor:
         for held, trade in self._open_and_quoted():
             if trade.due.surely and trade.closed_at == -inf:
                 self._check_said("close_failed", 9, held, f"is due to close: {trade.due.surely}")
-            elif not trade.due.perhaps and trade.closed_at == -inf and _lags(held, trade):
+            elif not trade.due.perhaps and trade.closed_at == -inf and trade.lags(held):
                 has_tried = trade.moved_at > -inf
                 check("trailing", has_tried, f"#{held.id} was never sent {trade.wanted.surely}")
 
@@ -171,7 +189,7 @@ class ExitsAuditor:
                 check(9, trade.closed_at > now - RETRY_SECONDS, f"{name} is no longer tried")
             elif trade.closed_at > now - RETRY_SECONDS:
                 self._check_said("close_failed", 9, held, "would not close")
-            elif _lags(held, trade):
+            elif trade.lags(held):
                 what = f"has its stop at {held.stop}, not {trade.wanted.surely}"
                 self._check_said("stop_not_moved", "trailing", held, what)
                 is_tried = trade.moved_at > now - RETRY_SECONDS
@@ -223,11 +241,3 @@ class ExitsAuditor:
 def _passes_an_unset_stop(trade, price):
     stop = trade.wanted.surely
     return stop > trade.tightest_held + SLACK and price < stop + SLACK
-
-
-def _is_bare(held, trade):
-    return not held.stop or bool(trade.target and not held.target)
-
-
-def _lags(held, trade):
-    return held.stop and trade.side * held.stop < trade.wanted.surely - SLACK

@@ -76,7 +76,10 @@ class FillsAuditor:
     def _leave(self, deal, deals):
         name, twin = f"#{deal.position_id}", self.twin.positions.get(deal.position_id)
         if twin and deal.reason == mt5.DEAL_REASON_EXPERT:
-            self.twin.close(twin, None, deal.reason, self._price_now(deal, twin.side.opposite))
+            price = self._price_now(deal, twin.side.opposite)
+            self.twin.close(twin, deal.volume, deal.reason, price)
+            if twin.lots:
+                return
         elif twin:
             is_excused = self._bar(deal) in self._blurred or self._is_blurred(twin.id)
             check("paper", is_excused, f"{name} ended as {deal._asdict()}, but is still open")

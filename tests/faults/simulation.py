@@ -1,12 +1,9 @@
 """One run: a few days of a broker, a host and a foreign trader all misbehaving, from one seed."""
 
-import multiprocessing
 import random
-import tempfile
 from collections import Counter
 from contextlib import suppress
 from math import inf
-from pathlib import Path
 
 from bot.decision.limits import LossMarks
 from bot.errors import BotError
@@ -16,7 +13,6 @@ from bot.sim import constants as mt5
 from bot.sim.faults import Faults, Mishap
 from tests.faults.auditor import Auditor
 from tests.faults.crashes import Killed, Reaper
-from tests.faults.functions import quick_functions
 from tests.faults.setups import draw_rules, draw_world, strategy_file, write_strategy
 from tests.faults.trader import Trader, open_symbols
 
@@ -38,28 +34,9 @@ READS = (
 )
 
 
-def simulate(seed, keep=None, kind=None):
-    """Raise `Broken` if a guarantee fails; else return counts of what happened."""
-    with tempfile.TemporaryDirectory() as scratch:
-        simulation = (kind or Simulation)(seed, Path(keep or scratch).resolve())
-        with simulation.watching(), quick_functions(in_child_processes=seed % 50 == 49):
-            try:
-                return simulation.run()
-            finally:
-                simulation.world.stop()
-
-
-def attempt(seed, kind=None):
-    multiprocessing.current_process().daemon = False  # some seeds run functions in children
-    try:
-        return simulate(seed, kind=kind)
-    except Exception as failure:
-        return f"seed {seed}: {type(failure).__name__}: {failure}"
-
-
 class Simulation:
-    def __init__(self, seed, home):
-        self.is_plain = seed % 3 == 0  # a fixed bracket, and none of the mishaps of other exits
+    def __init__(self, seed, home, is_plain):
+        self.is_plain = is_plain  # a fixed bracket, and none of the mishaps of other exits
         self.rng = random.Random(seed // 3 if self.is_plain else f"exits {seed}")
         self.world = world = self._draw_world(home)
         self.markets = world.settings["markets"]
@@ -167,9 +144,12 @@ class Simulation:
         )
         is_held = self.world.journal.note("pause") or (ledger and ledger["drawdown_halt"])
         if is_held and resumes:
-            self.world.journal.add_request("resume")
-            self.auditor.limits.forget_the_peak()
-            self.counts["resumes"] += 1
+            self._resume()
+
+    def _resume(self):
+        self.world.journal.add_request("resume")
+        self.auditor.limits.forget_the_peak()
+        self.counts["resumes"] += 1
 
     def _wind_up(self):
         self._end_long_troubles()
@@ -204,11 +184,7 @@ class Simulation:
             if world.service:
                 world.service.step()
                 reaper.in_bot = False
-                self.auditor.exits.after_a_poll()
-                if self.is_calm:
-                    self.auditor.after_a_calm_poll()
-                if self.sound_polls >= 3:
-                    self.auditor.exits.after_sound_polls()
+                self._after_a_poll()
         except Killed:
             with suppress(Killed):
                 world.stop()
@@ -218,6 +194,13 @@ class Simulation:
             reaper.revive()
         finally:
             reaper.in_bot = False
+
+    def _after_a_poll(self):
+        self.auditor.exits.after_a_poll()
+        if self.is_calm:
+            self.auditor.after_a_calm_poll()
+        if self.sound_polls >= 3:
+            self.auditor.exits.after_sound_polls()
 
     def _is_sound(self):
         """Say whether the terminal shows things as they are, and takes requests."""

@@ -3,27 +3,34 @@
 import re
 from contextlib import nullcontext
 from dataclasses import replace
+from itertools import filterfalse
 
 import pytest
 
-from bot.broker import replies
+from bot.broker import convert, replies
 from bot.broker.adapter import Broker
 from bot.cli import wiring
 from bot.decision.limits import LossMarks
-from bot.execution import executor, exits, matching, order_builder, pricing, session
+from bot.execution import executor, exits, matching, order_builder, part_closes, pricing, session
 from bot.execution.clock import ServerClock
-from bot.execution.entry import SignalAge
+from bot.execution.entry import CopyAge, SignalAge
 from bot.execution.exits import ExitSender
 from bot.execution.open_risk import OpenRisk
+from bot.execution.part_closes import PartCloses
+from bot.fills import copies
 from bot.live.exits import watcher
+from bot.live.expert import copy_exits
+from bot.live.expert import runner as expert_runner
+from bot.live.expert.copy_exits import CopyWatcher
+from bot.live.expert.program import ProgramView
 from bot.live.levels import LevelWatch
 from bot.live.models.model import Model
 from bot.live.service import Service
 from bot.paper import prices
 from bot.paper import terminal as paper_terminal
 from bot.paper.terminal import PaperTerminal
-from tests.faults.dry_run import DrySimulation
-from tests.faults.simulation import attempt, simulate
+from tests.expert_advisor import PROGRAM
+from tests.faults.seeds import attempt, follows_a_program, simulate
 
 
 def test_a_seed_replays_exactly(tmp_path):
@@ -121,7 +128,7 @@ def believe_any_quotes_date(patch):
 
 
 def undo_a_tighter_stop_set_by_hand(patch):
-    patch.setattr(exits, "_must_tighten", lambda o, held: o.rule_stop not in (None, held.stop))
+    patch.setattr(exits, "_levels_wanted", lambda o, held: (o.rule_stop or held.stop, held.target))
 
 
 def drop_the_target_as_the_stop_moves(patch):
@@ -179,7 +186,7 @@ def forget_a_level_passed_unseen(patch):
         (resend_after_a_time_out, "guarantee 1: .* filled more than once", 36),
         (label_from_the_exit_deal_alone, r"guarantee 2: #\d+ made", 0),
         (learn_a_label_twice_after_a_restart, "guarantee 6", 0),
-        (leave_a_position_without_its_stop, "guarantee 3: .* has no stop", 6),
+        (leave_a_position_without_its_stop, "guarantee 3: .* has no stop", 8),
         (take_a_joined_position_for_our_own, "guarantee 4", 5),
         (trade_on_any_account, "guarantee 7", 1),
         (send_however_long_the_host_stalled, "guarantee 5: .* was late", 0),
@@ -189,13 +196,13 @@ def forget_a_level_passed_unseen(patch):
         (leave_no_room_for_open_stops, "limits: .* could", 27),
         (size_the_first_order_with_no_commission, "guarantee 3: .* risked", 0),
         (take_r_from_the_fill, "R: ", 0),
-        (age_a_signal_from_its_bars_stamp, "age: .* called late", 42),
+        (age_a_signal_from_its_bars_stamp, "age: .* called late", 40),
         (wait_for_a_rejected_order, "orders: .* still waited for", 21),
         (believe_any_quotes_date, "limits: .*% down", 12),
-        (undo_a_tighter_stop_set_by_hand, "guarantee 3: .* loosened", 2),
-        (drop_the_target_as_the_stop_moves, "guarantee 3: .* target changed", 2),
+        (undo_a_tighter_stop_set_by_hand, "guarantee 3: .* loosened", 5),
+        (drop_the_target_as_the_stop_moves, "guarantee 3: .* target changed", 1),
         (watch_no_exits_while_paused, "guarantee 9: .* is due to close", 4),
-        (keep_quiet_about_a_failed_close, "guarantee 9: .* no failure was logged", 2),
+        (keep_quiet_about_a_failed_close, "guarantee 9: .* no failure was logged", 0),
         (trail_too_far_behind, "trailing: .* (has its stop at|was never sent)", 13),
         (trail_too_close, "trailing: .* tighter than", 13),
         (leave_a_bar_early, "guarantee 9: .* without cause", 28),
@@ -206,7 +213,107 @@ def forget_a_level_passed_unseen(patch):
 def test_the_simulation_catches(monkeypatch, fault, caught_as, likely_seed):
     """A change to the bot's calls changes each seed's story. Another seed is then looked for."""
     fault(monkeypatch)
-    seeds = [likely_seed, *range(40)]
+    seeds = [likely_seed, *filterfalse(follows_a_program, range(60))]
+
+    assert any(re.search(f"Broken: {caught_as}", str(attempt(seed))) for seed in seeds)
+
+
+def send_a_copy_twice(patch):
+    send = Broker.send
+    patch.setattr(Broker, "send", lambda *args: send(*args) and send(*args))
+
+
+def copy_however_late(patch):
+    patch.setattr(CopyAge, "lateness", lambda *_: None)
+
+
+def copy_however_far_the_price_ran(patch):
+    patch.setattr(order_builder, "price_run_refusal", lambda *_: None)
+
+
+def copy_a_grid(patch):
+    patch.setattr(expert_runner, "adds_to_a_loser", lambda *_: False)
+
+
+def overlook_a_moved_level(patch):
+    patch.setattr(copy_exits, "moved_levels", lambda *_: ())
+
+
+def take_any_second_entry_for_a_grid(patch):
+    patch.setattr(expert_runner, "adds_to_a_loser", lambda _, earlier, atr: bool(earlier))
+
+
+def follow_trades_made_by_hand(patch):
+    deal = convert.deal
+    patch.setattr(convert, "deal", lambda raw: replace(deal(raw), magic=raw.magic or PROGRAM))
+
+
+def manage_the_programs_position(patch):
+    send_for = Broker._send_for
+
+    def for_the_oldest(broker, held, request):
+        oldest = next(each for each in broker.positions() if each.symbol == held.symbol)
+        return send_for(broker, oldest, request)
+
+    patch.setattr(Broker, "_send_for", for_the_oldest)
+
+
+def ignore_the_programs_stop_and_target(patch):
+    patch.setattr(copy_exits, "_with_levels_of", lambda _, order: order)
+
+
+def stay_when_the_program_leaves(patch):
+    share_left = CopyWatcher._share_left
+    patch.setattr(CopyWatcher, "_share_left", lambda *args: share_left(*args) or 1.0)
+
+
+def ignore_a_part_close(patch):
+    patch.setattr(PartCloses, "attend", lambda *_: None)
+
+
+def repeat_a_part_close_that_is_in_doubt(patch):
+    patch.setattr(part_closes, "SEARCH_SECONDS", 0)
+
+
+def miss_the_trades_that_closed_unseen(patch):
+    times = ProgramView.entry_times
+    patch.setattr(
+        ProgramView, "entry_times", lambda v: {k: t for k, t in times(v).items() if k in v.listed}
+    )
+
+
+def teach_the_programs_own_result(patch):
+    ending = copies._ending
+    patch.setattr(copies, "_ending", lambda prices, trade, to_stop: ending(prices, trade, 1.0))
+
+
+def charge_a_shadow_copy_no_swap(patch):
+    patch.setattr(copies, "swap_nights", lambda *_: 0)
+
+
+@pytest.mark.parametrize(
+    ("fault", "caught_as", "likely_seed"),
+    [
+        (send_a_copy_twice, "guarantee 1: .* already has a copy", 2),
+        (copy_however_late, "guarantee 5: .* was late", 2),
+        (copy_however_far_the_price_ran, "copies: .* price had run", 2),
+        (copy_a_grid, "following: .* added to a loser", 2),
+        (overlook_a_moved_level, "following: .* was given the level", 2),
+        (take_any_second_entry_for_a_grid, "following: .* without cause", 2),
+        (follow_trades_made_by_hand, "guarantee 4: .* not the program's", 2),
+        (manage_the_programs_position, "guarantee 4: .* was touched", 2),
+        (ignore_the_programs_stop_and_target, "copies: .* never sent the stop", 2),
+        (stay_when_the_program_leaves, "guarantee 9: .* is due to close", 2),
+        (ignore_a_part_close, "guarantee 9: .* close in part", 2),
+        (repeat_a_part_close_that_is_in_doubt, "copies: .* lots in parts", 14),
+        (miss_the_trades_that_closed_unseen, "guarantee 2: .* was missed", 2),
+        (teach_the_programs_own_result, "R: the shadow", 2),
+        (charge_a_shadow_copy_no_swap, "R: the shadow", 2),
+    ],
+)
+def test_the_simulation_of_a_program_catches(monkeypatch, fault, caught_as, likely_seed):
+    fault(monkeypatch)
+    seeds = [likely_seed, *filter(follows_a_program, range(240))]
 
     assert any(re.search(f"Broken: {caught_as}", str(attempt(seed))) for seed in seeds)
 
@@ -241,6 +348,6 @@ def see_only_the_quotes_that_are_polled(patch):
 )
 def test_the_simulation_of_dry_runs_catches(monkeypatch, fault, caught_as):
     fault(monkeypatch)
-    results = (attempt(seed, DrySimulation) for seed in range(0, 18, 3))
+    results = (attempt(seed, is_dry=True) for seed in range(0, 18, 3))
 
     assert any(re.search(f"Broken: {caught_as}", str(result)) for result in results)

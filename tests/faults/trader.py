@@ -13,6 +13,7 @@ class Trader:
     def __init__(self, rng, world, auditor):
         self.rng, self.world, self.auditor = rng, world, auditor
         self.exchange, self.books = world.exchange, world.books
+        self.spares = set()  # the magic numbers of positions whose levels are left alone
 
     def foreign_trade(self):
         rng = self.rng
@@ -46,9 +47,11 @@ class Trader:
 
     def move_levels(self):
         """The trader tightens or loosens a stop, or moves, adds or removes a target."""
-        if not self.world.positions:
+        if not (
+            movable := [held for held in self.world.positions if held.magic not in self.spares]
+        ):
             return
-        rng, held = self.rng, self.rng.choice(self.world.positions)
+        rng, held = self.rng, self.rng.choice(movable)
         price, reach = self.books.closing_price(held), held.side * rng.uniform(0.0006, 0.004)
         stop, target = rng.choice(
             [

@@ -3,7 +3,9 @@
 import pytest
 
 from bot.config.settings import Settings
-from bot.errors import InputError
+from bot.errors import InputError, StorageError
+from bot.sim import constants as mt5
+from bot.sim.structs import TradeDeal, make
 from tests.expert_advisor import FOLLOWS, PROGRAM, ExpertAdvisor
 from tests.world import BUY, HISTORY, MAGIC, SELL, feed, scripted
 
@@ -268,10 +270,13 @@ def test_flatten_leaves_the_programs_position(follow):
     assert world.logged("flattened")
 
 
-def test_a_netting_account_is_refused_with_the_reason(make_world):
-    world = make_world(account={"netting": True}, signal=FOLLOWS)
+@pytest.mark.parametrize(
+    ("kind", "reason"), [("netting", "netting account.*would merge"), ("fifo", "oldest position")]
+)
+def test_a_netting_or_fifo_account_is_refused_with_the_reason(make_world, kind, reason):
+    world = make_world(account={kind: True}, signal=FOLLOWS)
 
-    with pytest.raises(InputError, match=r"netting account.*would merge"):
+    with pytest.raises(InputError, match=reason):
         world.start()
 
 
@@ -320,3 +325,270 @@ def test_settings_that_cannot_follow_a_program_are_refused(settings, message):
 
     with pytest.raises(ValueError, match=message):
         Settings.model_validate(usual | settings)
+
+
+# When things go wrong
+
+
+def before_call(world, name, action, skipping=0):
+    """Do something in mid-poll, once, just before a call to the terminal."""
+    calls = iter([None] * skipping + [action])
+    world.faults.before_call = lambda call: call == name and (next(calls, None) or bool)()
+
+
+def switch_account(world):
+    world.terminal.books = world.exchange.open_account(login=2)
+
+
+def test_a_part_close_that_the_server_only_claims_is_reported_and_repeated(follow):
+    world, program = follow()
+    original, copy = entered(world, program, lots=0.04, stop=1.0981)
+    world.next_order(fills=0)
+    program.close(original, 0.01)
+    world.wait(5, polls=2)
+    assert world.logged("part_not_closed")[0]["position_id"] == copy.id
+
+    world.wait(600)
+    assert copy.lots == 0.18
+
+
+def test_a_part_close_that_fills_in_pieces_is_not_topped_up(follow):
+    world, program = follow()
+    original, copy = entered(world, program, lots=0.04, stop=1.0981)
+    world.next_order(10008, fills=0.5)
+    program.close(original, 0.01)
+    world.wait(1, polls=20)
+
+    assert copy.lots == 0.21
+
+
+def test_a_part_close_waits_for_a_full_disk_so_that_a_restart_cannot_double_it(follow, monkeypatch):
+    def fail(*_):
+        raise StorageError("The disk is full.")
+
+    world, program = follow()
+    original, copy = entered(world, program, lots=0.04, stop=1.0981)
+    world.next_order(retcode=None, after=30)
+    program.close(original, 0.01)
+    for write in ("set_instructions", "update_order"):
+        monkeypatch.setattr(world.journal, write, fail)
+    world.wait(1)
+    world.kill()
+    world.start()
+    world.wait(10, polls=80)
+
+    assert copy.lots == 0.18
+    assert "journal" in world.logged("part_not_closed")[0]["message"]
+
+
+def test_two_entries_that_are_both_refused_at_first_are_both_tried_again(follow):
+    world, program = follow()
+    world.next_order(10024, fills=0), world.next_order(10024, fills=0)
+    program.open(), program.open(SELL)
+    world.wait(3, polls=3)
+
+    assert [held.side for held in copies(world)] == [BUY, SELL]
+
+
+@pytest.mark.parametrize("reason", ["not_following", "late"])
+def test_a_refused_copy_is_not_tried_again_once_it_could_not_be_made_afresh(follow, reason):
+    world, program = follow()
+    _, first = entered(world, program)
+    world.next_order(10024, fills=0)
+    second = program.open(SELL, lots=0.02)
+    world.wait(1)
+    program.close(second if reason == "late" else first, 0.01)
+    world.wait(3, polls=3)
+
+    assert copies(world) == [first]
+    assert world.logged("retry_dropped")[0]["reason"] == reason
+
+
+@pytest.mark.parametrize("closed", [0.01, 0.02])
+def test_an_entry_is_not_copied_if_only_the_list_shows_that_some_of_it_has_closed(follow, closed):
+    world, program = follow()
+    original = program.open(lots=0.02)
+    world.exchange.wait(4)
+    program.close(original, closed)
+    world.faults.history_delay = 3
+    world.wait(1, polls=4)
+
+    assert (world.reasons, world.sent) == (["late"], [])
+
+
+def test_entering_again_after_a_loss_is_no_adding_to_it_though_the_history_lags(follow):
+    world, program = follow(risk={"max_positions": 1})
+    first, _ = entered(world, program)
+    world.quote(1.0996, 1.0997)
+    world.wait(30)
+    world.faults.history_delay = 4
+    program.close(first), program.open()
+    world.wait(1, polls=9)
+
+    assert world.reasons == ["accepted", "accepted"]
+
+
+@pytest.mark.parametrize("trouble", ["the call fails", "the account switches", "a misdated quote"])
+def test_an_old_entry_gets_its_first_stop_whatever_goes_wrong_as_it_is_read(follow, trouble):
+    world, program = follow(gate={"threshold": "break_even"})
+    world.stop()
+    original = program.open(stop=1.0981)
+    program.modify(original, stop=1.099)
+    world.wait(100)
+    if trouble == "the call fails":
+        world.faults.failing.add("history_orders_get")
+    elif trouble == "a misdated quote":
+        world.terminal.misstamp_quote("EURUSD", by=-600)
+    world.launch()
+    if trouble == "the account switches":
+        world.service.step()
+        before_call(world, "history_orders_get", lambda: switch_account(world))
+    world.wait(0, polls=3)
+    world.terminal.books, world.faults.failing = world.books, set()
+    world.wait(1, polls=3)
+
+    assert world.journal.signal(world.event("signal")["signal_id"]).plan.stop_level == 1.0981
+
+
+def test_a_copy_is_not_closed_by_the_list_of_another_account(follow):
+    world, program = follow()
+    _, copy = entered(world, program)
+    for _ in range(2):
+        before_call(world, "positions_get", lambda: switch_account(world), skipping=1)
+        world.wait(5)
+        world.terminal.books = world.books
+    world.wait(1, polls=2)
+
+    assert copies(world) == [copy]
+
+
+def test_a_copy_outlasts_a_rollover_that_takes_the_original_off_the_list(follow):
+    world, program = follow()
+    original, copy = entered(world, program)
+    world.wait(100)
+    world.faults.position_delay = 60
+    world.books.roll_over(original)
+    world.wait(10, polls=8)
+
+    assert copies(world) == [copy]
+
+
+def test_copies_follow_the_list_while_the_history_cannot_be_read(follow):
+    world, program = follow()
+    (first, _), (second, copy) = entered(world, program), entered(world, program)
+    world.faults.failing.add("history_deals_get")
+    program.close(first), program.modify(second, stop=1.099)
+    world.wait(1, polls=5)
+
+    assert (copies(world), copy.stop) == ([copy], 1.099)
+
+
+def test_a_stop_that_follows_the_price_up_in_mid_poll_is_not_taken_as_passed(follow):
+    def rise():
+        world.exchange.set_price("EURUSD", 1.102)
+        program.modify(original, stop=1.101)
+
+    world, program = follow()
+    original, copy = entered(world, program)
+    before_call(world, "positions_get", rise)
+    world.wait(1, polls=2)
+
+    assert (copies(world), copy.stop) == ([copy], 1.101)
+
+
+def test_a_touch_counts_although_the_bot_has_just_undone_it(follow):
+    world, program = follow()
+    original, copy = entered(world, program)
+    program.modify(original, stop=1.099)
+    world.wait(1)
+    program.modify(copy, stop=1.09)
+    world.wait(1)
+
+    assert (copy.stop, len(world.logged("not_following"))) == (1.099, 1)
+
+
+def test_a_touch_counts_on_a_copy_that_is_due_to_close(follow):
+    world, program = follow()
+    original, copy = entered(world, program)
+    world.faults.algo_trading = False
+    program.close(original), program.modify(copy, stop=1.099)
+    world.wait(1)
+
+    assert world.logged("not_following")
+
+
+def test_a_bar_that_ends_in_mid_poll_is_not_judged_by_what_the_program_held_before(follow):
+    def close_and_stall():
+        program.close(original)
+        world.exchange.next_bar()
+
+    bars = scripted()
+    bars["low"][HISTORY + 4] = 1.097
+    world, program = follow(bars=bars, gate={"threshold": "break_even"})
+    original = program.open(stop=1.0981)
+    world.wait(1)
+    world.exchange.next_bar()
+    before_call(world, "copy_rates_from_pos", close_and_stall, skipping=1)
+    world.wait(1, polls=3)
+
+    assert world.event("labelled")["r"] > -0.5
+
+
+def test_the_programs_own_result_counts_lots_that_closed_before_it_was_seen(follow):
+    world, program = follow()
+    world.faults.history_delay = 10
+    original = program.open(lots=0.02, stop=1.0981)
+    program.close(original, 0.01)
+    world.wait(1)
+    program.close(original)
+    world.wait(20)
+
+    (alone,) = world.journal.program_positions(world.model.market.model_id)
+    assert (alone.lots, alone.r) == (0.02, pytest.approx(-10 / 200))
+
+
+def test_hours_offline_do_not_count_toward_giving_up_a_position(follow):
+    world, program = follow()
+    original, _ = entered(world, program)
+    world.faults.history_delay = 10 * 3600
+    program.close(original)
+    world.wait(1)
+    world.terminal.lose_broker()
+    world.next_bar(7)
+    world.terminal.regain_broker()
+    world.wait(1, polls=3)
+    world.faults.history_delay = 0
+    world.wait(1)
+
+    assert world.journal.program_positions(world.model.market.model_id)[0].profit == -0.1
+
+
+@pytest.mark.parametrize("has_closed", [False, True])
+def test_an_entry_that_the_broker_cancels_is_given_up_with_a_warning(follow, has_closed):
+    world, program = follow(gate={"threshold": "break_even"})
+    original = program.open()
+    world.wait(1)
+    program.close(original) if has_closed else world.books.positions.clear()
+    world.wait(1)
+    deals = world.books.deals_of(original.id)
+    cancelled = make(TradeDeal, **deals[0]._asdict() | {"type": mt5.DEAL_TYPE_BUY_CANCELED})
+    world.books.deals[world.books.deals.index(deals[0])] = deals[0] = cancelled
+    world.next_bar(8)
+
+    assert (len(world.logged("shadow_dropped")), world.events("labelled")) == (1, [])
+
+
+def test_a_model_that_comes_back_does_not_score_the_entries_of_its_retirement(follow):
+    world, program = follow(gate={"threshold": "break_even"})
+    first = program.open()
+    world.wait(1)
+    old = world.model.market.model_id
+    world.restart(risk={"stop_atr": 3})
+    program.open(SELL)
+    world.next_bar()
+    program.close(first)
+    world.next_bar()
+    world.restart(risk={})
+    world.wait(1)
+
+    assert [signal.program_position for signal in world.journal.signals(old)] == [first.id]

@@ -1,15 +1,18 @@
 """Has each copy do as the program's position does. No pause, halt or model holds that up."""
 
+from contextlib import suppress
 from dataclasses import replace
 from math import ceil, isclose
 
 from bot.config.market import Market
+from bot.errors import TerminalError
 from bot.execution.session import Session
+from bot.execution.tracker import SEARCH_SECONDS
 from bot.journal.journal import Journal
 from bot.journal.records import OrderRecord
 from bot.live.expert.following import Following, moved_levels
 from bot.live.expert.program import entry_of
-from bot.market.account import Position
+from bot.market.account import Deal, DealKind, Position
 from bot.market.symbols import Quote, SymbolSpec
 
 PROGRAM_CLOSED, PROGRAM_STOP = "program_closed", "program_stop"
@@ -24,35 +27,39 @@ class CopyWatcher:
     ) -> None:
         self.market, self.name = market, f"the copies of {market.name} ({market.model_id[-8:]})"
         self._session, self._journal, self._following = session, journal, following
-        self._missing_since: dict[int, float | None] = {}  # None while it is listed
+        self._missing_since: dict[int, float] = {}  # the originals that are off the list
         self._breaks = session.breaks
         self._shares_the_account = session.broker.real is session.broker  # unless in a dry run
 
     def is_behind(self, order: OrderRecord, forming: int) -> bool:
-        return False
+        return order.program_position in self._missing_since
 
     def rest(self) -> None:
         self._missing_since.clear()
 
     def review(self, orders: list[OrderRecord], quote: Quote | None) -> list[OrderRecord]:
         """Return those of the open `orders` that have new instructions."""
-        orders = [order for order in orders if not order.close_reason]
-        wanted = {
-            order.program_position for order in orders if self._breaks == self._session.breaks
-        }
-        self._missing_since = {k: since for k, since in self._missing_since.items() if k in wanted}
-        self._breaks = self._session.breaks
-        listed = {position.id: position for position in self._session.broker.real.positions()}
+        session = self._session
+        listed = {position.id: position for position in session.broker.real.positions()}
+        before = self._missing_since if self._breaks == session.breaks else {}
+        missing = {order.program_position for order in orders} - listed.keys()
+        self._missing_since = {key: before.get(key, session.host.monotonic()) for key in missing}
+        self._breaks = session.breaks
         found = [self._follow(each, listed.get(each.program_position), quote) for each in orders]
         for order in found if self._shares_the_account else ():
-            if not order.close_reason and (copy := listed.get(order.position_id or 0)):
+            if copy := listed.get(order.position_id or 0):
                 for sign in moved_levels(order, copy):
                     self._following.stop(self.market, sign)
-        return [new for new, old in zip(found, orders, strict=True) if new != old]
+        instructed = [new for new, old in zip(found, orders, strict=True) if new != old]
+        if instructed:
+            session.check()  # the list may have been another account's
+        return instructed
 
     def _follow(
         self, order: OrderRecord, original: Position | None, quote: Quote | None
     ) -> OrderRecord:
+        if order.close_reason:
+            return order
         if not (share := self._share_left(order, original)):
             return replace(order, close_reason=PROGRAM_CLOSED)
         if share < 1:
@@ -60,26 +67,32 @@ class CopyWatcher:
             order = replace(order, rule_lots=min(lots, order.rule_lots or lots))
         if original:
             order = _with_levels_of(original, order)
-        stop, at_broker = order.rule_stop, order.stop_now or order.stop
-        is_unset = stop and order.side * (stop - at_broker) > 0 and not isclose(stop, at_broker)
-        if stop and is_unset and quote and order.side * (quote.closing(order.side) - stop) <= 0:
+        may_have_passed = quote and _has_passed(order, quote)  # that quote may predate the stop
+        if may_have_passed and _has_passed(order, self._session.quote(order.symbol)):
             return replace(order, close_reason=PROGRAM_STOP)
         return order
 
     def _share_left(self, order: OrderRecord, original: Position | None) -> float:
         """Go by the list of positions or by the deals, whichever has caught up."""
-        number, now = order.program_position, self._session.host.monotonic()
-        share, since = 1.0, self._missing_since.get(number)
+        session, deals = self._session, list[Deal]()
+        with suppress(TerminalError):  # the market's runner reports it
+            deals = session.broker.real.deals_of(order.program_position)
+        dealt = entry_of(deals, self.market.signal.magic)
+        share = dealt.trade.share_left if dealt else 1.0
         if original:
-            self._missing_since[number] = None
-            share = original.lots / self._journal.program_position(order.signal).lots
-        elif self._shares_the_account or number in self._missing_since:  # the copy is younger
-            self._missing_since[number] = since = now if since is None else since
-            share = float(now - since < _GONE_SECONDS)
-        if not share:
-            return 0.0
-        dealt = entry_of(self._session.broker.real.deals_of(number), self.market.signal.magic)
-        return min(share, dealt.trade.share_left if dealt else 1.0, 1.0)
+            return min(share, original.lots / self._journal.program_position(order.signal).lots)
+        last = deals[-1] if deals and deals[-1].kind is DealKind.ROLLOVER else None
+        is_reopening = last and session.latest_time - last.time < SEARCH_SECONDS
+        gone_for = session.host.monotonic() - self._missing_since[order.program_position]
+        return share if is_reopening or gone_for < _GONE_SECONDS else 0.0
+
+
+def _has_passed(order: OrderRecord, quote: Quote) -> bool:
+    """Say whether the price has reached a stop that the broker does not have yet."""
+    side, stop, at_broker = order.side, order.rule_stop, order.stop_now or order.stop
+    if not stop or side * (stop - at_broker) <= 0 or isclose(stop, at_broker):
+        return False
+    return side * (quote.closing(side) - stop) <= 0
 
 
 def _lots_left(order: OrderRecord, share: float, spec: SymbolSpec) -> float:

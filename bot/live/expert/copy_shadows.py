@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from bot.config.market import Market
 from bot.execution.pricing import Pricer
+from bot.execution.session import Session
 from bot.execution.tracker import LONG_SEARCH_SECONDS
 from bot.fills.copies import copy_outcomes
 from bot.fills.outcomes import r_multiple
@@ -14,7 +15,7 @@ from bot.live.expert.program import ProgramView
 from bot.live.feed.closed_bars import History
 from bot.live.feed.recent_costs import RecentCosts
 from bot.live.models.shadows import EndedTrade, Positions, Shadows
-from bot.market.account import Deal
+from bot.market.account import Deal, DealKind
 from bot.market.program import ProgramTrade
 from bot.ops.logs import Logs
 
@@ -24,8 +25,9 @@ def with_result(
 ) -> ProgramPosition:
     """Sum up a position that has closed."""
     profit = round(sum(deal.net for deal in deals), 8)
-    r = r_multiple(profit, plan.to_stop * lot_value * position.lots)
-    return replace(position, exit_time=deals[-1].time, profit=profit, r=r)
+    lots = round(sum(deal.lots for deal in deals if deal.kind is DealKind.ENTRY), 8)
+    r = r_multiple(profit, plan.to_stop * lot_value * lots)
+    return replace(position, lots=lots, exit_time=deals[-1].time, profit=profit, r=r)
 
 
 class CopyShadows(Shadows):
@@ -33,11 +35,12 @@ class CopyShadows(Shadows):
 
     def __init__(self, market: Market, journal: Journal, logs: Logs, costs: RecentCosts) -> None:
         super().__init__(market, journal, logs, costs)
-        self._unseen_since: dict[str, float] = {}
+        self._unseen_since: dict[tuple[str, int], float] = {}  # by signal and by break
 
-    def see(self, view: ProgramView, now: float, pricer: Pricer) -> None:
-        """Journal what has become of the program's positions. `now` is the host's time."""
-        self.view, unseen, journal = view, dict[str, float](), self._journal
+    def see(self, view: ProgramView, session: Session, pricer: Pricer) -> None:
+        """Journal what has become of the program's positions."""
+        self.view, journal, now = view, self._journal, session.host.monotonic()
+        unseen: dict[tuple[str, int], float] = {}
         for before in journal.open_program_positions(self._market.model_id):
             position, plan = before, journal.signal(before.signal).plan
             if before.account == view.account and (held := view.listed.get(before.position_id)):
@@ -48,8 +51,9 @@ class CopyShadows(Shadows):
                 deals = view.deals(before.position_id)
                 position = with_result(before, deals, plan, pricer.terms().lot_value)
             else:
-                unseen[before.signal] = self._unseen_since.get(before.signal, now)
-                if now - unseen[before.signal] > LONG_SEARCH_SECONDS:
+                key = before.signal, session.breaks
+                unseen[key] = self._unseen_since.get(key, now)
+                if now - unseen[key] > LONG_SEARCH_SECONDS:
                     position = replace(before, exit_time=before.time)
             if position != before:
                 journal.update_program_position(position)
@@ -62,7 +66,6 @@ class CopyShadows(Shadows):
         bars, signals, trades = history.bars, list[SignalRecord](), list[ProgramTrade]()
         for signal in self._pending():
             position = self._journal.program_position(signal.id)
-            is_lost = position.account != self.view.account or position.r is None
             if signal.bar_time < history.oldest:
                 if history.is_capped:
                     self._drop([signal.id], "the terminal no longer has its bars")
@@ -71,7 +74,7 @@ class CopyShadows(Shadows):
                     stop, is_loosened = signal.plan.stop_level, position.loosened_stop
                     signals.append(signal)
                     trades.append(trade._replace(stop=stop, loosened_stop=is_loosened))
-            elif position.exit_time is not None and is_lost:
+            elif self._is_lost(position, history.forming):
                 self._drop([signal.id], "the terminal does not show how the program's trade ended")
         if not signals:
             return []
@@ -84,6 +87,13 @@ class CopyShadows(Shadows):
             for row, signal in enumerate(signals)
             if found.is_labelled[row]
         ]
+
+    def _is_lost(self, position: ProgramPosition, now: int) -> bool:
+        """Say whether to stop waiting for the deals of a position, even if they were once seen."""
+        if position.exit_time is None:
+            return False
+        is_out_of_sight = position.account != self.view.account or position.r is None
+        return is_out_of_sight or now - position.exit_time > LONG_SEARCH_SECONDS
 
     def _pending(self) -> list[SignalRecord]:
         return [*map(self._journal.signal, self._journal.shadowed_signals(self._market.model_id))]

@@ -91,11 +91,10 @@ def moved_levels(order: OrderRecord, copy: Position) -> Iterator[Sign]:
     A request may be carried out late, so any level that it may once have asked for is its own.
     """
     low, high = sorted((order.stop, order.rule_stop or order.stop))
-    is_own = {
-        "stop": low <= copy.stop <= high or isclose(copy.stop, low) or isclose(copy.stop, high),
-        "target": order.rule_target is not None or isclose(copy.target, order.target),
-    }
-    for name, level in (("stop", copy.stop), ("target", copy.target)):
-        if level and not is_own[name]:
-            why = f"the {name} of the copy #{copy.id} was moved, by a program or by hand"
-            yield f"{name} {copy.id} {level}", why
+    stops = filter(None, (order.stop_now, copy.stop))  # the first may have been put back since
+    moved = [("stop", x) for x in stops if not isclose(x, min(max(x, low), high))]
+    if copy.target and order.rule_target is None and not isclose(copy.target, order.target):
+        moved.append(("target", copy.target))
+    for name, level in moved:
+        why = f"the {name} of the copy #{copy.id} was moved, by a program or by hand"
+        yield f"{name} {copy.id} {level}", why

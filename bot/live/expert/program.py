@@ -29,11 +29,18 @@ class ProgramEntry(NamedTuple):
 
 
 def check_hedging(market: Market, account: Account) -> None:
+    """Refuse an account on which a copy and the program's position would not be independent."""
     if market.follows_expert and account.netting:
         raise InputError(
             f"{market.name} follows an Expert Advisor, but {account.key} is a netting account. "
             "There a copy would merge with the program's own position, and neither could be "
             "closed alone.\nRun both on a hedging account."
+        )
+    if market.follows_expert and account.is_fifo:
+        raise InputError(
+            f"{market.name} follows an Expert Advisor, but on {account.key} the oldest position "
+            "must close first (FIFO). There a copy and the program's positions would hold each "
+            "other open.\nRun both on a hedging account without that rule."
         )
 
 
@@ -84,9 +91,10 @@ class ProgramView:
         return {each.id: each.time for each in listed} | {d.position_id: d.time for d in dealt}
 
     def entry(self, position_id: int, fresh_from: float) -> ProgramEntry | None:
-        """Describe an entry with its first stop and target, or None until its deal shows.
+        """Describe an entry with its first stop and target, or None until enough of it shows.
 
-        Those of a position opened before `fresh_from` may have moved, so its order is asked.
+        One made from `fresh_from` on must be listed, or it may have closed already. The levels of
+        an older one may have moved, so its order is asked.
         """
         deals, held = self.recent.get(position_id, []), self.listed.get(position_id)
         found = entry_of(deals, self._magic)
@@ -95,6 +103,8 @@ class ProgramView:
             stop, target = first_levels(held.side, trade.price, held.stop, held.target)
             lots = found.lots if found else held.lots
             return ProgramEntry(position_id, lots, trade._replace(stop=stop, target=target))
+        if found and found.trade.time >= fresh_from and not (held or found.trade.exits):
+            return None
         return found and entry_of([self._broker.with_levels(deals[0]), *deals[1:]], self._magic)
 
     def trade(self, position_id: int) -> ProgramTrade | None:
@@ -105,17 +115,23 @@ class ProgramView:
             return None
         return found.trade if found else None
 
-    def is_open(self, position_id: int) -> bool:
-        found = entry_of(self.deals(position_id), self._magic)
-        return bool(found.trade.share_left) if found else position_id in self.listed
+    def is_whole(self, position_id: int, lots: float) -> bool:
+        """Say whether a position is listed with its `lots`, and no deal has closed any of them."""
+        held, found = self.listed.get(position_id), entry_of(self.deals(position_id), self._magic)
+        return bool(held and held.lots >= lots and not (found and found.trade.exits))
 
-    @cached_property
-    def trades(self) -> list[ProgramTrade]:
-        """Those that are open, or were of late."""
-        dealt = {
-            key: entry_of(self.deals(key), self._magic) for key in {*self.recent, *self.listed}
-        }
-        unseen = (each for key, each in self.listed.items() if not dealt[key])
-        return [each.trade for each in dealt.values() if each] + [
-            ProgramTrade(each.side, each.time, each.price) for each in unseen
-        ]
+    def trades_before(self, entry: ProgramEntry) -> list[ProgramTrade]:
+        """Return those that may have been open at an entry.
+
+        Until the history shows that entry it may lack their closes too, so only the list counts.
+        """
+        keys = {*self.listed, *(self.recent if entry.position_id in self.recent else ())}
+        trades = {key: self._trade_so_far(key) for key in keys}
+        moment = entry.trade.time, entry.position_id
+        return [each for key, each in trades.items() if each and (each.time, key) < moment]
+
+    def _trade_so_far(self, position_id: int) -> ProgramTrade | None:
+        if found := entry_of(self.deals(position_id), self._magic):
+            return found.trade
+        held = self.listed.get(position_id)
+        return ProgramTrade(held.side, held.time, held.price) if held else None

@@ -1,6 +1,7 @@
 """One followed market: each entry of the program is scored, and copied if the gate passes it."""
 
 from collections import deque
+from math import inf
 from typing import Any
 
 import numpy as np
@@ -36,6 +37,7 @@ class ExpertRunner(MarketRunner):
         """`parts` are those of any `MarketRunner`."""
         super().__init__(*parts)
         self._following, self._since = following, 0
+        self._note = f"follows {self.market.model_id}"  # the time from which entries count
         self._handled: set[int] = set()  # recent positions that are journalled, or cannot be scored
 
     def poll(self, account: Account, quote: Quote, closed_orders: list[OrderRecord]) -> None:
@@ -44,10 +46,10 @@ class ExpertRunner(MarketRunner):
         super().poll(account, quote, closed_orders)
 
     def _start(self, model: Model, costs: RecentCosts) -> None:
-        """Entries before a model's first start are history, even those that it has not learned."""
+        """Entries before a model's first start, or in its retirement, are not its signals."""
         market, journal = self.market, self._journal
-        if (since := journal.note(key := f"follows {market.model_id}")) is None:
-            journal.set_note(key, since := model.last_bar + market.timeframe.seconds)
+        if (since := journal.note(self._note)) is None:
+            journal.set_note(self._note, since := model.last_bar + market.timeframe.seconds)
         super()._start(model, costs)
         self.shadows, self._since = CopyShadows(market, journal, self._logs, costs), since
 
@@ -59,6 +61,7 @@ class ExpertRunner(MarketRunner):
             return False
         self._trader.costs.see(quote)
         view = ProgramView(session.broker, market, self.model.last_bar - _LATE_DEALS)
+        entries = self._new_entries(view)
         if session.check().key != account.key:
             return False
         if account.kind != "paper":
@@ -66,19 +69,19 @@ class ExpertRunner(MarketRunner):
                 self._following.stop(market, sign)
         self._following.store()
         pricer = Pricer(session.broker, self._journal, market, account, quote)
-        self.shadows.see(view, session.host.monotonic(), pricer)
+        self.shadows.see(view, session, pricer)
         labeller = Labeller(self._store, self.model, self.shadows, closed_orders)
-        entries = self._new_entries(view, quote)
+        if self.is_retired and not is_idle:
+            self._journal.set_note(self._note, forming)
         if (entries or not is_idle) and not self._catch_up(entries, forming, labeller, pricer):
             return False
         labeller.learn_before(forming)
-        self._executor.drop_retry(market.model_id, unless=view.is_open)
-        self._executor.retry(market.model_id, self._caught_up_to)
+        self._executor.retry(market.model_id, self._caught_up_to, self._refusal)
         if is_idle:
             self._trader.costs.measure_ahead(forming)
         return is_fresh
 
-    def _new_entries(self, view: ProgramView, quote: Quote) -> deque[ProgramEntry]:
+    def _new_entries(self, view: ProgramView) -> deque[ProgramEntry]:
         market, journal = self.market, self._journal
         since = max(self._since, self.model.last_bar - _LATE_DEALS)
         times = {key: time for key, time in view.entry_times().items() if time >= since}
@@ -89,7 +92,8 @@ class ExpertRunner(MarketRunner):
             or journal.knows_program_position(market.model_id, view.account, key)
         }
         new = sorted(times.keys() - self._handled, key=lambda key: (times[key], key))
-        fresh_from = max(self._session.clock.now, quote.time) - market.risk.max_signal_age_seconds
+        clock = self._session.clock
+        fresh_from = clock.now - market.risk.max_signal_age_seconds if clock.is_live else inf
         return deque(
             () if self.is_retired else filter(None, (view.entry(k, fresh_from) for k in new))
         )
@@ -100,7 +104,8 @@ class ExpertRunner(MarketRunner):
         """Take the new bars and entries in the order in which they came. Say if all are done."""
         seconds = self.market.timeframe.seconds
         oldest = min([labeller.oldest_bar_needed(), *(e.trade.time - seconds for e in entries)])
-        if (closed := self._bars.since(oldest, forming, self.market.strategy.window)) is None:
+        closed = self._bars.since(oldest, forming, self.market.strategy.window)
+        if closed is None or closed.forming != forming:  # a bar has closed since the view was read
             return False
 
         def enter_before(moment: int) -> bool:
@@ -142,12 +147,20 @@ class ExpertRunner(MarketRunner):
             return True
         (scored,) = trader.judge(planned.signals, planned.plans, planned.cost_r)
         signal, program = found.records(scored, view.account)
-        if adds_to_a_loser(trade, view.trades, signal.atr):
+        if adds_to_a_loser(trade, view.trades_before(found), signal.atr):
             why = f"it added #{found.position_id} to a losing {trade.side.word} on {market.symbol}"
             self._following.stop(market, (f"entry {found.position_id}", why))
         age = CopyAge(self._session, market, trade.side, closed.forming, trade.time)
         entry = Entry(market, terms.spec, signal, age, program)
-        if skip := self._following.refusal(market) or (_ALREADY_CLOSED if trade.exits else None):
+        if skip := self._refusal(entry):
             trader.skip(entry, skip)
             return True
         return trader.trade(entry, pricer.quote, closed.forming)
+
+    def _refusal(self, entry: Entry) -> Skip | None:
+        """Say why the program's own doings forbid a copy, at its first attempt or a later one."""
+        if skip := self._following.refusal(self.market):
+            return skip
+        held = entry.program
+        is_whole = held and self.shadows.view.is_whole(held.position_id, held.lots)
+        return None if is_whole else entry.age.lateness(self._session.clock.now) or _ALREADY_CLOSED
