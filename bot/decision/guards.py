@@ -148,15 +148,15 @@ def age_refusal(age: float, risk: RiskSettings) -> Skip | None:
     return None
 
 
-def price_run_refusal(moved: float, *distances: float | None) -> Skip | None:
+def price_run_refusal(moved: float, point: float, *distances: float | None) -> Skip | None:
     """Refuse a copy that would not be the program's trade any longer, whichever way it has `moved`.
 
     `distances` are those to its stop and its target, and that of the usual stop.
     """
     most = _MOST_RUN * min(filter(None, distances))
     if abs(moved) > most:
-        detail = f"it is {abs(moved):.3g} from the program's entry; the limit is {most:.3g}"
-        return Skip("price_ran", detail)
+        how_far = f"it is {abs(moved) / point:,.0f} points from the program's entry"
+        return Skip("price_ran", f"{how_far}; the limit is {most / point:,.1f}")
     return None
 
 

@@ -201,7 +201,7 @@ def _judge(markets: Sequence[Gated], tried: int, largest_p: float) -> Verdict:
     effect, alone, filtered, reasons = Effect.TOO_FEW, 1.0, trade_statistics(traded), []
     if sum(min(kept.sum(), (~kept).sum()) for _, kept, _ in markets) < FEWEST_TRADES:
         reasons.append(
-            f"The gate kept {count:,} of {signals:,} signals; the test needs "
+            f"The filter kept {count:,} of {signals:,} signals; the test needs "
             f"{FEWEST_TRADES} kept and {FEWEST_TRADES} refused."
         )
         if min(count, signals - count) >= FEWEST_TRADES:

@@ -11,7 +11,8 @@ from bot.market.account import Deal, DealKind, Position, WorkingOrder
 
 CLOCK_SLACK = 120  # quotes and deals may be stamped by different clocks
 _LOT_SLACK = 1e-7
-_BY_RULE = (Ending.TRAILING_STOP.reason, Ending.BREAK_EVEN.reason)
+PROGRAM_CLOSED, PROGRAM_STOP = "program_closed", "program_stop"  # why a copy ends
+_BY_RULE = (Ending.TRAILING_STOP.reason, Ending.BREAK_EVEN.reason, PROGRAM_STOP)
 
 
 def came_from(order: OrderRecord, ticket: int, seen: Position | Deal | WorkingOrder) -> bool:
@@ -133,6 +134,8 @@ def _exit_reason(order: OrderRecord, last: Deal) -> str:
     """Add what the bot knows to the broker's reason: why it closed, or what had moved the stop."""
     if last.reason == "program" and order.close_reason:
         return order.close_reason
+    if last.reason == "program" and last.magic == order.magic:
+        return "bot"
     if last.reason == "stop" and order.stop_reason in _BY_RULE:
         return order.stop_reason
     return last.reason

@@ -39,7 +39,7 @@ class OrderBuilder:
             moved = quote.opening(signal.side) - entry.program.price
             yardstick = entry.market.risk.stop_atr * signal.atr
             if skip := price_run_refusal(
-                moved, signal.plan.to_stop, signal.plan.to_target, yardstick
+                moved, entry.spec.point, signal.plan.to_stop, signal.plan.to_target, yardstick
             ):
                 return skip
         pricer = Pricer(session.broker, self._journal, entry.market, account, quote)

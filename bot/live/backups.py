@@ -15,6 +15,7 @@ from bot.journal.files import copy_database, parts_of, set_aside_foreign_log
 from bot.journal.integrity import check_journal, telling_the_bot
 from bot.journal.journal import Journal
 from bot.journal.upgrade import upgrade_journal
+from bot.live.expert.following import FOLLOWING_NOTE
 from bot.ops.home import Home
 from bot.ops.tail import Tail
 
@@ -120,8 +121,8 @@ def _keep_halts(home: Home, journal: Journal, with_limits: bool) -> None:
     notes = _halts_of(home)
     with journal.transaction():
         journal.set_note("pause", notes.pop("pause") or (_pause_of(journal) and PAUSED))
-        if following := notes.pop("following", None):
-            journal.set_note("following", following)
+        if following := notes.pop(FOLLOWING_NOTE, None):
+            journal.set_note(FOLLOWING_NOTE, following)
         for number, _, _ in journal.requests():
             journal.end_request(number)
         for key, ledger in notes.items() if with_limits else ():
@@ -152,7 +153,7 @@ def _noted_halts(journal: Journal) -> dict[str, Any]:
     notes = {key: journal.note(key) for (key,) in keys}
     for ledger in notes.values():
         LossMarks(**ledger)  # raises if it is damaged
-    return notes | {"pause": _pause_of(journal), "following": journal.note("following")}
+    return notes | {"pause": _pause_of(journal), FOLLOWING_NOTE: journal.note(FOLLOWING_NOTE)}
 
 
 def _pause_of(journal: Journal) -> str | None:

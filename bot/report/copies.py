@@ -11,13 +11,13 @@ import numpy as np
 
 from bot.config.risk import RiskSettings
 from bot.decision.guards import Proposals, market_refusals
+from bot.execution.matching import PROGRAM_CLOSED
 from bot.fills.bracket import place_brackets
 from bot.fills.copies import copy_outcomes
 from bot.fills.outcomes import Outcomes
 from bot.fills.prices import Prices
 from bot.fills.swap import swap_nights
 from bot.journal.records import PlanRecord, ProgramPosition, SignalRecord, as_plans
-from bot.live.expert.copy_exits import PROGRAM_CLOSED
 from bot.market.program import ProgramExit, ProgramTrade
 from bot.market.symbols import Quotes, SymbolSpec
 

@@ -268,6 +268,29 @@ def test_flatten_leaves_the_programs_position(follow):
 
     assert world.positions == [original]
     assert world.logged("flattened")
+    assert label(world)["exit_reason"] == "bot"
+
+
+def test_a_copy_that_reaches_a_stop_tightened_by_the_program_says_so(follow):
+    world, program = follow()
+    original, _ = entered(world, program, stop=1.0981)
+    program.modify(original, stop=1.099)
+    world.wait(1)
+    world.exchange.set_price("EURUSD", 1.099)
+    world.wait(1, polls=2)
+
+    assert label(world)["exit_reason"] == "program_stop"
+
+
+def test_an_entry_that_was_left_out_is_not_looked_at_again_after_a_restart(follow):
+    world, program = follow()
+    program.close(program.open(stop=1.10008))
+    world.wait(1)
+    world.next_bar()
+    world.restart()
+    world.wait(1)
+
+    assert (len(world.logged("entry_skipped")), world.events()) == (1, [])
 
 
 @pytest.mark.parametrize(

@@ -182,7 +182,7 @@ def test_log_lines_name_the_programs_position(make_world):
     assert f"skipped, no longer following the program (it added #{second.id} to" in text
     assert f"buy copy of #{second.id} ended as a shadow trade: -0.07 R" in text
     assert f"#{third.id}" in text
-    assert "skipped, the price ran (it is 0.0004 from the program's entry" in text
+    assert "skipped, the price ran (it is 40 points from the program's entry" in text
 
 
 def test_the_start_says_when_the_account_has_no_trade_of_the_programs(make_world):

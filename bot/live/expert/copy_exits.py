@@ -6,6 +6,7 @@ from math import ceil, isclose
 
 from bot.config.market import Market
 from bot.errors import TerminalError
+from bot.execution.matching import PROGRAM_CLOSED, PROGRAM_STOP
 from bot.execution.session import Session
 from bot.execution.tracker import SEARCH_SECONDS
 from bot.journal.journal import Journal
@@ -15,7 +16,6 @@ from bot.live.expert.program import entry_of
 from bot.market.account import Deal, DealKind, Position
 from bot.market.symbols import Quote, SymbolSpec
 
-PROGRAM_CLOSED, PROGRAM_STOP = "program_closed", "program_stop"
 _GONE_SECONDS = 3  # that a position must stay off the list, if no deal says that it has closed
 
 

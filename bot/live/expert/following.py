@@ -13,7 +13,7 @@ from bot.live.expert.program import ProgramView
 from bot.market.account import DealKind, Position
 from bot.ops.logs import Logs
 
-_NOTE = "following"
+FOLLOWING_NOTE = "following"
 _SIGNS_KEPT = 1000
 
 Sign = tuple[str, str]  # a key by which it counts only once, and what happened
@@ -22,7 +22,7 @@ Sign = tuple[str, str]  # a key by which it counts only once, and what happened
 def why_not_following(journal: Journal, market: Market) -> str | None:
     """Return the alert, if the bot has stopped following this market's program."""
     magic = str(market.signal.magic)
-    why = (journal.note(_NOTE) or {}).get("stopped", {}).get(magic)
+    why = (journal.note(FOLLOWING_NOTE) or {}).get("stopped", {}).get(magic)
     return _alert(magic, why) if why else None
 
 
@@ -39,7 +39,7 @@ class Following:
 
     def __init__(self, journal: Journal, logs: Logs, markets: Sequence[Market]) -> None:
         self._journal, self._logs, self._is_stored = journal, logs, True
-        note = journal.note(_NOTE) or {}
+        note = journal.note(FOLLOWING_NOTE) or {}
         self._stopped: dict[str, str] = note.get("stopped", {})
         self._signs: list[str] = note.get("signs", [])
         for magic in {str(market.signal.magic) for market in markets} & self._stopped.keys():
@@ -69,7 +69,7 @@ class Following:
 
     def store(self) -> None:
         if not self._is_stored:
-            self._journal.set_note(_NOTE, {"stopped": self._stopped, "signs": self._signs})
+            self._journal.set_note(FOLLOWING_NOTE, {"stopped": self._stopped, "signs": self._signs})
             self._is_stored = True
 
 

@@ -25,6 +25,7 @@ from bot.market.symbols import Quote
 from bot.market.timeframes import DAY
 
 _LATE_DEALS = DAY  # how far back the history is read again, for a deal that it gave late
+_LEFT_OUT_KEPT = 1000
 _ALREADY_CLOSED = Skip("late", "the program had closed all or part of it when it was seen")
 
 
@@ -38,7 +39,8 @@ class ExpertRunner(MarketRunner):
         super().__init__(*parts)
         self._following, self._since = following, 0
         self._note = f"follows {self.market.model_id}"  # the time from which entries count
-        self._handled: set[int] = set()  # recent positions that are journalled, or cannot be scored
+        self._left_out_note = f"left out {self.market.model_id}"  # entries that cannot be scored
+        self._handled: set[int] = set()  # recent positions that are journalled, or left out
 
     def poll(self, account: Account, quote: Quote, closed_orders: list[OrderRecord]) -> None:
         if not self.is_retired:
@@ -90,6 +92,7 @@ class ExpertRunner(MarketRunner):
             for key in times
             if key in self._handled
             or journal.knows_program_position(market.model_id, view.account, key)
+            or [view.account, key] in self._left_out()
         }
         new = sorted(times.keys() - self._handled, key=lambda key: (times[key], key))
         clock = self._session.clock
@@ -142,8 +145,7 @@ class ExpertRunner(MarketRunner):
         if planned is None or not len(planned.rows) or planned.is_too_tight[0]:
             is_scored = planned and len(planned.rows)
             why = "its stop lies within the spread" if is_scored else "the bars cannot describe it"
-            message = f"{market.name}: the program's #{found.position_id} is left out, as {why}."
-            self._logs.info("entry_skipped", message, program_position=found.position_id)
+            self._leave_out(found.position_id, why)
             return True
         (scored,) = trader.judge(planned.signals, planned.plans, planned.cost_r)
         signal, program = found.records(scored, view.account)
@@ -156,6 +158,16 @@ class ExpertRunner(MarketRunner):
             trader.skip(entry, skip)
             return True
         return trader.trade(entry, pricer.quote, closed.forming)
+
+    def _left_out(self) -> list[list[str | int]]:
+        return self._journal.note(self._left_out_note) or []
+
+    def _leave_out(self, position_id: int, why: str) -> None:
+        """Note it, or a restart might score it after all, with what has been learned since."""
+        entries = [*self._left_out(), [self.shadows.view.account, position_id]]
+        self._journal.set_note(self._left_out_note, entries[-_LEFT_OUT_KEPT:])
+        message = f"{self.market.name}: the program's #{position_id} is left out, as {why}."
+        self._logs.info("entry_skipped", message, program_position=position_id)
 
     def _refusal(self, entry: Entry) -> Skip | None:
         """Say why the program's own doings forbid a copy, at its first attempt or a later one."""
