@@ -451,6 +451,23 @@ def test_entering_again_after_a_loss_is_no_adding_to_it_though_the_history_lags(
     assert world.reasons == ["accepted", "accepted"]
 
 
+@pytest.mark.parametrize("looks", range(3))
+def test_a_program_that_reverses_in_mid_poll_is_copied_although_one_copy_is_the_limit(
+    follow, looks
+):
+    def reverse():
+        program.close(original)
+        program.open(SELL)
+
+    world, program = follow(risk={"max_positions": 1})
+    original, _ = entered(world, program)
+    before_call(world, "positions_get", reverse, skipping=looks)
+    world.wait(1, polls=2)
+
+    assert world.reasons == ["accepted", "accepted"]
+    assert [held.side for held in copies(world)] == [SELL]
+
+
 @pytest.mark.parametrize("trouble", ["the call fails", "the account switches", "a misdated quote"])
 def test_an_old_entry_gets_its_first_stop_whatever_goes_wrong_as_it_is_read(follow, trouble):
     world, program = follow(gate={"threshold": "break_even"})

@@ -32,7 +32,9 @@ class CopyWatcher:
         self._shares_the_account = session.broker.real is session.broker  # unless in a dry run
 
     def is_behind(self, order: OrderRecord, forming: int) -> bool:
-        return order.program_position in self._missing_since
+        """Look afresh: a program that reverses may have done so since the last review."""
+        listed = {position.id for position in self._session.broker.real.positions()}
+        return order.program_position in self._missing_since or order.program_position not in listed
 
     def rest(self) -> None:
         self._missing_since.clear()
