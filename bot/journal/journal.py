@@ -261,6 +261,10 @@ class Journal(Database):
         sql = "SELECT 1 FROM orders WHERE account = ? AND position_id = ?"
         return bool(self.query(sql, account, position_id))
 
+    def model_of_position(self, account: str, position_id: int) -> str | None:
+        sql = "SELECT model FROM orders WHERE account = ? AND position_id = ?"
+        return next((model for (model,) in self.query(sql, account, position_id)), None)
+
     def has_traded(self, signal: SignalRecord, account: str) -> bool:
         if signal.program_position:
             sql = """SELECT 1 FROM orders WHERE account = ? AND program_position = ?

@@ -249,6 +249,36 @@ def test_a_program_that_touches_a_copy_is_not_followed(follow, touch):
     assert world.reasons[-1] == "accepted"
 
 
+def test_of_two_programs_on_a_symbol_only_the_one_whose_copy_was_closed_is_stopped(follow):
+    other = {"symbol": "EURUSD", "timeframe": "H2", "signal": FOLLOWS | {"magic": 99}}
+    world, program = follow(markets=[other, {"symbol": "EURUSD", "timeframe": "H1"}])
+    _, copy = entered(world, program)
+    program.close(copy)
+    world.wait(1)
+    program.open(SELL)
+    world.wait(1)
+
+    (alert,) = world.logged("not_following")
+    assert "magic number 1234" in alert["message"]
+    assert world.reasons == ["accepted", "not_following"]
+
+
+@pytest.mark.parametrize(("magic", "is_followed"), [(PROGRAM, False), (99, True)])
+def test_a_copy_closed_after_a_change_of_settings_counts_against_its_own_program(
+    follow, magic, is_followed
+):
+    world, program = follow()
+    _, copy = entered(world, program)
+    world.next_bar()
+    world.restart(signal=FOLLOWS | {"magic": magic}, risk={"stop_atr": 2})
+    program.close(copy)
+    world.wait(1)
+    ExpertAdvisor(world.books, magic=magic).open(SELL)
+    world.wait(1)
+
+    assert world.reasons == ["accepted", "accepted" if is_followed else "not_following"]
+
+
 def test_a_copy_closed_by_hand_and_other_programs_trades_change_nothing(follow):
     world, program = follow()
     _, copy = entered(world, program)

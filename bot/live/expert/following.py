@@ -74,13 +74,13 @@ class Following:
 
 
 def closed_copies(view: ProgramView, market: Market, journal: Journal, own: int) -> Iterator[Sign]:
-    """Find the copies that another program has closed. `own` is the bot's magic number."""
+    """Find this market's copies that a program has closed. `own` is the bot's magic number."""
     for position_id, deals in view.recent.items():
         for deal in deals:
             is_foreign = deal.reason == "program" and deal.magic != own
             is_foreign |= deal.reason == "opposite" and deal.magic == market.signal.magic != 0
             is_exit = deal.kind is DealKind.EXIT and is_foreign
-            if is_exit and journal.knows_position(view.account, position_id):
+            if is_exit and journal.model_of_position(view.account, position_id) == market.model_id:
                 why = f"a program closed all or part of the copy #{position_id}"
                 yield f"deal {deal.ticket}", why
 
