@@ -108,9 +108,11 @@ class Settings(Rules):
     @field_validator("markets")
     @classmethod
     def _each_market_once(cls, markets: tuple[Market, ...]) -> tuple[Market, ...]:
-        names = [market.name.upper() for market in markets]
-        for name in names:
-            if names.count(name) > 1:
+        for name in (market.name.upper() for market in markets):
+            same = [market for market in markets if market.name.upper() == name]
+            if len({market.signal.magic for market in same if market.follows_expert}) > 1:
+                raise ValueError(f"lists {name} twice; give each program its own timeframe")
+            if len(same) > 1:
                 raise ValueError(f"lists {name} twice; keep one")
         return markets
 
@@ -122,7 +124,8 @@ class Settings(Rules):
                 raise KeyMistakeError(
                     ("service", "magic"),
                     f"the bot and the Expert Advisor that it follows both have the magic number "
-                    f"{magic}. Set service.magic to another number",
+                    f"{magic}, which marks the bot's own trades. Check signal.magic. If the "
+                    "program really has that number, set service.magic to another",
                 )
             if followed.count((symbol, magic)) > 1:
                 raise KeyMistakeError(

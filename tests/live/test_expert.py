@@ -9,6 +9,11 @@ from bot.sim.structs import TradeDeal, make
 from tests.expert_advisor import FOLLOWS, PROGRAM, ExpertAdvisor
 from tests.world import BUY, HISTORY, MAGIC, SELL, feed, scripted
 
+TWO_PROGRAMS = [
+    {"symbol": "EURUSD", "timeframe": "H1", "signal": FOLLOWS | {"magic": magic}}
+    for magic in (PROGRAM, 99)
+]
+
 
 @pytest.fixture
 def follow(make_world):
@@ -199,6 +204,15 @@ def test_an_entry_is_not_followed_once_the_price_has_run_a_tenth_of_the_stop(fol
     assert world.reasons == [reason]
 
 
+def test_an_entry_with_too_few_bars_before_it_is_left_out_with_their_count(follow):
+    world, program = follow(markets=[{"symbol": "EURUSD", "timeframe": "H4"}])
+    program.open()
+    world.wait(1)
+
+    (line,) = world.logged("entry_skipped")
+    assert "as only 100 bars came before it" in line["message"]  # of the 400 hours of history
+
+
 def test_an_entry_in_the_last_second_of_a_bar_is_followed_in_the_next(follow):
     world, program = follow()
     world.exchange.wait(3599 - world.exchange.now % 3600)
@@ -368,7 +382,8 @@ def test_the_model_starts_from_the_accounts_history_and_finishes_an_open_trade(m
     ("settings", "message"),
     [
         ({"signal": {"kind": "expert"}}, "needs the Expert Advisor's magic number"),
-        ({"service": {"magic": PROGRAM}}, "both have the magic number"),
+        ({"service": {"magic": PROGRAM}}, "both have the magic number.*Check signal.magic"),
+        ({"markets": TWO_PROGRAMS}, "give each program its own timeframe"),
         ({"risk": {"trail_atr": 2}}, "cannot also use risk.trail_atr"),
         ({"markets": [{"symbol": "A", "timeframe": t} for t in ("H1", "M5")]}, "twice"),
     ],

@@ -136,15 +136,15 @@ class ExpertRunner(MarketRunner):
         closes = np.minimum(closed.bars["time"] + market.timeframe.seconds, closed.next_opens)
         bars = closed.bars[: closes.searchsorted(trade.time, "right")][-market.strategy.window :]
         terms, signal_bar = pricer.terms(), np.array([len(bars) - 1])
-        planned = None
+        planned, why = None, f"only {len(bars):,} bars came before it, too few to score it"
         if len(bars) > market.strategy.warm_up:
+            why = "the bars cannot describe it"
             prices = trader.costs.prices(bars[-2:], closed.forming)
             planned = self._finder.attempt(
                 bars, lambda: plan_copies(market, terms, bars, prices, [trade], signal_bar)
             )
         if planned is None or not len(planned.rows) or planned.is_too_tight[0]:
-            is_scored = planned and len(planned.rows)
-            why = "its stop lies within the spread" if is_scored else "the bars cannot describe it"
+            why = "its stop lies within the spread" if planned and len(planned.rows) else why
             self._leave_out(found.position_id, why)
             return True
         (scored,) = trader.judge(planned.signals, planned.plans, planned.cost_r)
