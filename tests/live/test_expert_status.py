@@ -194,6 +194,18 @@ def test_the_start_says_when_the_account_has_no_trade_of_the_programs(make_world
     assert "no trade with magic number 1234 here yet" in ready["message"]
 
 
+def test_status_points_to_a_wrong_magic_number_until_the_program_has_traded(make_world):
+    world = make_world(signal=FOLLOWS).start()
+    ExpertAdvisor(world.books, magic=4321).open()
+    world.wait(1)
+    hint = "no trade with magic number 1234 in EURUSD"
+    assert hint in "\n".join(_lines(status(world)))
+
+    ExpertAdvisor(world.books).open()
+    world.wait(1)
+    assert hint not in "\n".join(_lines(status(world)))
+
+
 def test_the_start_expects_a_copy_of_each_short_trade_although_they_share_bars(make_world):
     world = make_world(signal=FOLLOWS)
     program = ExpertAdvisor(world.books)

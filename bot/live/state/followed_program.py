@@ -14,8 +14,15 @@ from bot.live.state.comparison_text import answer_text, cost_lines, left_out_tex
 def followed_program(journal: Journal, market: Market) -> dict[str, Any]:
     model, sql = market.model_id, "SELECT id FROM signals WHERE model = ? AND reason = ?"
     history = {signal for (signal,) in journal.query(sql, model, HISTORY)}
-    found = compare(journal.program_positions(model), journal.orders(model), history)
+    positions = journal.program_positions(model)
+    found = compare(positions, journal.orders(model), history)
     remarks = [left_out_text(found), answer_text(found), *cost_lines(found.cost)]
+    if not positions:
+        remarks = [
+            f"The bot has scored no trade with magic number {market.signal.magic} in "
+            f"{market.symbol} yet.",
+            "If the program has made some, run 'tradesieve doctor'.",
+        ]
     return {
         "magic": market.signal.magic,
         "following": why_not_following(journal, market) is None,
