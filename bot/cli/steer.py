@@ -16,6 +16,10 @@ if TYPE_CHECKING:
     from bot.ops.home import Home
 
 FLATTEN_SECONDS = 30
+_PROGRAM_GOES_ON = (
+    "Only the copies are closed. The Expert Advisor keeps its own positions and goes on trading, "
+    "unless you stop it in the terminal."
+)
 
 
 def pause(config: Config = DEFAULT_CONFIG, dry_run: DryRun = False) -> None:
@@ -48,6 +52,8 @@ def flatten(config: Config = DEFAULT_CONFIG, dry_run: DryRun = False) -> None:
     settings, home = existing_bot(config, dry_run)
     _ask(home, "flatten")
     say("Asked the bot to close its positions and pause. That holds until it is done.", dry_run)
+    if any(market.follows_expert for market in settings.markets):
+        say(_PROGRAM_GOES_ON, dry_run)
     deadline = time.monotonic() + FLATTEN_SECONDS
     polling = nullcontext(None) if home.is_in_use() else open_bot(settings, show)
     with polling as step:

@@ -44,6 +44,18 @@ def test_flatten_closes_and_pauses_whether_or_not_the_bot_runs(tmp_path):
         flatten()
 
 
+def test_flatten_says_that_a_followed_program_goes_on_trading(tmp_path):
+    follows = BUSY.replace("{fast: 2, slow: 5}", "{kind: expert, magic: 1234}")
+    config, home = write_config(tmp_path, follows)
+    with running(config) as bot:
+        until(lambda: count(home.trade_log, "opened"))
+        stop(bot)
+    result = tradesieve("flatten", "-c", config)
+
+    assert result.returncode == 0
+    assert "The Expert Advisor keeps its own positions" in result.stdout
+
+
 def test_reset_needs_its_market_named_and_leaves_the_others_whether_or_not_the_bot_runs(tmp_path):
     config, home = write_config(tmp_path, BUSY)
 
