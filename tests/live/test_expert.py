@@ -64,6 +64,17 @@ def test_a_program_with_no_stop_is_copied_with_one_of_stop_atr_and_no_target(fol
     assert (copy.stop, copy.target) == (1.1015, 0.0)
 
 
+@pytest.mark.parametrize(("stop", "wanted"), [(1.099, 1.099), (1.097, 1.0986)])
+def test_a_stop_that_is_set_after_the_copy_opened_is_taken_only_if_tighter(follow, stop, wanted):
+    world, program = follow()
+    original, copy = entered(world, program)
+    program.modify(original, stop, 1.105)
+    world.wait(1, polls=2)
+
+    assert (copy.lots, copy.stop, copy.target) == (0.33, wanted, 1.105)  # 150 a lot, of 50
+    assert not world.logged("not_following")
+
+
 def test_the_copy_closes_with_the_program_and_is_labelled_from_its_own_deals(follow):
     world, program = follow({"slippage_points": 2})
     original, _ = entered(world, program, stop=1.0981)
