@@ -17,7 +17,7 @@ from bot.fills.bracket import Bracket
 from bot.journal.journal import Journal
 from bot.journal.records import OrderRecord, OrderState
 from bot.learning.gate import Skip
-from bot.market.account import Account
+from bot.market.account import Account, Position
 from bot.ops.logs import Logs
 
 FRESH_SECONDS = 5  # from the first look at the account to the order that is sized on it
@@ -33,7 +33,7 @@ class Executor:
         self.builder = OrderBuilder(session, journal, self._tracker, halts)
         self._retries: dict[str, Entry] = {}  # by signal
         self._takes_no_stops: set[str] = set()  # symbols whose entry orders must go without
-        self.held: list[OrderRecord] = []  # those whose positions were open at the last look
+        self.held: list[tuple[OrderRecord, Position]] = []  # as they were at the last look
         self.closing: set[str] = set()  # symbols with an exit that is due, or not yet in the deals
 
     def manage_positions(self, account: Account, close_because: str | None = None) -> Holdings:
@@ -42,7 +42,7 @@ class Executor:
         The stops come first, so that a full or stalled disk delays none of them.
         """
         holdings = self._tracker.read(account)
-        self.held = [order for order, _ in holdings.own]
+        self.held = holdings.own
         self.closing = {order.symbol for order in holdings.orders if order.close_reason}
         self._exits.protect_or_close(holdings, close_because)
         self._tracker.record(holdings)

@@ -7,6 +7,7 @@ from bot.broker.replies import MARKET_CLOSED, NO_CHANGES, OLDEST_FIRST, OrderSta
 from bot.errors import TerminalError
 from bot.execution.entry import MINUTE
 from bot.execution.entry_stops import nearest_stop
+from bot.execution.matching import PROGRAM_CLOSED
 from bot.execution.part_closes import PartCloses
 from bot.execution.session import Session
 from bot.execution.tracker import Holdings
@@ -175,6 +176,8 @@ class ExitSender:
 
 
 def _why_due(order: OrderRecord) -> str | None:
+    if order.close_reason == PROGRAM_CLOSED:
+        return "the program has closed its own"
     return order.close_reason and f"its exit is due, {order.close_reason.replace('_', ' ')}"
 
 

@@ -135,7 +135,7 @@ def _exit_reason(order: OrderRecord, last: Deal) -> str:
     if last.reason == "program" and order.close_reason:
         return order.close_reason
     if last.reason == "program" and last.magic == order.magic:
-        return "bot"
+        return Ending.BOT.reason
     if last.reason == "stop" and order.stop_reason in _BY_RULE:
         return order.stop_reason
     return last.reason

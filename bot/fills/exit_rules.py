@@ -30,7 +30,7 @@ class Ending(IntEnum):
     FLAT_HOURS = auto()
     STOP_OUT = auto()
     RULE_FAILED = auto()
-    PROGRAM = auto()  # closed by the bot at a loss limit
+    BOT = auto()  # closed by the bot, as at a loss limit
 
     @property
     def reason(self) -> str:

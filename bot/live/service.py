@@ -220,10 +220,12 @@ class Service:
 
     def _review_exits(self, account: Account, quotes: dict[str, Quote]) -> None:
         """Move the stops and close the positions that their rules ask for, before any entry."""
+        self._exits.notice_touches()
         for watcher, orders in self._exits.watched():
             with self._attempt(watcher.name):
                 if instructed := watcher.review(orders, quotes.get(watcher.market.symbol)):
                     self._executor.carry_out(instructed, account)
+                    self._exits.notice_touches()
 
     def _record_bars(self) -> None:
         """Write the handled bars in one go. Losing them loses no signal: those are journalled."""

@@ -16,6 +16,7 @@ class LimitsAuditor:
         self.world, self.books, self.exchange = world, world.books, world.exchange
         self.settings, self._peak = limits, 0.0
         self._day, self._days_equity, self._has_seen_the_day = None, 0.0, False
+        self.changed_unseen = set()  # others' positions, since the bot last listed them
 
     def note_equity(self):
         """Keep the lowest equity, before today's deals, at which the bot can have met the day."""
@@ -44,7 +45,7 @@ class LimitsAuditor:
         listed = {position.identifier for position in self.world.terminal._positions()}
         left = books.equity - loss + CENTS
         for held in books.positions.values():
-            if held in ours or held.id in listed:
+            if held in ours or held.id in listed - self.changed_unseen:
                 left -= self._loss_to_come(held, entries[held.id] if held in ours else None)
         self._check_room(signal, left)
 

@@ -48,7 +48,7 @@ class Rulebook:
     def spreads(self, bar):
         """Return the least and the most that the spread may be taken for in a bar."""
         if (self.time[bar] + HOUR) % DAY < 4 * HOUR:  # around the rollover
-            return 0.0, 200 * TICK
+            return 0.0, 400 * TICK  # on so few days, chance can pass for a wide night
         return self._spread[bar] * TICK, (self._spread[bar] or 15) * TICK
 
     def atr(self, bar):

@@ -18,6 +18,7 @@ from tests.faults.trader import Trader, open_symbols
 
 BARS = 120
 LONGEST_DELAY = 120
+DOUBT_SECONDS = 600  # for which the bot doubts quotes that are hours from the host's clock
 READS = (
     "account_info",
     "copy_rates_from_pos",
@@ -138,6 +139,10 @@ class Simulation:
                 self._move_prices()
                 self._poll()
                 self.auditor.after_a_watched_move()
+        if any("stamped ahead" in text for text in self.world.service.logs.troubles):
+            for seconds in (DOUBT_SECONDS, 1, 1, 10):
+                self.exchange.wait(seconds)
+                self._poll()
         self.auditor.after_a_calm_spell()
         ledger = self.world.journal.note(
             LossMarks.note_key(f"{self.books.login}@{self.books.server}")

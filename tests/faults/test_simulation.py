@@ -18,7 +18,7 @@ from bot.execution.exits import ExitSender
 from bot.execution.open_risk import OpenRisk
 from bot.execution.part_closes import PartCloses
 from bot.fills import copies
-from bot.live.exits import watcher
+from bot.live.exits import positions, watcher
 from bot.live.expert import copy_exits
 from bot.live.expert import runner as expert_runner
 from bot.live.expert.copy_exits import CopyWatcher
@@ -236,7 +236,7 @@ def copy_a_grid(patch):
 
 
 def overlook_a_moved_level(patch):
-    patch.setattr(copy_exits, "moved_levels", lambda *_: ())
+    patch.setattr(positions, "moved_levels", lambda *_: ())
 
 
 def take_any_second_entry_for_a_grid(patch):

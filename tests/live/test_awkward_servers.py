@@ -56,7 +56,7 @@ def test_f30_a_position_whose_stop_is_refused_afterwards_too_is_closed(make_worl
     world.next_signal()
     world.wait(1)
 
-    assert (world.positions, world.event("labelled")["exit_reason"]) == ([], "program")
+    assert (world.positions, world.event("labelled")["exit_reason"]) == ([], "bot")
 
 
 def test_f30_one_refusal_of_the_stops_does_not_send_an_order_without(world):

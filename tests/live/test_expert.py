@@ -613,6 +613,26 @@ def test_a_touch_counts_on_a_copy_that_is_due_to_close(follow):
     assert world.logged("not_following")
 
 
+@pytest.mark.parametrize("level", [{"stop": 1.099}, {"target": 1.105}])
+def test_a_touch_counts_on_a_copy_that_closes_in_the_same_poll(follow, level):
+    world, program = follow()
+    _, copy = entered(world, program)
+    program.modify(copy, **level)
+    world.ask("flatten")
+    world.wait(1)
+
+    assert (copies(world), len(world.logged("not_following"))) == ([], 1)
+
+
+def test_a_program_that_trails_every_position_to_one_level_has_touched_the_copy(follow):
+    world, program = follow()
+    for position in entered(world, program, stop=1.0981):
+        program.modify(position, stop=1.099)
+    world.wait(1)
+
+    assert world.logged("not_following")
+
+
 def test_a_bar_that_ends_in_mid_poll_is_not_judged_by_what_the_program_held_before(follow):
     def close_and_stall():
         program.close(original)

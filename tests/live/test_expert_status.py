@@ -185,6 +185,22 @@ def test_log_lines_name_the_programs_position(make_world):
     assert "skipped, the price ran (it is 40 points from the program's entry" in text
 
 
+def test_a_copy_that_is_flattened_counts_as_money_but_not_as_a_cost_of_copying(make_world):
+    world, program = following(make_world)
+    original = program.open(stop=1.0981)
+    world.wait(1)
+    world.ask("flatten")
+    world.wait(1, polls=2)
+    world.quote(1.0985, 1.0986)
+    program.close(original)
+    world.wait(1)
+    found = expert(world)
+
+    assert found["copy"]["total_r"] == pytest.approx(-10 / 200)
+    assert found["program"]["total_r"] == pytest.approx(-160 / 200)
+    assert found["copying_cost"] is None
+
+
 def test_the_start_says_when_the_account_has_no_trade_of_the_programs(make_world):
     world = make_world(signal=FOLLOWS, gate={}).start()
     world.wait(1)

@@ -126,7 +126,7 @@ def test_a_position_already_past_its_missing_stop_is_closed(world):
     world.wait(1)
 
     assert world.positions == []
-    assert world.event("labelled")["exit_reason"] == "program"
+    assert world.event("labelled")["exit_reason"] == "bot"
 
 
 def test_a_position_whose_stop_never_takes_is_closed(world):
@@ -213,7 +213,7 @@ def test_on_a_fifo_account_flatten_waits_for_an_older_foreign_position(make_worl
     world.books.close(foreign)
     world.wait(1, polls=6)
 
-    assert (world.positions, world.event("labelled")["exit_reason"]) == ([], "program")
+    assert (world.positions, world.event("labelled")["exit_reason"]) == ([], "bot")
 
 
 def test_on_a_fifo_account_a_refused_hedge_is_not_sent_again(make_world):

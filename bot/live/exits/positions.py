@@ -11,7 +11,7 @@ from bot.journal.records import OrderRecord
 from bot.live.exits.rules import stored_market
 from bot.live.exits.watcher import ExitWatcher
 from bot.live.expert.copy_exits import CopyWatcher
-from bot.live.expert.following import Following
+from bot.live.expert.following import Following, moved_levels
 from bot.live.functions.processes import FunctionProcesses
 from bot.ops.logs import Logs
 
@@ -34,20 +34,28 @@ class PositionExits:
 
     def watched(self) -> list[tuple[Watcher, list[OrderRecord]]]:
         """Return each watcher that has open positions, with their orders."""
-        found = []
-        for model in sorted({order.model for order in self._executor.held} - self._watchers.keys()):
+        found, held = [], [order for order, _ in self._executor.held]
+        for model in sorted({order.model for order in held} - self._watchers.keys()):
             with suppress(DamagedJournalError):  # the service reports it, and the others go on
                 self._watchers[model] = self._new_watcher(stored_market(self._journal, model))
         for model, watcher in self._watchers.items():
-            if watcher and (orders := [o for o in self._executor.held if o.model == model]):
+            if watcher and (orders := [o for o in held if o.model == model]):
                 found.append((watcher, orders))
             elif watcher:
                 watcher.rest()
         return found
 
+    def notice_touches(self) -> None:
+        """Go by the copies as they were found, since the bot may have mended or closed them."""
+        markets = {watcher.market.model_id: watcher.market for watcher, _ in self.watched()}
+        for order, position in self._executor.held:
+            if order.program_position and order.model in markets:
+                for sign in moved_levels(order, position):
+                    self._following.stop(markets[order.model], sign)
+
     def _new_watcher(self, market: Market) -> Watcher | None:
         if market.follows_expert:
-            return CopyWatcher(market, self._session, self._journal, self._following)
+            return CopyWatcher(market, self._session, self._journal)
         if market.manages_trades:
             return ExitWatcher(market, self._session, self._journal, self._logs, self._processes)
         return None

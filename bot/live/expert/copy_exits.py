@@ -11,7 +11,6 @@ from bot.execution.session import Session
 from bot.execution.tracker import SEARCH_SECONDS
 from bot.journal.journal import Journal
 from bot.journal.records import OrderRecord
-from bot.live.expert.following import Following, moved_levels
 from bot.live.expert.program import entry_of
 from bot.market.account import Deal, DealKind, Position
 from bot.market.symbols import Quote, SymbolSpec
@@ -22,14 +21,11 @@ _GONE_SECONDS = 3  # that a position must stay off the list, if no deal says tha
 class CopyWatcher:
     """Watches the copies of one model."""
 
-    def __init__(
-        self, market: Market, session: Session, journal: Journal, following: Following
-    ) -> None:
+    def __init__(self, market: Market, session: Session, journal: Journal) -> None:
         self.market, self.name = market, f"the copies of {market.name} ({market.model_id[-8:]})"
-        self._session, self._journal, self._following = session, journal, following
+        self._session, self._journal = session, journal
         self._missing_since: dict[int, float] = {}  # the originals that are off the list
         self._breaks = session.breaks
-        self._shares_the_account = session.broker.real is session.broker  # unless in a dry run
 
     def is_behind(self, order: OrderRecord, forming: int) -> bool:
         """Look afresh: a program that reverses may have done so since the last review."""
@@ -48,10 +44,6 @@ class CopyWatcher:
         self._missing_since = {key: before.get(key, session.host.monotonic()) for key in missing}
         self._breaks = session.breaks
         found = [self._follow(each, listed.get(each.program_position), quote) for each in orders]
-        for order in found if self._shares_the_account else ():
-            if copy := listed.get(order.position_id or 0):
-                for sign in moved_levels(order, copy):
-                    self._following.stop(self.market, sign)
         instructed = [new for new, old in zip(found, orders, strict=True) if new != old]
         if instructed:
             session.check()  # the list may have been another account's

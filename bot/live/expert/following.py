@@ -91,8 +91,9 @@ def moved_levels(order: OrderRecord, copy: Position) -> Iterator[Sign]:
     A request may be carried out late, so any level that it may once have asked for is its own.
     """
     low, high = sorted((order.stop, order.rule_stop or order.stop))
-    stops = filter(None, (order.stop_now, copy.stop))  # the first may have been put back since
-    moved = [("stop", x) for x in stops if not isclose(x, min(max(x, low), high))]
+    moved = []
+    if copy.stop and not isclose(copy.stop, min(max(copy.stop, low), high)):
+        moved.append(("stop", copy.stop))
     if copy.target and order.rule_target is None and not isclose(copy.target, order.target):
         moved.append(("target", copy.target))
     for name, level in moved:

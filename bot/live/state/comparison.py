@@ -14,10 +14,13 @@ import numpy as np
 
 from bot.evaluation.statistics import variance_of_sum
 from bot.evaluation.verdict import FEWEST_TRADES
+from bot.execution.matching import PROGRAM_STOP
 from bot.fills.outcomes import Outcomes, r_multiple
 from bot.journal.records import OrderRecord, OrderState, ProgramPosition
 
 _STANDARD_ERRORS = 3  # not the usual two, as the figures are looked at again and again
+_CUT_SHORT = ("hand", "bot", "program", "opposite")  # such an exit is no cost of copying
+_STOPPED = ("stop", "stop_out", PROGRAM_STOP)
 _ROUNDING_R = 0.01  # deals are in whole cents, which are coarse at the smallest lot
 
 
@@ -57,7 +60,7 @@ class Results:
 
 @dataclass(frozen=True)
 class CopyingCost:
-    """The trades that both have closed. The figures in R are means."""
+    """The trades that both have closed, unless the copy was cut short. Each R is a mean."""
 
     trades: int
     slippage_r: float  # of the copy's entry against the program's; above 0 is worse
@@ -124,10 +127,10 @@ def _cost(copies: list[OrderRecord], followed: dict[str, ProgramPosition]) -> Co
     pairs, stopped = [], 0
     for order in copies:
         original = followed[order.signal]
-        if order.r is not None and original.r is not None:
+        if order.r is not None and original.r is not None and order.exit_reason not in _CUT_SHORT:
             slipped = order.side * ((order.filled_price or order.price) - original.price)
             pairs.append((slipped / abs(order.price - order.stop), original.r, order.r))
-            stopped += order.exit_reason in ("stop", "stop_out") and order.r < 0 < original.r
+            stopped += order.exit_reason in _STOPPED and order.r < 0 < original.r
     if not pairs:
         return None
     slippage, program, copy = map(fmean, zip(*pairs, strict=True))

@@ -188,7 +188,7 @@ class BacktestAccount:
         for held in [*self._held]:
             _, _, market, row = held
             if not market.is_shut(market.bar_at(now), now):
-                self._end_early(held, now, market.price(row, now), Ending.PROGRAM)
+                self._end_early(held, now, market.price(row, now), Ending.BOT)
 
     def _stop_out(self, since: int, until: int) -> None:
         """Take all markets at once from their prices at `since` to their bars' worst by `until`."""

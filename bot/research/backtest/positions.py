@@ -35,7 +35,7 @@ class Positions:
         exits, prices = self.exits, self.past.prices
         exits.bar[row], exits.price[row], exits.ending[row] = bar, price, ending
         exits.at_open[row] = at_open = moment == prices.time[bar]
-        self.makes_way[row] = at_open or ending is Ending.PROGRAM
+        self.makes_way[row] = at_open or ending is Ending.BOT
         exits.held_until[row] = min(moment, prices.last_second(np.array(bar)).item())
         exits.is_closed[row], exits.undecided[row] = True, False
 

@@ -71,9 +71,8 @@ class RandomProgram:
         self._enter(advisor)
 
     def _touch_a_copy(self, advisor, _):
-        for copy in [held for held in self.books.held_in(advisor.symbol) if held.magic == MAGIC][
-            :1
-        ]:
+        copies = [held for held in self.books.held_in(advisor.symbol) if held.magic == MAGIC]
+        for copy in copies[:1]:
             way = self.rng.randrange(4)
             if way < 2:
                 (self._close_part, self._close)[way](advisor, copy)

@@ -39,7 +39,10 @@ class ExpertSimulation(Simulation):
 
     def _act(self):
         self.auditor.exits.follow()
+        before = {(held.id, held.stop) for held in self.world.positions}
         self.program.act()
+        after = {(held.id, held.stop) for held in self.world.positions}
+        self.auditor.limits.changed_unseen |= {number for number, _ in after - before}
         self.auditor.exits.follow()
         self.sound_polls = 0
 
@@ -66,6 +69,8 @@ class ExpertSimulation(Simulation):
         is_read = name in ("positions_get", "history_deals_get")
         if is_read and not self.is_calm and self.rng.random() < 0.004:
             self._act()
+        if name == "positions_get":
+            self.auditor.limits.changed_unseen.clear()
 
     def _stall(self):
         super()._stall()

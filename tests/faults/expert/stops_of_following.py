@@ -17,6 +17,7 @@ class Sign:
     symbol: str
     time: int
     entry: int = 0  # the position, if it was added to a loser
+    least: float = 0.0  # by which that loser had to be behind
 
 
 class FollowingAuditor:
@@ -35,12 +36,13 @@ class FollowingAuditor:
             number, symbol = deal.position_id, deal.symbol
             original = self._originals.get(number)
             if original and deal is original.deals[0]:
-                behind = self._behind(original) / rules[symbol].atr(original.bar - 1)
+                atr = rules[symbol].atr(original.bar - 1)
+                behind = self._behind(original) / atr
                 if behind > LOSER_ATR - 1e-6:
                     self._named.add(number)
                 if behind > LOSER_ATR + 1e-6 and is_followed(original):
                     what = f"#{number} was added to a loser"
-                    self._unseen.append(Sign(what, symbol, deal.time, number))
+                    self._unseen.append(Sign(what, symbol, deal.time, number, LOSER_ATR * atr))
             elif number in self._copies and deal.magic == PROGRAM:
                 self._named.add(number)
                 if is_followed(deal):
@@ -58,6 +60,14 @@ class FollowingAuditor:
             (new.side * (e.price - new.price) for e in earlier if e.share_left(new.time)), default=0
         )
 
+    def _still_shown(self):
+        """A loser that closes in the same second may have gone first, for all that deals show."""
+        return [
+            sign
+            for sign in self._shown
+            if not sign.entry or self._behind(self._originals[sign.entry]) > sign.least
+        ]
+
     def before_a_poll(self, history_until):
         if self._is_resuming:
             self._unseen, self.must_stop = [], None
@@ -72,9 +82,8 @@ class FollowingAuditor:
         self._levels_known |= self._moved.keys()
 
     def before_entry(self, original):
-        seen = (
-            s.what for s in self._shown if s.symbol == original.symbol and s.entry <= original.id
-        )
+        shown = self._still_shown()
+        seen = (s.what for s in shown if s.symbol == original.symbol and s.entry <= original.id)
         why = self.must_stop or next(seen, None)
         check("following", not why, f"#{original.id} was copied, though {why}")
 
@@ -83,8 +92,8 @@ class FollowingAuditor:
             self._unseen, self.must_stop = [], None
             self._is_resuming = any(row[1] == "resume" for row in self.world.journal.requests())
         elif sound_polls and could_write:
-            feeds = self.exchange.feeds
-            seen = [s.what for s in self._shown if sound_polls >= 3 and feeds[s.symbol].is_open]
+            feeds, shown = self.exchange.feeds, self._still_shown()
+            seen = [s.what for s in shown if sound_polls >= 3 and feeds[s.symbol].is_open]
             self.must_stop = self.must_stop or next(iter([*seen, *self._moved.values()]), None)
 
     def forget_the_unseen(self):
