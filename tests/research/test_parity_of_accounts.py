@@ -135,7 +135,7 @@ def test_a_halt_closes_the_same_positions_by_another_zones_days(tmp_path):
     day = {"reset_zone": "America/New_York", "reset_time": "09:30"}
     summary = compare(datas, tmp_path, daily_loss_percent=1.1, close_positions=True, **day)
 
-    assert summary["filtered"]["exits"].keys() >= {"program", "max_bars", "trailing_stop"}
+    assert summary["filtered"]["exits"].keys() >= {"bot", "max_bars", "trailing_stop"}
 
 
 @pytest.mark.slow
