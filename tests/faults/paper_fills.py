@@ -25,6 +25,7 @@ class FillsAuditor:
         self.twin = exchange.open_account(login=3, balance=1e9)
         self.counts, self._deals_seen = Counter(), 0
         self._blurred = set()  # symbols and bars
+        self.rounding_per_lot = 0.0  # of the commission, if it is read from very small deals
 
     def note_a_move(self):
         """A move inside a bar leaves no tick."""
@@ -100,6 +101,7 @@ class FillsAuditor:
         )
         # Its commission is read from deals in whole cents, and its swap goes by an earlier price.
         slack = 0.05 + 0.01 * abs(deal.commission) + 0.02 * abs(deal.swap)
+        slack += self.rounding_per_lot * deals[0].volume
         made = pytest.approx(sum(map(net, theirs)), abs=slack)
         check("paper", sum(map(net, deals)) == made, what)
         self.counts["paper exits as the broker's"] += 1

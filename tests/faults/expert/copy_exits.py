@@ -69,6 +69,7 @@ class CopyExitsAuditor(ExitsAuditor):
         if self._is_part:
             due = copy.filled_lots * copy.original.share_left()
             is_due = held.lots - request.volume > due - HALF_A_STEP
+            is_due |= not all(map(is_ours, self.books.deals_of(held.id)))  # see `at_the_end`
             check("copies", is_due, f"#{held.id} was to lose more than the program's share")
             copy.part_at = self.exchange.now
             copy.parts.add(self._next_ticket())

@@ -106,6 +106,7 @@ class ExpertSimulation(Simulation):
 
     def _wind_up(self):
         self.is_over = True
+        self.exchange.wait(1)  # a stubborn server must not relent in the second of an entry
         super()._wind_up()
         for _ in range(3):  # markets open in turn, and a label waits for its own bar to close
             self.exchange.next_bar()
@@ -127,6 +128,10 @@ class PaperExpertAuditor(PaperAuditor, ExpertAuditor):
 
 
 class DryExpertSimulation(ExpertSimulation, DrySimulation):
+    def __init__(self, seed, home, is_plain):
+        super().__init__(seed, home, is_plain)
+        self.fills.rounding_per_lot = 1.0  # half a cent in each of two deals of 0.01 lots
+
     def _new_auditor(self):
         return PaperExpertAuditor(PaperWorld(self.world), self.terminal)
 
