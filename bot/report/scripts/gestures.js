@@ -77,8 +77,9 @@ function addTooltip(plot, describe, onPick) {
     return item;
   };
   glass.addEventListener("mousemove", (event) => event.buttons || point(event));
-  glass.addEventListener("click", (event) => {
-    const item = !plot.wasDragged && point(event);
+  // Not on "click": Chromium may send none for a tap that comes soon after a swipe.
+  glass.addEventListener("pointerup", (event) => {
+    const item = glass.hasPointerCapture(event.pointerId) && !plot.wasDragged && point(event);
     if (item) onPick?.(item);
   });
   for (const leaving of ["mouseleave", "pointerdown", "wheel"]) {
