@@ -80,7 +80,7 @@ def shown_audit(name: str, audit: Audit) -> ShownMarket:
     (opinions,) = explained(market, cases.examples)
     assert isinstance(opinions, Explained)
     score, threshold = _scores(market, opinions, cases.examples.break_even)
-    plans, yardstick = copied.plans, market.risk.stop_atr * copied.signals.atr
+    plans = copied.plans
     own_stop = cases.outcomes.entry_price - plans.side * (plans.slippage + plans.to_stop)
     shown = ShownSignals.of(
         bar_time=copied.signals.bar_time,
@@ -95,13 +95,11 @@ def shown_audit(name: str, audit: Audit) -> ShownMarket:
         stop=np.where(np.isnan(plans.stop_level), own_stop, plans.stop_level),
         target=plans.target_level,
         program_r=np.where(copied.was_open, nan, audit.evidence.alone.r),
-        worst_r=audit.risk.worst_r[copied.rows] * yardstick / plans.to_stop,
+        worst_r=audit.worst_r,
         **trade_columns(cases.outcomes),
     )
     times = np.append(copied.signals.bar_time, cases.outcomes.exit_time)
-    first, last = (
-        file.bars["time"].searchsorted([times.min(), times.max()]) if len(times) else (0, 0)
-    )
+    first, last = file.bars["time"].searchsorted([times.min(), times.max()])
     bars = file.bars[max(first - _BARS_AROUND, 0) : last + _BARS_AROUND]
     return ShownMarket(name, market, bars, file.spec.digits, shown, opinions.effects)
 

@@ -161,13 +161,14 @@ def _copy_on_bars(model: ModelJournal, results: SignalResults) -> None:
         return
     first, end = model.bars["time"][0], model.bars["time"][-1] + model.market.timeframe.seconds
     markets, by_start = {start.number: start.market for start in model.starts}, defaultdict(list)
+    prices_at = cache(partial(_prices, model))
     for row in rows:
         if row.program and first <= row.program.time < end:
             by_start[row.label.start if row.label else model.starts[-1].number].append(row)
     for start, group in by_start.items():
         market, plan = markets[start], group[-1].signal.plan
         entries = [(row.signal, row.program) for row in group if row.program]
-        prices = _prices(model, plan.digits, market.costs.spread_points)
+        prices = prices_at(plan.digits, market.costs.spread_points)
         found = shadow_copies(prices, entries)
         closed = np.array([row.index for row in group])[found.is_closed]
         for name in _COPY_ENDING:

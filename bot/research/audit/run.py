@@ -33,6 +33,7 @@ class Audit(NamedTuple):
     copied: Copied
     evidence: Evidence
     risk: HiddenRisk
+    worst_r: Floats  # the furthest that each copy's original was behind, in the copy's R
 
 
 def audit(
@@ -71,13 +72,14 @@ def audit(
         verdicts(found.result, [evidence], tried), history=figures, hidden_risk=risk.lines
     )
     table = signals_table(market, copied.signals, outcomes, opinions, opinions.expected_r, taken)
+    worst_r = risk.worst_r[copied.rows] * yardstick / to_stop
     more: dict[str, Floats] = {
         "program_r": alone.r,
         "program_profit": money.round(2),
-        "worst_r": risk.worst_r[copied.rows] * yardstick / to_stop,
+        "worst_r": worst_r,
     }
     table |= {name: column[copied.has_result] for name, column in more.items()}
-    return Audit(found, table, market, file, cases, copied, evidence, risk)
+    return Audit(found, table, market, file, cases, copied, evidence, risk, worst_r)
 
 
 def _months(entries: Times) -> list[Fold]:

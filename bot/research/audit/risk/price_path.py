@@ -15,6 +15,7 @@ from bot.files.deals.pairing import Trade
 from bot.fills.spreads import Asks
 from bot.market.bars import Bars, Floats, Times
 from bot.market.columns import Bools, Columns, Indices
+from bot.research.audit.clock_check import bar_of
 from bot.research.audit.risk.holdings import total_by
 
 # A bar opens just before a fill of the same second, and closes just before the next bar opens.
@@ -34,12 +35,6 @@ class PricePath(Columns):
 class Paths(NamedTuple):
     likeliest: PricePath
     at_worst: PricePath  # with each high and low in every stretch that could have held it
-
-
-def bar_at(bars: Bars, seconds: int, times: Times) -> Indices:
-    """Return the index of the bar that was forming at each time, or -1 if there is none."""
-    at = bars["time"].searchsorted(times, "right") - 1
-    return np.where(times < bars["time"][at] + seconds, at, -1)
 
 
 def price_paths(
@@ -122,7 +117,7 @@ def _fills(trades: Sequence[Trade], bars: Bars, asks: Asks, seconds: int, shift:
     times, (price, side) = np.array([*quotes]), np.array([*quotes.values()]).T
     spread = (asks.close - bars["close"])[(bars["time"].searchsorted(times, "right") - 1).clip(0)]
     bid = price - spread * (side > 0)
-    return PricePath(times.astype(float), bid, bid + spread, bar_at(bars, seconds, times))
+    return PricePath(times.astype(float), bid, bid + spread, bar_of(bars, seconds, times))
 
 
 def _in_order(*parts: PricePath) -> PricePath:

@@ -15,6 +15,7 @@ from bot.fills.spreads import SpreadTerms, asks, spreads
 from bot.market.bars import Bars, Floats
 from bot.market.columns import Indices
 from bot.market.timeframes import HOUR
+from bot.research.audit.clock_check import bar_of
 from bot.research.audit.risk import text
 from bot.research.audit.risk.equity import (
     Equity,
@@ -35,7 +36,7 @@ from bot.research.audit.risk.holdings import (
     lot_values,
     total_held,
 )
-from bot.research.audit.risk.price_path import bar_at, price_paths
+from bot.research.audit.risk.price_path import price_paths
 from bot.strategy import indicators
 from bot.strategy.features import ATR_PERIOD
 
@@ -100,8 +101,8 @@ def hidden_risk(
     equity, at_worst = (
         equity_of(path.time, floating_profit(holdings, path), bookings, account) for path in paths
     )
-    entry_bar, is_open = bar_at(bars, seconds, entries), np.array([not t.exit for t in trades])
-    covered = (entry_bar >= 0) & ((bar_at(bars, seconds, exits) >= 0) | is_open)
+    entry_bar, is_open = bar_of(bars, seconds, entries), np.array([not t.exit for t in trades])
+    covered = (entry_bar >= 0) & ((bar_of(bars, seconds, exits) >= 0) | is_open)
     lots, net, prices = np.array([(t.lots, t.net, t.entry.price) for t in trades]).T
     atr, usual_share = _atr_before(bars, entry_bar)
     one_r = np.where(covered, lots * values * market.risk.stop_atr * atr, nan)
