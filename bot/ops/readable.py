@@ -42,6 +42,15 @@ def for_dry_run(text: str) -> str:
     return _COMMAND.sub(r"'\1 --dry-run'", text)
 
 
+def counted(number: int, one: str, many: str = "") -> str:
+    """Give a number with its noun.
+
+    >>> counted(1, "trade"), counted(1200, "trade"), counted(2, "copy was", "copies were")
+    ('1 trade', '1,200 trades', '2 copies were')
+    """
+    return f"{number:,} {one if number == 1 else many or one + 's'}"
+
+
 def reason_text(reason: str) -> str:
     """Put in words why a trade ended or its stop moved.
 

@@ -2,6 +2,7 @@
 
 from bot.evaluation.verdict import FEWEST_TRADES
 from bot.live.state.comparison import Comparison, CopyingCost
+from bot.ops.readable import counted
 
 
 def answer_text(found: Comparison) -> str:
@@ -29,7 +30,7 @@ def left_out_text(found: Comparison) -> str | None:
         (program.unknown, copy.unknown, "with no known result"),
     ):
         counts = [f"{own:,} of the program's positions"] * bool(own)
-        counts += [f"{copies:,} {'copy' if copies == 1 else 'copies'}"] * bool(copies)
+        counts += [counted(copies, "copy", "copies")] * bool(copies)
         if counts:
             parts.append(f"{' and '.join(counts)}, {why}")
     return f"Not counted: {'; '.join(parts)}." if parts else None
@@ -41,7 +42,7 @@ def cost_lines(cost: CopyingCost | None) -> list[str]:
     slipped = f"{abs(cost.slippage_r):.3f} R {'worse' if cost.slippage_r > 0 else 'better'} than"
     if not round(cost.slippage_r, 3):
         slipped = "the same as"
-    trades = f"{cost.trades:,} trade{'s' * (cost.trades != 1)}"
+    trades = counted(cost.trades, "trade")
     return [
         f"On the {trades} that both closed, a copy averaged {cost.copy_r:+z.2f} R and the "
         f"program {cost.program_r:+z.2f} R.",

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from bot.config.market import Market
 from bot.config.settings import LimitSettings
 from bot.evaluation.verdict import FEWEST_TRADES
-from bot.research.audit.counts import counted
+from bot.ops.readable import counted
 from bot.research.audit.verdicts import Result
 from bot.research.walkforward.recommendation import best, passed_runs
 

@@ -17,9 +17,9 @@ from bot.fills.prices import Prices
 from bot.market.columns import Bools, Indices
 from bot.market.program import ProgramTrade, program_trade
 from bot.market.timeframes import HOUR
+from bot.ops.readable import counted
 from bot.research.audit.clock_check import Fit, bar_of, check_fills
 from bot.research.audit.costs import copy_terms, with_costs_apart
-from bot.research.audit.counts import counted
 from bot.research.audit.program import closed_at_the_end
 from bot.research.copies import PastCopies, past_copies
 from bot.research.judged_trades import with_extremes

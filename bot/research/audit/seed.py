@@ -10,9 +10,9 @@ from bot.files.deals.history_file import HistoryFile
 from bot.files.deals.pairing import Trade
 from bot.files.deals.trades import group_deals
 from bot.learning.weights_file import Checkpoint, Period
+from bot.ops.readable import counted
 from bot.research.audit import selection
 from bot.research.audit.copied import copy_trades
-from bot.research.audit.counts import counted
 from bot.research.audit.following import program_in
 from bot.research.audit.risk import hidden_risk
 from bot.research.audit.verdicts import guessed_exits

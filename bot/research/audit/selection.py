@@ -11,7 +11,7 @@ from bot.config.market import Market
 from bot.errors import InputError
 from bot.files.deals.pairing import Trade
 from bot.files.deals.trades import TradeHistory
-from bot.research.audit.counts import counted
+from bot.ops.readable import counted
 
 
 class Chosen(NamedTuple):

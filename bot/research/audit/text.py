@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from bot.research.audit.counts import counted
+from bot.ops.readable import counted
 from bot.research.audit.steps import NO_MAGIC
 from bot.research.audit.verdicts import Result
 from bot.research.walkforward.answers import Answer

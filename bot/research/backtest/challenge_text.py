@@ -1,7 +1,8 @@
 """The chance of passing a challenge, in words and tables."""
 
+from bot.ops.readable import counted
 from bot.research.backtest.challenge import LEAST_DAYS, LEAST_TRADES
-from bot.research.backtest.text import RUNS, many
+from bot.research.backtest.text import RUNS
 from bot.research.walkforward.text import Grid, Result, shown
 
 
@@ -10,7 +11,7 @@ def challenge_remarks(summary: Result) -> list[str]:
     if not (rules := summary.get("challenge")):
         return []
     daily = f"{loss:g}% in a day or " if (loss := rules["daily_loss_percent"]) else ""
-    days = f"within {many(rules['days'], 'day')}" if rules["days"] else "with no time limit"
+    days = f"within {counted(rules['days'], 'day')}" if rules["days"] else "with no time limit"
     said = [
         f"The challenge is to gain {rules['target_percent']:g}% {days}, and never lose "
         f"{daily}{rules['total_loss_percent']:g}% in all.",
@@ -32,7 +33,7 @@ def challenge_remarks(summary: Result) -> list[str]:
 def _answer(name: str, found: Result) -> str:
     start, trades = f"At {found['risk_percent']:g}% risk the {name} run", found["trades"]
     if found["pass_rate"] is None:
-        return f"{start} has {many(trades, 'trade')} to go by. A chance needs {LEAST_TRADES}."
+        return f"{start} has {counted(trades, 'trade')} to go by. A chance needs {LEAST_TRADES}."
     said = (
         f"{start} passes {_chance(found['pass_rate'])} of attempts, "
         f"against {_chance(found['no_edge_pass_rate'])} with no edge."
@@ -46,8 +47,8 @@ def _answer(name: str, found: Result) -> str:
     if low == high:
         return said
     return (
-        f"{said} Its history ({many(trades, 'trade')}, {found['from']} to {found['to']}) is partly "
-        f"luck, so the true chance may well be as low as {low} or as high as {high}."
+        f"{said} Its history ({counted(trades, 'trade')}, {found['from']} to {found['to']}) is "
+        f"partly luck, so the true chance may well be as low as {low} or as high as {high}."
     )
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from bot.ops.readable import reason_text
+from bot.ops.readable import counted, reason_text
 from bot.research.walkforward.text import Grid, Result, shown
 
 RUNS = ("filtered", "unfiltered")
@@ -105,8 +105,8 @@ def answer(summary: Result) -> list[str]:
             )
         return (
             f"{start}, {balance} became {run['final_equity']:,.0f} "
-            f"({run['return_percent']:+z.1f}%) in {many(run['trades'], 'trade')}, with a deepest "
-            f"drawdown of {run['max_drawdown_percent']:.1f}%."
+            f"({run['return_percent']:+z.1f}%) in {counted(run['trades'], 'trade')}, with a "
+            f"deepest drawdown of {run['max_drawdown_percent']:.1f}%."
         )
 
     return [*map(sentence, ("With the filter", "Without it"), RUNS)]
@@ -136,7 +136,7 @@ def caveats(summary: Result) -> list[str]:
     said = [*_learning(summary)] if _has_traded(summary["filtered"]) else []
     for reason, why in _TOO_LARGE.items():
         counts = [
-            f"{many(count, 'signal')} in the {name} run"
+            f"{counted(count, 'signal')} in the {name} run"
             for name in RUNS
             for run, count in [(summary[name], skipped(summary, name).get(reason, 0))]
             if _has_traded(run) and not run["ruined_on"]
@@ -220,19 +220,15 @@ def _remarks(runs: list[Result], has_limits: bool) -> Iterator[str]:
         yield f"Trades still open at the end ({counts}) count in the return, but not in R."
     for name, run in zip(RUNS, runs, strict=True):
         if run["stop_outs"]:
-            closed = many(run["stop_outs"], f"{name} trade")
+            closed = counted(run["stop_outs"], f"{name} trade")
             yield f"The broker closed {closed} because margin ran out."
         has_ended = run["ruined_on"] or (has_limits and run["stopped_at"])
         if has_ended and run["idle_months"] and run["final_equity"] > 0:  # ratios end at 0
             yield (
                 f"The {name} run's return a year and its ratios include "
-                f"{many(run['idle_months'], 'month')} at the end with no trading."
+                f"{counted(run['idle_months'], 'month')} at the end with no trading."
             )
 
 
 def _side_by_side(runs: list[dict[str, Any]], rows: Iterable[tuple[str, str, str]]) -> Grid:
     return [[name, *(shown(run[key], pattern) for run in runs)] for name, key, pattern in rows]
-
-
-def many(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from bot.research.audit.counts import counted
+from bot.ops.readable import counted
 
 _FAR_DEEPER = 1.25  # times the rebuilt drawdown
 _WORTH_SAYING = 1.1  # likewise
