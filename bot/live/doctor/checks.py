@@ -19,13 +19,12 @@ from bot.live.doctor.news import news_findings
 from bot.live.doctor.orders import order_findings
 from bot.live.doctor.program import (
     no_trades,
-    program_entries,
     program_findings,
     unlisted_symbols,
     usual_stop,
 )
 from bot.live.doctor.trial import trial_trade
-from bot.live.expert.program import check_hedging
+from bot.live.expert.program import check_hedging, program_entries
 from bot.market.account import Account, Deal
 from bot.market.bars import Bars, is_sound
 from bot.market.symbols import Quote

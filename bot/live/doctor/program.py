@@ -10,25 +10,19 @@ from bot.config.market import Market
 from bot.config.settings import Settings
 from bot.live.doctor.findings import Finding
 from bot.live.doctor.trial import TRIAL_MAGIC
-from bot.live.expert.program import ProgramEntry, deals_by_position, entry_of
+from bot.live.expert.program import ProgramEntry
 from bot.market.account import Deal, DealKind
 from bot.market.bars import Bars
 from bot.market.program import ProgramTrade, adds_to_a_loser
 from bot.market.symbols import SymbolSpec
 from bot.market.timeframes import iso
+from bot.ops.readable import counted
 from bot.strategy.features import ATR_PERIOD
 from bot.strategy.indicators import atr
 
 _SMALL_LOTS = 3  # times the minimum, as a program that closes in parts needs more than one
 _RECENT_STOPS = 20
 _MOST_LISTED = 10
-
-
-def program_entries(deals: Sequence[Deal], market: Market) -> list[ProgramEntry]:
-    """Return the program's positions in this market's symbol, oldest first."""
-    positions = deals_by_position(deals, market.symbol).values()
-    found = filter(None, (entry_of(each, market.signal.magic) for each in positions))
-    return sorted(found, key=lambda each: (each.trade.time, each.position_id))
 
 
 def usual_stop(entries: Sequence[ProgramEntry]) -> float | None:
@@ -42,7 +36,7 @@ def program_findings(
     market: Market, spec: SymbolSpec, entries: Sequence[ProgramEntry], bars: Bars
 ) -> Iterator[Finding]:
     """Check a program that has traded this symbol. `bars` are closed ones."""
-    count = f"{len(entries):,} trade{'s' * (len(entries) != 1)}"
+    count = counted(len(entries), "trade")
     yield Finding(
         "ok",
         f"the account has {count} with magic number {market.signal.magic}, "

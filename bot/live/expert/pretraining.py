@@ -1,7 +1,5 @@
 """A followed market's first lessons, from the program's trades in the account's history."""
 
-from functools import partial
-
 from bot.broker.adapter import Broker
 from bot.config.market import Market
 from bot.decision.planning import Terms, spread_terms
@@ -9,11 +7,11 @@ from bot.fills.prices import Prices
 from bot.journal.records import SignalRecord
 from bot.learning.weights_file import Checkpoint
 from bot.live.expert.copy_shadows import with_result
-from bot.live.expert.program import deals_by_position, entry_of
+from bot.live.expert.program import deals_by_position, program_entries
 from bot.live.feed.closed_bars import History
-from bot.live.models.model import Model, starting_point
-from bot.live.models.pretraining import Past, learn_past, log_seed
-from bot.live.models.store import ModelStore, mark_priced
+from bot.live.models.model import Model
+from bot.live.models.pretraining import Past, create_model, log_seed
+from bot.live.models.store import ModelStore
 from bot.market.spacing import longer_bars
 from bot.research.copies import past_copies
 
@@ -31,14 +29,10 @@ def pretrain_on_trades(
     newest = int(closed.bars["time"][-1]) if len(closed.bars) else closed.forming - 1
     bars = closed.bars[-asked:] if asked else closed.bars[:0]
     bars = bars[~longer_bars(bars["time"], market.timeframe)]
-    start, after = starting_point(market), -1
-    if seed:
-        start, after = starting_point(market, seed.start, seed.labels, seed.state), seed.last_bar
+    after = seed.last_bar if seed else -1
     account = broker.real.account().key
     history = broker.real.deals_with_levels(bars["time"][0]) if len(bars) else []
-    deals = deals_by_position(history, market.symbol)
-    entries = [*filter(None, map(partial(entry_of, magic=magic), deals.values()))]
-    entries.sort(key=lambda each: (each.trade.time, each.position_id))
+    deals, entries = deals_by_position(history, market.symbol), program_entries(history, market)
     past = None
     if entries:
         prices = Prices(bars, spread_terms(market, terms))
@@ -56,13 +50,7 @@ def pretrain_on_trades(
         journal.add_program_position(position)
         return signal.id
 
-    with journal.transaction():
-        journal.drop_model(market.model_id)
-        journal.add_model(start, max(newest, after))
-        mark_priced(journal, market.model_id)
-        journal.add_bars(market.name, bars.tolist())
-        start = learn_past(journal, start, past, add_signal) if past else start
-    model = Model(journal, start, max(newest, after))
+    model = create_model(journal, market, seed, bars, max(newest, after), past, add_signal)
     if seed and seed.trained_on:
         log_seed(store.logs, model, seed, seed.trained_on)
     else:

@@ -61,6 +61,13 @@ def entry_of(deals: Sequence[Deal], magic: int | None) -> ProgramEntry | None:
     return ProgramEntry(fills[0].position_id, round(lots, 8), program_trade(fills))
 
 
+def program_entries(deals: Sequence[Deal], market: Market) -> list[ProgramEntry]:
+    """Return the program's positions in this market's symbol, oldest first."""
+    positions = deals_by_position(deals, market.symbol).values()
+    found = filter(None, (entry_of(each, market.signal.magic) for each in positions))
+    return sorted(found, key=lambda each: (each.trade.time, each.position_id))
+
+
 class ProgramView:
     """The program's open positions, and anyone's deals in its symbol from `since` on."""
 

@@ -39,6 +39,8 @@ from bot.strategy.signals import Signals
 
 _CLOCKS_DIFFER = DAY  # at most, between a file and the server
 
+AddSignal = Callable[[int, SignalRecord], str]  # journals the signal of a row, and returns its id
+
 
 class Past(NamedTuple):
     """The signals to learn from, with a row for each in every table."""
@@ -80,10 +82,7 @@ def pretrain(
     newest = int(closed.bars["time"][-1]) if len(closed.bars) else closed.forming
     given = closed.bars[:-1][-asked:] if asked else closed.bars[:0]
     bars = given[~longer_bars(given["time"], market.timeframe)]
-    start, after = starting_point(market), -1
-    if seed:
-        start, after = starting_point(market, seed.start, seed.labels, seed.state), seed.last_bar
-    last_bar = max(newest - 1, after)
+    after = seed.last_bar if seed else -1
     past = PastSignals(MarketData(market, terms, bars), all_closed=True)
     # The bar that is left out opened with the spread of the last signal's entry.
     prices = Prices(np.append(bars, closed.bars[-1:]), spread_terms(market, terms))
@@ -91,18 +90,13 @@ def pretrain(
         market, past.plans, *spreads_around(prices, past.signals.bar)
     )
     tables = Past(past.signals, past.plans, past.outcomes, past.examples)
+    tables = tables.only(past.signals.bar_time > after)
 
     def add_signal(row: int, signal: SignalRecord) -> str:
         journal.add_signal(signal)
         return signal.id
 
-    with journal.transaction():
-        journal.drop_model(market.model_id)
-        journal.add_model(start, last_bar)
-        mark_priced(journal, market.model_id)
-        journal.add_bars(market.name, bars.tolist())
-        start = learn_past(journal, start, tables.only(past.signals.bar_time > after), add_signal)
-    model = Model(journal, start, last_bar)
+    model = create_model(journal, market, seed, bars, max(newest - 1, after), tables, add_signal)
     if seed and seed.trained_on:
         log_seed(store.logs, model, seed, seed.trained_on)
     else:
@@ -110,13 +104,30 @@ def pretrain(
     return model
 
 
-def learn_past(
-    journal: Journal, start: StartRecord, past: Past, add: Callable[[int, SignalRecord], str]
-) -> StartRecord:
-    """Replay past signals from `start`, and journal it all. Return the start that it ends on.
+def create_model(
+    journal: Journal,
+    market: Market,
+    seed: Checkpoint | None,
+    bars: Bars,
+    last_bar: int,
+    past: Past | None,
+    add: AddSignal,
+) -> Model:
+    """Journal a new model with its bars and all that it learns from `past`, in one transaction."""
+    start = starting_point(market)
+    if seed:
+        start = starting_point(market, seed.start, seed.labels, seed.state)
+    with journal.transaction():
+        journal.drop_model(market.model_id)
+        journal.add_model(start, last_bar)
+        mark_priced(journal, market.model_id)
+        journal.add_bars(market.name, bars.tolist())
+        start = _learn(journal, start, past, add) if past else start
+    return Model(journal, start, last_bar)
 
-    `add` journals the signal of a row, and returns its id.
-    """
+
+def _learn(journal: Journal, start: StartRecord, past: Past, add: AddSignal) -> StartRecord:
+    """Replay past signals from `start`, and journal it all. Return the start that it ends on."""
     market, sieve, counts = start.market, filter_at(start), [start.labels]
     examples, outcomes = past.examples, past.outcomes
     opinions, lessons = replay(sieve, examples, on_label=lambda _: counts.append(sieve.labels))
