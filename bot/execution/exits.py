@@ -184,6 +184,6 @@ def _why_due(order: OrderRecord) -> str | None:
 def _levels_wanted(order: OrderRecord, position: Position) -> tuple[float, float]:
     """Return the stop and the target that its rules ask for. A tighter stop set by hand stays."""
     stop, target = order.rule_stop, order.rule_target
-    if not stop or order.side * (stop - position.stop) <= 0 or isclose(stop, position.stop):
+    if stop is None or not order.side.is_tighter(stop, position.stop):
         stop = position.stop
     return stop, position.target if target is None or isclose(target, position.target) else target

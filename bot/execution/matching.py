@@ -10,7 +10,7 @@ from bot.journal.records import OrderRecord, OrderState
 from bot.market.account import Deal, DealKind, Position, WorkingOrder
 
 CLOCK_SLACK = 120  # quotes and deals may be stamped by different clocks
-_LOT_SLACK = 1e-7
+LOT_SLACK = 1e-7
 PROGRAM_CLOSED, PROGRAM_STOP = "program_closed", "program_stop"  # why a copy ends
 _BY_RULE = (Ending.TRAILING_STOP.reason, Ending.BREAK_EVEN.reason, PROGRAM_STOP)
 
@@ -26,7 +26,7 @@ def came_from(order: OrderRecord, ticket: int, seen: Position | Deal | WorkingOr
     return (
         (seen.symbol, seen.side, seen.magic) == (order.symbol, order.side, order.magic)
         and seen.time >= order.time - CLOCK_SLACK
-        and seen.lots <= order.lots + _LOT_SLACK
+        and seen.lots <= order.lots + LOT_SLACK
     )
 
 
@@ -67,7 +67,7 @@ def looks_untouched(order: OrderRecord, position: Position) -> bool:
     """Say whether a netting position is plainly this order's alone, without asking for deals."""
     return (
         (position.id, position.side, position.magic) == (order.ticket, order.side, order.magic)
-        and position.lots <= (order.filled_lots or 0) + _LOT_SLACK
+        and position.lots <= (order.filled_lots or 0) + LOT_SLACK
         and position.price == order.filled_price
     )
 
@@ -107,7 +107,7 @@ def closed_by(order: OrderRecord, deals: Sequence[Deal]) -> OrderRecord | None:
     fills = [deal for deal in trades if deal.kind is DealKind.ENTRY]
     if not fills or lots_held(trades) or trades[-1].kind is not DealKind.EXIT:
         return None
-    if sum(deal.lots for deal in fills) < (order.filled_lots or 0) - _LOT_SLACK:
+    if sum(deal.lots for deal in fills) < (order.filled_lots or 0) - LOT_SLACK:
         return None
     order = _with_stop_hit(order, trades[-1])
     closed = replace(

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from bot.broker.replies import MARKET_CLOSED, OrderStatus
 from bot.execution.entry import MINUTE
+from bot.execution.matching import LOT_SLACK
 from bot.execution.session import Session
 from bot.execution.tracker import SEARCH_SECONDS
 from bot.journal.records import OrderRecord
@@ -13,7 +14,6 @@ from bot.market.account import Position
 from bot.ops.logs import Logs
 
 _RETRY_SECONDS = 5
-_LOT_SLACK = 1e-7
 
 
 class _Wait(NamedTuple):
@@ -39,9 +39,9 @@ class PartCloses:
         session, now = self._session, self._session.host.monotonic()
         wanted = order.rule_lots or inf
         wait = self._waits.setdefault(position.id, _Wait(wanted, now + SEARCH_SECONDS, now))
-        if (excess := round(position.lots - wanted, 8)) <= _LOT_SLACK:
+        if (excess := round(position.lots - wanted, 8)) <= LOT_SLACK:
             self._logs.trouble_over("part_not_closed", str(position.id))
-        elif position.lots > wait.lots + _LOT_SLACK and now < wait.until:
+        elif position.lots > wait.lots + LOT_SLACK and now < wait.until:
             if now >= wait.told_from:
                 self._report(position, excess, "an earlier request may yet be carried out")
         elif not is_journalled:
@@ -53,7 +53,7 @@ class PartCloses:
 
     def _close(self, order: OrderRecord, position: Position, excess: float) -> None:
         reply = self._session.broker.close(position, order.magic, excess)
-        now, any_less = self._session.host.monotonic(), position.lots - 2 * _LOT_SLACK
+        now, any_less = self._session.host.monotonic(), position.lots - 2 * LOT_SLACK
         if reply.outcome in (OrderStatus.FILLED, OrderStatus.UNKNOWN):
             lots = any_less if reply.outcome is OrderStatus.FILLED else position.lots - excess
             self._waits[position.id] = _Wait(lots, now + SEARCH_SECONDS, now + _RETRY_SECONDS)

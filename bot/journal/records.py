@@ -229,6 +229,17 @@ class OrderRecord:
         return (max if self.side is Side.BUY else min)(self.stop, self.stop_now or self.stop)
 
     @property
+    def stop_due(self) -> float | None:
+        """The stop that its rules ask for, if the broker was last seen with a looser one."""
+        is_due = self.side.is_tighter(self.rule_stop, self.stop_now or self.stop)
+        return self.rule_stop if is_due else None
+
+    @property
+    def target_wanted(self) -> float:
+        """Its first target, until its rules move that. 0 is none."""
+        return self.target if self.rule_target is None else self.rule_target
+
+    @property
     def is_unsettled(self) -> bool:
         return self.state in (OrderState.SENT, OrderState.ACCEPTED)
 

@@ -31,6 +31,10 @@ class Side(IntEnum):
     def opposite(self) -> "Side":
         return Side(-self)
 
+    def is_tighter(self, stop: float | None, than: float) -> bool:
+        """Say whether `stop` is set, and risks less than another by more than rounding."""
+        return bool(stop and self * (stop - than) > 0 and not math.isclose(stop, than))
+
 
 class SwapUnit(StrEnum):
     """What a symbol's swap rates, per lot and night, are counted in."""

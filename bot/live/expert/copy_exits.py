@@ -83,10 +83,8 @@ class CopyWatcher:
 
 def _has_passed(order: OrderRecord, quote: Quote) -> bool:
     """Say whether the price has reached a stop that the broker does not have yet."""
-    side, stop, at_broker = order.side, order.rule_stop, order.stop_now or order.stop
-    if not stop or side * (stop - at_broker) <= 0 or isclose(stop, at_broker):
-        return False
-    return side * (quote.closing(side) - stop) <= 0
+    side, stop = order.side, order.stop_due
+    return stop is not None and side * (quote.closing(side) - stop) <= 0
 
 
 def _lots_left(order: OrderRecord, share: float, spec: SymbolSpec) -> float:
@@ -100,11 +98,10 @@ def _lots_left(order: OrderRecord, share: float, spec: SymbolSpec) -> float:
 def _with_levels_of(original: Position, order: OrderRecord) -> OrderRecord:
     """Take the program's target wherever it goes, and its stop only where that is tighter."""
     side, stop = order.side, order.rule_stop or order.stop
-    if original.stop and side * (original.stop - stop) > 0 and not isclose(original.stop, stop):
+    if side.is_tighter(original.stop, stop):
         order = replace(order, rule_stop=original.stop, rule_reason=PROGRAM_STOP)
     elif side * (order.stop - (order.stop_now or order.stop)) > 0 and not order.rule_stop:
         order = replace(order, rule_stop=order.stop)  # something has loosened the copy's own
-    target = order.target if order.rule_target is None else order.rule_target
-    return (
-        order if isclose(original.target, target) else replace(order, rule_target=original.target)
-    )
+    if isclose(original.target, order.target_wanted):
+        return order
+    return replace(order, rule_target=original.target)

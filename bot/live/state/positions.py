@@ -1,6 +1,5 @@
 """Every position that the bot may have a part in, as `status` and `flatten` list them."""
 
-from math import isclose
 from typing import Any
 
 from bot.execution.tracker import Holdings
@@ -64,7 +63,7 @@ def open_positions(journal: Journal) -> list[Listed]:
             "lots": order.rule_lots or order.filled_lots or order.lots,
             "price": order.filled_price or order.price,
             "stop": order.stop_now or order.stop,
-            "target": (order.target if order.rule_target is None else order.rule_target) or None,
+            "target": order.target_wanted or None,
             "planned_loss": order.planned_loss,
             "left_because": None,
             "first_lots": order.filled_lots or order.lots,
@@ -80,14 +79,11 @@ def open_positions(journal: Journal) -> list[Listed]:
 
 def _exit_state(order: OrderRecord) -> Listed:
     """Say what has moved its stop, and what its rules ask for that the broker has not done."""
-    stop = order.stop_now or order.stop
-    wanted = order.rule_stop or stop
-    is_due = order.side * (wanted - stop) > 0 and not isclose(wanted, stop)
     return {
         "first_stop": order.stop,
         "stop_reason": order.stop_reason,
-        "stop_due": wanted if is_due else None,
-        "stop_due_reason": order.rule_reason if is_due else None,
+        "stop_due": order.stop_due,
+        "stop_due_reason": order.rule_reason if order.stop_due else None,
         "exit_due_reason": order.close_reason,
     }
 
