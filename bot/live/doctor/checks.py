@@ -24,7 +24,7 @@ from bot.live.doctor.program import (
     usual_stop,
 )
 from bot.live.doctor.trial import trial_trade
-from bot.live.expert.program import check_hedging, program_entries
+from bot.live.expert.program import check_hedging, deals_by_position, program_entries
 from bot.market.account import Account, Deal
 from bot.market.bars import Bars, is_sound
 from bot.market.symbols import Quote
@@ -105,7 +105,8 @@ class Doctor:
             yield Finding("FAIL", text, "Choose a symbol or an account whose stops last.")
         closed = bars[:-1][is_sound(bars[:-1])]
         yield from self._functions(market, closed)
-        entries = program_entries(self._history, market) if market.follows_expert else []
+        deals = deals_by_position(self._history, market.symbol) if market.follows_expert else {}
+        entries = program_entries(deals, market.signal.magic)
         if entries:
             yield from program_findings(market, spec, entries, closed)
         elif market.follows_expert:

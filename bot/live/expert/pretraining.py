@@ -32,7 +32,8 @@ def pretrain_on_trades(
     after = seed.last_bar if seed else -1
     account = broker.real.account().key
     history = broker.real.deals_with_levels(bars["time"][0]) if len(bars) else []
-    deals, entries = deals_by_position(history, market.symbol), program_entries(history, market)
+    deals = deals_by_position(history, market.symbol)
+    entries = program_entries(deals, magic)
     past = None
     if entries:
         prices = Prices(bars, spread_terms(market, terms))

@@ -61,10 +61,9 @@ def entry_of(deals: Sequence[Deal], magic: int | None) -> ProgramEntry | None:
     return ProgramEntry(fills[0].position_id, round(lots, 8), program_trade(fills))
 
 
-def program_entries(deals: Sequence[Deal], market: Market) -> list[ProgramEntry]:
-    """Return the program's positions in this market's symbol, oldest first."""
-    positions = deals_by_position(deals, market.symbol).values()
-    found = filter(None, (entry_of(each, market.signal.magic) for each in positions))
+def program_entries(by_position: dict[int, list[Deal]], magic: int | None) -> list[ProgramEntry]:
+    """Return the positions that were opened with this magic number, oldest first."""
+    found = filter(None, (entry_of(deals, magic) for deals in by_position.values()))
     return sorted(found, key=lambda each: (each.trade.time, each.position_id))
 
 
