@@ -7,10 +7,9 @@ from math import isclose
 from bot.fills.exit_rules import Ending
 from bot.fills.outcomes import r_multiple
 from bot.journal.records import OrderRecord, OrderState
-from bot.market.account import Deal, DealKind, Position, WorkingOrder
+from bot.market.account import LOT_SLACK, Deal, DealKind, Position, WorkingOrder
 
 CLOCK_SLACK = 120  # quotes and deals may be stamped by different clocks
-LOT_SLACK = 1e-7
 PROGRAM_CLOSED, PROGRAM_STOP = "program_closed", "program_stop"  # why a copy ends
 _BY_RULE = (Ending.TRAILING_STOP.reason, Ending.BREAK_EVEN.reason, PROGRAM_STOP)
 

@@ -6,11 +6,10 @@ from typing import NamedTuple
 
 from bot.broker.replies import MARKET_CLOSED, OrderStatus
 from bot.execution.entry import MINUTE
-from bot.execution.matching import LOT_SLACK
 from bot.execution.session import Session
 from bot.execution.tracker import SEARCH_SECONDS
 from bot.journal.records import OrderRecord
-from bot.market.account import Position
+from bot.market.account import LOT_SLACK, Position
 from bot.ops.logs import Logs
 
 _RETRY_SECONDS = 5

@@ -6,6 +6,8 @@ from typing import NamedTuple
 
 from bot.market.symbols import Side
 
+LOT_SLACK = 1e-7  # rounding error in a sum of lots
+
 
 @dataclass(frozen=True, slots=True)
 class Account:

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from bot.files.deals.layout import FIX
-from bot.files.deals.lot_value import LOT_SLACK
 from bot.files.deals.trade_rows import TradeRow
 from bot.files.table import Table
+from bot.market.account import LOT_SLACK
 
 _MINUTE = 60_000
 

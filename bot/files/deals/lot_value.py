@@ -5,11 +5,10 @@ from statistics import median
 
 import numpy as np
 
-from bot.market.account import Deal, DealKind
+from bot.market.account import LOT_SLACK, Deal, DealKind
 from bot.market.symbols import Side
 
 CLEAR_GAIN = 1.0  # a smaller profit is too coarse, in cents, to show what a lot is worth
-LOT_SLACK = 1e-7
 _VOTERS = 20
 _NEAR_ENTRIES = 50
 _ALIKE = 0.01

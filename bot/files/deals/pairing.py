@@ -6,8 +6,8 @@ from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 from itertools import islice
 
-from bot.files.deals.lot_value import CLEAR_GAIN, LOT_SLACK, value_between_flats, value_by_vote
-from bot.market.account import Deal, DealKind
+from bot.files.deals.lot_value import CLEAR_GAIN, value_between_flats, value_by_vote
+from bot.market.account import LOT_SLACK, Deal, DealKind
 
 _MOST_MISFIT = 0.25  # the account's currency may have moved since the exit before
 _PART_CLOSED = 10  # times as well must a larger position fit, as most are closed whole

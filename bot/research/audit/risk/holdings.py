@@ -6,9 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bot.files.deals.lot_value import LOT_SLACK
 from bot.files.deals.pairing import Trade
-from bot.market.account import DealKind
+from bot.market.account import LOT_SLACK, DealKind
 from bot.market.bars import Floats, Times
 from bot.market.columns import Columns, Indices, Sides
 
